@@ -1,0 +1,6 @@
+"""A concurrency limiter for asyncio, with limits, delays and priorities per key."""
+
+from scheduler._scheduler import Scheduler
+from scheduler._state import Stats
+
+__all__ = ["Scheduler", "Stats"]
