@@ -1,0 +1,29 @@
+"""Bounds on what the web may send. Each has a row in docs/limits.md."""
+
+MIB = 1024 * 1024
+
+URL_LENGTH = 8_000
+REDIRECTS = 20
+HEADER_BYTES = 64 * 1024
+HEADERS = 500
+LINKS = 100_000
+LINK_BYTES = 20 * MIB
+SHORT_TEXT = 2_000  # characters kept of a title or description
+
+PARSE_SECONDS = 3.0  # of processor time, so that a busy machine changes no result
+PARSE_SECONDS_PER_MIB = 0.5
+PARSE_MEMORY = 700 * MIB
+PARSE_RESULT = 64 * MIB
+SITEMAP_BYTES = 50 * MIB
+
+ROBOTS_BYTES = 500 * 1024
+ROBOTS_REDIRECTS = 5
+ROBOTS_LIFETIME = 24 * 3600
+
+LONGEST_WAIT = 3600  # a host that asks for more is left for a later run
+LONGEST_PAUSE = 24 * 3600  # a longer Retry-After counts as this
+FAILED_URLS_IN_A_ROW = 5
+DNS_SECONDS = 20
+IDLE_CONNECTIONS = 256
+SEED_LINE = 1 * MIB
+CONFIG_BYTES = 10 * MIB

@@ -1,0 +1,258 @@
+"""The values that pass between the stages."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import IntEnum
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import UNSET, Struct, UnsetType, field
+
+Change = Literal["new", "changed", "same", "gone"]
+Outcome = Literal["finished", "limit", "unfinished", "interrupted", "running"]
+
+HTML_TYPES = ("text/html", "application/xhtml+xml")
+
+
+class Kind(IntEnum):
+    """Why a URL is wanted. Where there are several reasons, the lowest counts."""
+
+    SEED = 0
+    SITEMAP = 1
+    PAGE = 2
+    ASSET = 3
+    OUTSIDE = 4  # beyond the scope: tested, not read
+
+
+class State(IntEnum):
+    """Where a URL stands. The first three are its host's queue, in the order they are served."""
+
+    REVISIT = 0  # has a line, and is to be fetched again
+    RETRY = 1  # failed in an earlier run
+    WAITING = 2
+    FAILED = 3  # has an error line; the next run tries again
+    DEFERRED = 4  # its robots.txt could not be had; the next run tries again
+    DONE = 5
+    SKIPPED = 6
+
+    @property
+    def is_queued(self) -> bool:
+        return self <= State.WAITING
+
+
+class Fields(Struct):
+    """What every line of output has."""
+
+    url: str
+    status: int | None = None
+    error: str | None = None
+    detail: str | None = None
+    redirect: str | None = None
+    depth: int = 0
+    referrer: str | None = None
+    fetched_at: str = ""
+    elapsed: float = 0.0
+    content_type: str | None = None
+    size: int | None = None
+    title: str | None = None
+    description: str | None = None
+    language: str | None = None
+    canonical: str | None = None
+    noindex: bool = False
+    digest: str | None = None  # None if the body was not read
+    links: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        """It answered 2xx, and nothing went wrong."""
+        return self.error is None and self.status is not None and 200 <= self.status < 300
+
+    @property
+    def is_html(self) -> bool:
+        return self.content_type in HTML_TYPES
+
+
+class Record(Fields):
+    """One line of pages.jsonl."""
+
+    text: str | UnsetType | None = UNSET
+    markdown: str | UnsetType | None = UNSET
+    data: dict[str, Any] | UnsetType | None = UNSET
+    change: Change | UnsetType | None = UNSET
+
+
+class Shape(Struct, frozen=True):
+    """The settings that decide what is made of a body."""
+
+    fields: tuple[str, ...] = ()
+    extract: dict[str, Any] = field(default_factory=dict)
+    drop_params: tuple[str, ...] = ()
+    assets: bool = False
+
+    def blank(self, record: Record) -> Record:
+        """Give a record the optional fields of this shape, empty, so that all lines have them."""
+        record.text = None if "text" in self.fields else UNSET
+        record.markdown = None if "markdown" in self.fields else UNSET
+        record.data = None if self.extract else UNSET
+        return record
+
+
+class Leads(Struct, omit_defaults=True):
+    """What decides where a page leads, besides its links."""
+
+    nofollow: bool = False
+    is_index: bool = False  # its links are sitemaps
+    only_tested: bool = False  # it is outside the scope, and its body was not wanted
+    assets: list[str] = field(default_factory=list)
+
+
+class Anchors(Struct):
+    """For the link check: where a page can be pointed at, and where it points."""
+
+    names: list[str]
+    fragments: dict[str, list[str]]  # by link
+
+
+class Location(Struct, array_like=True, frozen=True):
+    """Where a reply is in the archive."""
+
+    file: str
+    offset: int
+
+
+class Entry(Struct):
+    """A queued URL, on loan from the frontier."""
+
+    id: int
+    url: str
+    state: State
+    kind: Kind
+    depth: int
+    referrer: str | None
+    etag: str | None = None
+    modified: str | None = None
+    tries: int = 0
+    successes_before: int = 0  # its host's count when it first failed
+
+    @property
+    def needs_line(self) -> bool:
+        return self.state is State.WAITING
+
+
+class Reply(Struct):
+    """What came of one request: a status, an error, or both."""
+
+    url: str
+    sent_at: float
+    elapsed: float = 0.0
+    status: int | None = None
+    error: str | None = None
+    detail: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)  # names in lower case
+    media_type: str | None = None
+    body: bytes | None = None  # decoded; None if it was not read
+    cut: bool = False  # only the start of the body was wanted
+    redirect: str | None = None
+    has_cookies: bool = False
+    request_head: bytes = b""  # both heads are without secrets, for the archive
+    response_head: bytes = b""
+
+
+class Visit(Struct):
+    """A URL's line, ready to be saved."""
+
+    entry: Entry
+    host: str
+    record: Record
+    leads: Leads = field(default_factory=Leads)
+    anchors: bytes | None = None  # packed Anchors
+    warc: bytes = b""
+    location: Location | None = None
+    etag: str | None = None
+    modified: str | None = None
+    try_again: bool = False  # in the next run
+    has_cookies: bool = False
+
+
+class Refusal(Struct):
+    """A queued URL that will not be requested after all."""
+
+    entry: Entry
+    host: str
+    state: State
+    reason: str
+    detail: str
+
+
+class RobotsFile(Struct):
+    text: str
+    fetched_at: float
+
+
+class HostState(Struct):
+    """What is stored of a host. Times are seconds since 1970, on the database's clock."""
+
+    name: str
+    queued: int = 0
+    pages: int = 0
+    last_start: float = 0.0
+    paused_until: float = 0.0
+    crawl_delay: float = 0.0
+    slowdown: float = 0.0  # a delay that 429 and 503 replies have brought about
+    delay: float = 0.0  # these two are the user's limits, for the report
+    per_host: int = 1
+    answered: int = 0
+    parked: str | None = None  # why its URLs are left for a later run
+
+
+@dataclass(frozen=True)
+class HostLeft:
+    """A host whose URLs wait for a later run."""
+
+    host: str
+    waiting: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Where a crawl stands, over all its runs."""
+
+    outcome: Outcome
+    pages: int
+    fetched: int
+    waiting: int
+    statuses: dict[int, int]
+    errors: dict[str, int]
+    skipped: dict[str, int]
+    unread: dict[str, int]  # by media type
+    changes: dict[str, int]
+    hosts_left: list[HostLeft]
+    causes: list[str]  # if nothing was fetched, why
+    out: Path | None = None
+    requests: int = 0  # these two count one run only
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class HostProgress:
+    host: str
+    waiting: int
+    in_flight: int
+    waits_for: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    pages: int
+    waiting: int
+    errors: int
+    in_flight: int
+    finished_now: int  # URLs that this run has dealt with
+    busiest: list[HostProgress]
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"

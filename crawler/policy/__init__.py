@@ -1,0 +1,1 @@
+"""What may be fetched, and when. Values in, values out: no I/O."""

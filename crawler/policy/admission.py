@@ -1,0 +1,94 @@
+"""The one place that admits a URL to the queue."""
+
+import re
+from collections.abc import Callable
+
+from crawler import limits, urls
+from crawler.config import Settings
+from crawler.models import Kind
+from crawler.policy import traps
+from crawler.policy.scope import Scope
+
+Follow = Callable[[str], object]
+
+CAUSES = {
+    "scope": "it is outside the scope",
+    "exclude": "it matches exclude",
+    "include": "it matches no include",
+    "depth": "it is beyond max_depth",
+    "trap": "it looks like a path that nests for ever",
+    "too-long": f"it is longer than {limits.URL_LENGTH:,} characters",
+    "follow": "the follow function declined it",
+    "nofollow": "the pages that link to it say nofollow",
+    "drop_params": "it stands in the queue without the parameters of drop_params",
+    "assets": "it is an asset, and assets is off",
+    "robots": "robots.txt disallows it",
+    "robots-unavailable": "its site's robots.txt could not be had",
+    "unreachable": "its site could not be reached",
+    "untested": "its site's robots.txt could not be had",
+    "private": "it is at a private address; see private_hosts",
+}
+
+
+class Admission:
+    def __init__(self, settings: Settings, follow: Follow | None = None) -> None:
+        self.settings, self.follow = settings, follow
+        self.scope = Scope(settings.scope)
+        self._include = [re.compile(pattern) for pattern in settings.include]
+        self._exclude = [re.compile(pattern) for pattern in settings.exclude]
+
+    def judge(self, url: str, kind: Kind, depth: int) -> tuple[Kind, str | None]:
+        """As what the URL is wanted, and the cause (one of CAUSES) if it is not."""
+        if len(url) > limits.URL_LENGTH:
+            return kind, "too-long"
+        if kind in (Kind.SEED, Kind.PAGE, Kind.OUTSIDE):
+            if self.scope.covers(url):
+                kind = min(kind, Kind.PAGE)
+            elif self.settings.check_external and kind is not Kind.SEED:
+                kind = Kind.OUTSIDE
+            else:
+                return Kind.PAGE, "scope"
+        return kind, None if kind is Kind.SEED else self._cause(url, kind, depth)
+
+    def _cause(self, url: str, kind: Kind, depth: int) -> str | None:
+        if self._exclude and self.excluded_by(url):
+            return "exclude"
+        if kind is Kind.ASSET and not self.settings.assets:
+            return "assets"
+        if traps.is_endless(url):
+            return "trap"
+        if kind is not Kind.PAGE:
+            return None
+        if self._include and not any(pattern.search(url) for pattern in self._include):
+            return "include"
+        if self.settings.max_depth is not None and depth > self.settings.max_depth:
+            return "depth"
+        if self.follow and not self.follow(url):
+            return "follow"
+        return None
+
+    def excluded_by(self, url: str) -> str | None:
+        return next((pattern.pattern for pattern in self._exclude if pattern.search(url)), None)
+
+    def detail(self, url: str, cause: str | None) -> str | None:
+        """The particular rule, where the cause alone does not tell it."""
+        match cause:
+            case "exclude":
+                return f"exclude = {self.excluded_by(url)!r}"
+            case "depth":
+                return f"max_depth = {self.settings.max_depth}"
+        return None
+
+    def sitemaps_of(self, origin: str, named: list[str]) -> list[str]:
+        if not self.settings.sitemaps or not self.scope.touches(origin):
+            return []
+        found = filter(None, map(urls.resolver(f"{origin}/robots.txt"), filter(None, named)))
+        return list(found) or [f"{origin}/sitemap.xml"]
+
+    def may_be_listed(self, sitemap: str, index: str) -> bool:
+        """An index may name sitemaps outside the scope's paths, but not on strangers' sites."""
+        origin = urls.origin_of(sitemap)
+        return self.scope.touches(origin) or origin == urls.origin_of(index)
+
+    def obeys_robots(self, url: str) -> bool:
+        return self.settings.at(urls.origin_of(url)).robots

@@ -1,0 +1,65 @@
+"""Which bodies are read."""
+
+import fnmatch
+import re
+import zlib
+from collections.abc import Iterable
+
+from crawler import limits, urls
+from crawler.config import DEFAULT_MAX_SIZE, MEDIA_TYPES, Settings
+from crawler.models import Kind
+
+GZIP_MAGIC = b"\x1f\x8b"
+SNIFFED_BYTES = 1024
+VAGUE_TYPES = (None, "application/octet-stream", "application/gzip", "application/x-gzip")
+
+_ASSET_TYPES = ("image", "css", "js", "font")
+_HTML = re.compile(
+    rb"<(!doctype html|!--|(html|head|body|title|meta|link|base|script|style|iframe|frameset"
+    rb"|div|span|table|font|h[1-6]|ul|br|a|b|p)[\s>/])",
+    re.IGNORECASE,
+)
+_BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_SITEMAP = re.compile(rb"<(\w+:)?(urlset|sitemapindex|rss|feed|RDF)\b|\A\s*https?://")
+
+
+def sniff(declared: str | None, start: bytes) -> str | None:
+    """The type of a body whose header says little or nothing."""
+    start = start.removeprefix(b"\xef\xbb\xbf")
+    if start.startswith(GZIP_MAGIC):
+        return declared or "application/gzip"
+    if declared or not start:
+        return declared
+    start = start.lstrip()
+    if start.startswith(b"<") and (_SITEMAP.search(start) or start.startswith(b"<?xml")):
+        return "application/xhtml+xml" if b"<html" in start else "application/xml"
+    if _HTML.match(start):
+        return "text/html"
+    if start.startswith(b"%PDF-"):
+        return "application/pdf"
+    return "application/octet-stream" if _BINARY.search(start) else "text/plain"
+
+
+def is_sitemap(start: bytes) -> bool:
+    if start.startswith(GZIP_MAGIC):
+        try:
+            start = zlib.decompressobj(31).decompress(start, 4 * SNIFFED_BYTES)
+        except zlib.error:
+            return False
+    return bool(_SITEMAP.search(start.removeprefix(b"\xef\xbb\xbf")))
+
+
+def type_matcher(names: Iterable[str]) -> re.Pattern[str]:
+    patterns = [pattern for name in names for pattern in MEDIA_TYPES.get(name, [name.lower()])]
+    return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)")
+
+
+def types_to_read(settings: Settings, with_parsers: Iterable[str]) -> re.Pattern[str]:
+    return type_matcher([*settings.types, *with_parsers, *(_ASSET_TYPES * settings.assets)])
+
+
+def size_limit(max_size: int, url: str, kind: Kind) -> int:
+    """Unless the user has set a size, a sitemap may be as large as its protocol allows."""
+    if max_size == DEFAULT_MAX_SIZE and (kind is Kind.SITEMAP or "sitemap" in urls.path_of(url)):
+        return limits.SITEMAP_BYTES
+    return max_size

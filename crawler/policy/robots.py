@@ -1,0 +1,174 @@
+"""robots.txt by RFC 9309, with Crawl-delay and Sitemap.
+
+Matching never backtracks: the pieces between a rule's wildcards are found left to right. Rules are
+filed under the start of their first piece, so a long file costs little for each URL.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import quote
+
+from crawler import limits
+
+OWN_TOKEN = "mannerly"
+
+_INDEXED = 6  # characters of a rule that it is filed under
+_LINE_END = re.compile(r"\r\n?|\n")
+_TOKEN = re.compile(r"[\w-]+|\*(?!\S)", re.ASCII)
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}|[^!#$%&(-;=?-\[\]_a-z~]")
+_UNRESERVED = re.compile(r"[\w.~-]", re.ASCII)
+_NUMBER = re.compile(r"\d{1,18}\.?\d*|\.\d+", re.ASCII)
+
+
+class Rule(NamedTuple):
+    length: int
+    allows: bool
+    pieces: list[str]
+    anchored: bool
+    line: int
+    text: str
+
+    def matches(self, target: str) -> bool:
+        pieces = self.pieces
+        if not target.startswith(pieces[0]):
+            return False
+        at = len(pieces[0])
+        if len(pieces) == 1:
+            return not self.anchored or at == len(target)
+        for piece in pieces[1:-1]:
+            at = target.find(piece, at)
+            if at < 0:
+                return False
+            at += len(piece)
+        last = pieces[-1]
+        return target.endswith(last, at) if self.anchored else target.find(last, at) >= 0
+
+
+class Robots:
+    """The rules of one file for one user agent."""
+
+    __slots__ = ("_rules", "crawl_delay", "sitemaps")
+
+    def __init__(self, text: str, user_agent: str) -> None:
+        self.sitemaps: list[str] = []
+        self.crawl_delay = 0.0
+        self._rules: dict[str, list[Rule]] = defaultdict(list)
+        for number, key, value in self._own_lines(text, agent_token(user_agent)):
+            if key == "crawl-delay":
+                if _NUMBER.fullmatch(value):
+                    self.crawl_delay = max(self.crawl_delay, float(value))
+            elif value:
+                rule = _rule(number, key, value)
+                self._rules[rule.pieces[0][:_INDEXED]].append(rule)
+        for rules in self._rules.values():
+            rules.sort(key=lambda rule: rule[:2], reverse=True)
+
+    def forbids(self, target: str) -> str | None:
+        """The line that disallows a path with its query, if one does."""
+        if not self._rules or target == "/robots.txt":
+            return None
+        target = _normalized(target).replace("*", "%2A").replace("$", "%24")
+        best = None
+        for length in range(min(len(target), _INDEXED) + 1):
+            rule = next(
+                (r for r in self._rules.get(target[:length], ()) if r.matches(target)), None
+            )
+            if rule and (best is None or rule[:2] > best[:2]):  # the longest wins, then Allow
+                best = rule
+        return f"robots.txt line {best.line}: {best.text}" if best and not best.allows else None
+
+    def _own_lines(self, text: str, token: str) -> list[tuple[int, str, str]]:
+        """The lines of the groups for our token, or else for `mannerly`, or else for `*`."""
+        preference = (token, OWN_TOKEN, "*")
+        groups: dict[str, list[tuple[int, str, str]]] = {}
+        # RFC 9309 lets only a rule end a group's list of agents. A Crawl-delay ends it for itself.
+        ruled: set[str] = set()
+        delayed: set[str] = set()
+        after_rule = after_delay = False
+        for line in _lines(text):
+            _, key, value = line
+            if key == "sitemap":
+                self.sitemaps.append(value)
+            elif key == "user-agent":
+                if after_rule:
+                    ruled.clear()
+                if after_rule or after_delay:
+                    delayed.clear()
+                after_rule = after_delay = False
+                if (agent := agent_token(value)) in preference:
+                    ruled.add(agent)
+                    delayed.add(agent)
+                    groups.setdefault(agent, [])
+            elif key in ("allow", "disallow"):
+                after_rule = True
+                for agent in ruled:
+                    groups[agent].append(line)
+            elif key == "crawl-delay":
+                after_delay = True
+                for agent in delayed:
+                    groups[agent].append(line)
+        return next((groups[agent] for agent in preference if agent in groups), [])
+
+
+@lru_cache(maxsize=64)
+def robots_from(text: str, user_agent: str) -> Robots:
+    return Robots(text, user_agent)
+
+
+def text_of(body: bytes, *, cut: bool) -> str:
+    """The part of a file that counts. Bytes that are not UTF-8 become their escapes."""
+    if cut or len(body) > limits.ROBOTS_BYTES:
+        body = body[: limits.ROBOTS_BYTES]
+        body = body[: max(body.rfind(b"\n"), body.rfind(b"\r"), 0)]  # half a rule means another
+    text = body.decode("utf-8-sig", "surrogateescape")
+    return re.sub("[\0\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)
+
+
+def directives(values: list[str], user_agent: str) -> set[str]:
+    """`noindex` and `nofollow` from X-Robots-Tag values, less those for other crawlers."""
+    found = set()
+    for value in values:
+        for_us = True
+        for part in value.lower().split(","):
+            name, colon, rest = (piece.strip() for piece in part.partition(":"))
+            if colon and _TOKEN.fullmatch(name) and not name.startswith(("max-", "unavailable")):
+                for_us, name = name in (agent_token(user_agent), OWN_TOKEN), rest
+            if for_us:
+                found |= {"noindex", "nofollow"} if name == "none" else set(name.split())
+    return found
+
+
+def agent_token(user_agent: str) -> str:
+    token = _TOKEN.match(user_agent.strip())
+    return token[0].lower() if token else "?"
+
+
+def _lines(text: str) -> Iterator[tuple[int, str, str]]:
+    for number, line in enumerate(_LINE_END.split(text), 1):
+        key, colon, value = line.partition("#")[0].partition(":")
+        if colon:
+            yield number, key.strip(" \t").lower(), value.strip(" \t")
+
+
+def _rule(number: int, key: str, value: str) -> Rule:
+    pattern = _normalized(value)
+    pieces = re.split(r"\*+", pattern.removesuffix("$").replace("$", "%24"))
+    text = f"{key.capitalize()}: {value[:200]}"
+    return Rule(len(pattern), key == "allow", pieces, pattern.endswith("$"), number, text)
+
+
+def _normalized(text: str) -> str:
+    """One spelling for each octet: escaped unless it is unreserved or a delimiter."""
+
+    def respell(match: re.Match[str]) -> str:
+        if len(match[0]) == 1:
+            return quote(match[0], safe="")
+        octet = chr(int(match[0][1:], 16))
+        return octet if _UNRESERVED.match(octet) else match[0].upper()
+
+    return _ESCAPE.sub(respell, text)

@@ -1,0 +1,274 @@
+"""Seeds as people give them: URLs, lists of them, and sheets saved from a spreadsheet."""
+
+from __future__ import annotations
+
+import base64
+import csv
+import hashlib
+import io
+import logging
+import os
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+from urllib.parse import unquote_to_bytes
+
+from w3lib.encoding import html_to_unicode
+
+from crawler import limits, urls
+from crawler.errors import ConfigError
+
+log = logging.getLogger(__name__)
+
+_SAMPLE_LINES = 200
+_WARNINGS = 20
+_PADDING = " \t\r\n\xa0\ufeff\u200b\x1a"
+_QUOTES = "\"'“”‘’<>"  # noqa: RUF001
+_SCHEME = re.compile(r"https?://", re.IGNORECASE)
+_BARE = re.compile(
+    r"([^\s/:@]+:[^\s/@]*@)?"
+    r"(localhost|\d{1,3}(\.\d{1,3}){3}|\[[\da-f:]+\]|([\w-]+\.)+[^\W\d][\w-]+\.?|[a-z][\w-]*(?=:\d))"
+    r"(:\d+)?([/?#]|$)",
+    re.IGNORECASE,
+)
+_AUTHORITY = re.compile(r"([\w-]+(\.[\w-]+)*\.?|\[[\da-f:]+\])(:\d+)?")
+_COMMENT = re.compile(r"(^|\s)#.*")
+_URL_HEADER = re.compile(r"(seed|start|page)?[ _-]?(url|uri|link|address|web ?site|seed)s?")
+
+
+class Seed(NamedTuple):
+    url: str
+    authorization: str | None = None
+
+
+def seed_from(text: str) -> Seed | None:
+    """A bare host means https."""
+    text = text.strip(_PADDING)
+    if text[:1] in _QUOTES:
+        text = text.strip(_QUOTES).strip(_PADDING)
+    if len(text) > limits.URL_LENGTH:
+        return None
+    if not _SCHEME.match(text):
+        if not _BARE.match(text) or " " in text:
+            return None
+        text = f"https://{text}"
+    url = urls.resolve(text)
+    if not url or not _AUTHORITY.fullmatch(urls.origin_of(url).partition("//")[2]):
+        return None
+    if "@" in text and (credentials := urls.credentials_of(text)):
+        token = base64.b64encode(unquote_to_bytes(":".join(credentials))).decode()
+        return Seed(url, f"Basic {token}")
+    return Seed(url)
+
+
+class SeedFile:
+    """Read anew each time, line by line, so that its size costs no memory."""
+
+    def __init__(self, name: str, content: bytes | None = None) -> None:
+        self.name, self._content = name, content
+        self._reported: set[int] = set()
+        with self.open() as file:
+            head = file.read(limits.SEED_LINE)
+        if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")):
+            raise ConfigError(f"{name} is an office document; save it as CSV or plain text")
+        whole_lines = head[: head.rfind(b"\n") + 1] if len(head) == limits.SEED_LINE else head
+        self._encoding = html_to_unicode(None, whole_lines)[0]
+        sample = list(islice(self._lines(), _SAMPLE_LINES))
+        self._delimiter = self._find_delimiter([line for _, line in sample])
+        self._column, self._first_line = self._find_column(sample) if self._delimiter else (0, 0)
+
+    def open(self) -> BinaryIO:
+        try:
+            return open(self.name, "rb") if self._content is None else io.BytesIO(self._content)
+        except OSError as error:
+            raise ConfigError(f"{self.name}: {error.strerror}") from None
+
+    def __iter__(self) -> Iterator[Seed]:
+        for number, cells in self._rows(self._lines()):
+            text = cells[self._column] if self._column < len(cells) else ""
+            if not self._delimiter:
+                text = _COMMENT.sub("", text) if "#" in text else text
+            if number < self._first_line or not "".join(cells).strip(_PADDING):
+                continue
+            if "://" in text and " " in text and len(_SCHEME.findall(text)) > 1:
+                self._report(number, "holds several URLs; put each on a line of its own", text)
+            elif seed := seed_from(text):
+                yield seed
+            else:
+                self._report(number, "is not an http(s) URL", text)
+
+    def _report(self, number: int, problem: str, text: str) -> None:
+        if number not in self._reported and len(self._reported) <= _WARNINGS:
+            self._reported.add(number)
+            if len(self._reported) > _WARNINGS:
+                log.warning("%s: more lines are left out, from line %d on", self.name, number)
+            else:
+                shown = urls.without_credentials(text.strip(_PADDING))[:80]
+                log.warning("%s, line %d: %r %s", self.name, number, shown, problem)
+
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        try:
+            text = io.TextIOWrapper(self.open(), self._encoding, errors="replace")
+        except LookupError:
+            raise ConfigError(f"{self.name} is not a text file") from None
+        with text:
+            for number, line in enumerate(iter(lambda: text.readline(limits.SEED_LINE), ""), 1):
+                if len(line) == limits.SEED_LINE:
+                    raise ConfigError(f"{self.name}, line {number}: too long for a list of URLs")
+                if not line.lstrip(_PADDING).startswith("#") or re.match(r"\W?#[,;\t]", line):
+                    yield number, line.lstrip("\ufeff")
+
+    def _rows(self, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, list[str]]]:
+        if not self._delimiter:
+            yield from ((number, [line]) for number, line in lines)
+            return
+        number = 0
+
+        def texts() -> Iterator[str]:
+            nonlocal number
+            for number, line in lines:  # noqa: B007
+                yield line
+
+        try:
+            for cells in csv.reader(texts(), delimiter=self._delimiter, skipinitialspace=True):
+                yield number, cells
+        except csv.Error as error:
+            raise ConfigError(f"{self.name}, line {number}: {error}") from None
+
+    def _find_delimiter(self, lines: list[str]) -> str | None:
+        """A URL may hold commas, so a list is a sheet only where something else shows it."""
+        lines = [text for line in lines if (text := _COMMENT.sub("", line).strip(" \r\n"))]
+        named_so = self.name.lower().endswith((".csv", ".tsv"))
+
+        def evidence(delimiter: str) -> float:
+            split = [line for line in lines if delimiter in line.lstrip("\t")]
+            with_seeds = [line for line in split if any(map(seed_from, line.split(delimiter)))]
+            if 2 * len(with_seeds) <= sum(1 for line in lines if "." in line or "//" in line):
+                return 0
+            shown = named_so or delimiter == "\t" or any(
+                not seed_from(line) or " " in line or line[0] == '"' or line[-1] == delimiter
+                or f"/{delimiter}" in line or f"{delimiter}http" in line
+                for line in split
+            )  # fmt: skip
+            return len(split) if shown else 0
+
+        best = max("\t;,|", key=evidence)
+        return best if evidence(best) else None
+
+    def _find_column(self, sample: list[tuple[int, str]]) -> tuple[int, int]:
+        """The column that holds the URLs, and the line where they begin."""
+        rows = list(self._rows(sample))
+        found = [
+            (number, column, bool(_SCHEME.search(cell)))
+            for number, cells in rows
+            for column, cell in enumerate(cells)
+            if seed_from(cell)
+        ]
+        found = [place for place in found if place[2]] or found
+        counts = Counter(column for _, column, _ in found)
+        columns = [column for column, count in counts.items() if 2 * count >= max(counts.values())]
+        header = next(
+            (
+                (number, named)
+                for number, cells in rows[:20]
+                if (named := [c for c, name in enumerate(cells) if _is_url_header(name)])
+                and not any(map(seed_from, cells))
+            ),
+            None,
+        )
+        if header and len(named := [column for column in header[1] if column in counts]) == 1:
+            return named[0], header[0] + 1
+        if len(columns) > 1:
+            which = " and ".join(str(column + 1) for column in sorted(columns))
+            raise ConfigError(
+                f"{self.name}: columns {which} hold URLs; give the one to crawl the header 'url'"
+            )
+        column = columns[0] if columns else 0
+        starts = (n for n, cells in rows if column < len(cells) and seed_from(cells[column]))
+        return column, next(starts, 0)
+
+
+def _is_url_header(cell: str) -> bool:
+    return bool(_URL_HEADER.fullmatch(cell.strip(_PADDING).lower()))
+
+
+class Seeds:
+    """All that was given as seeds. Raises at once if a source is missing or holds none."""
+
+    def __init__(self, sources: Iterable[str]) -> None:
+        self._urls: list[Seed] = []
+        self._files: list[SeedFile] = []
+        for source in sources:
+            found = _source(source)
+            if isinstance(found, Seed):
+                self._urls.append(found)
+            elif next(iter(found), None):
+                self._files.append(found)
+            else:
+                raise ConfigError(f"{found.name} holds no URL; write one on each line")
+
+    def __iter__(self) -> Iterator[Seed]:
+        return chain(*self._files, self._urls)
+
+    def __bool__(self) -> bool:
+        return bool(self._urls or self._files)
+
+    def name(self, profile: str | None) -> str:
+        if self._files and self._files[0].name != "-":
+            text = Path(self._files[0].name).stem
+        else:
+            text = next(iter(self), Seed("//crawl")).url.partition("//")[2].partition("?")[0]
+        parts = (re.sub(r"[^\w.]+", "-", part)[:48].strip("-.") for part in (text, profile or ""))
+        return "-".join(filter(None, parts)) or "crawl"
+
+    def survey(self) -> tuple[str, list[Seed]]:
+        """A digest that tells whether the seeds have changed, and the seeds with credentials.
+
+        The digest is stored, so it never covers a password. Files that can hold none are not
+        parsed, which keeps resuming quick.
+        """
+        digest, to_parse = hashlib.sha256(), list[Iterable[Seed]]([self._urls])
+        for seed_file in self._files:
+            own = hashlib.sha256()
+            with seed_file.open() as file:
+                while (chunk := file.read(limits.MIB)) and b"@" not in chunk:
+                    own.update(chunk)
+            if chunk:
+                to_parse.append(seed_file)
+            else:
+                digest.update(own.digest())
+        with_credentials = []
+        for seed in chain(*to_parse):
+            digest.update(f"{seed.url}\n".encode())
+            if seed.authorization:
+                with_credentials.append(seed)
+        return digest.hexdigest(), with_credentials
+
+
+def _source(text: str) -> Seed | SeedFile:
+    if text == "-":
+        return SeedFile("-", sys.stdin.buffer.read())
+    path = os.path.expanduser(text)
+    if os.path.isfile(path):
+        return SeedFile(path)
+    seed = seed_from(text)
+    if seed and ("://" in text or _is_no_file_name(seed.url)):
+        return seed
+    if "://" in text or "@" in text:
+        raise ConfigError(f"{urls.without_credentials(text)[:200]!r} is not an http(s) URL")
+    try:
+        return SeedFile(path, Path(path).read_bytes())  # a pipe can be read only once
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise ConfigError(f"cannot read the seed file {text!r}: {cause}") from None
+
+
+def _is_no_file_name(url: str) -> bool:
+    name, port = urls.address_of(urls.origin_of(url))
+    if port or name == "localhost" or urls.is_ip_address(name):
+        return True
+    return urls.has_public_suffix(name) and not name.endswith((".md", ".py", ".sh", ".zip"))

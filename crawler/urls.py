@@ -1,0 +1,159 @@
+"""URLs as a browser reads them (WHATWG), and the names that limits and scopes are keyed on.
+
+Outside this module a URL is a string in one form: absolute, http(s), ASCII, with neither
+fragment nor credentials.
+"""
+
+import fnmatch
+import ipaddress
+import re
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import Any
+from urllib.parse import quote
+
+from upa_url import URL
+
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_SURROGATES = re.compile("[\ud800-\udfff]")
+_CREDENTIALS = re.compile(r"(^|//)[^/\s]*@")
+_LONGEST_NAME = 253
+
+
+def resolver(base: str | None, encoding: str = "utf-8") -> Callable[[str], str | None]:
+    """Resolve the links of one page. A link that is broken, or not http(s), gives None."""
+    parsed_base = URL.parse(base) if base else None
+    legacy = not encoding.startswith(("utf", "replacement", "x-user"))
+
+    def resolve(link: str) -> str | None:
+        if not link.isascii():
+            link = _SURROGATES.sub("\ufffd", link)
+            link = _encode_query(link, encoding) if legacy else link
+        url = URL.parse(link, parsed_base)
+        if url is None:
+            return None
+        href: str = url.href
+        if not href.startswith(("https:", "http:")):
+            return None
+        if "@" in href:
+            url.username = url.password = ""
+            href = url.href
+        return href.partition("#")[0]
+
+    return resolve
+
+
+def resolve(link: str, base: str | None = None) -> str | None:
+    return resolver(base)(link)
+
+
+def _encode_query(link: str, encoding: str) -> str:
+    """A browser sends the path as UTF-8, but the query in the page's own encoding."""
+    path, mark, query = link.partition("#")[0].partition("?")
+
+    def encode(run: re.Match[str]) -> str:
+        first, *rest = re.split(rb"(&#\d+;)", run[0].encode(encoding, "xmlcharrefreplace"))
+        pieces = (
+            quote(piece, safe="" if piece.startswith(b"&#") else "@[\\]^`{|}")
+            for piece in (first, *rest)
+        )
+        return "".join(pieces)
+
+    return path + mark + _NON_ASCII.sub(encode, query)
+
+
+def credentials_of(text: str) -> tuple[str, str] | None:
+    """The user name and password in a URL, still percent-encoded."""
+    url = URL.parse(text)
+    return (url.username, url.password) if url and (url.username or url.password) else None
+
+
+def without_credentials(text: str) -> str:
+    """For messages about text that may be a URL, or a broken one."""
+    if "@" in text and ":" in text.rpartition("@")[0].rpartition("//")[2]:
+        scheme, slashes, _ = text.partition("//")
+        return (scheme + slashes if slashes else "") + text.rpartition("@")[2]
+    return _CREDENTIALS.sub(r"\1", text)
+
+
+def drop_params(url: str, names: tuple[str, ...]) -> str:
+    if "?" not in url or not names:
+        return url
+    address, _, query = url.partition("?")
+    dropped = _glob(names).match
+    params = query.split("&")
+    kept = [param for param in params if not dropped(param.partition("=")[0])]
+    if len(kept) == len(params):
+        return url
+    return f"{address}?{'&'.join(kept)}" if kept else address
+
+
+@cache
+def _glob(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns)))
+
+
+def origin_of(url: str) -> str:
+    """`https://example.org:8443`"""
+    return url[: url.index("/", 8)]
+
+
+def target_of(url: str) -> str:
+    """The path and the query."""
+    return url[url.index("/", 8) :]
+
+
+def path_of(url: str) -> str:
+    return target_of(url).partition("?")[0]
+
+
+@lru_cache(maxsize=4096)
+def address_of(origin: str) -> tuple[str, str]:
+    """An origin's host name, and `:port` unless the port is the scheme's own."""
+    authority = origin.partition("//")[2]
+    name, colon, port = authority.rpartition(":")
+    if not colon or "]" in port:
+        name, colon, port = authority, "", ""
+    return name.removesuffix(".")[:_LONGEST_NAME], colon + port
+
+
+def host_of(origin: str) -> str:
+    """One name for a host and its www twin, on any port."""
+    return address_of(origin)[0].removeprefix("www.")
+
+
+def site_of(origin: str) -> str:
+    """One name for a host and port, its www twin, and http and https."""
+    return host_of(origin) + address_of(origin)[1]
+
+
+@lru_cache(maxsize=4096)
+def domain_of(origin: str) -> str:
+    """The registered domain, or the host itself where there is none."""
+    host = host_of(origin)
+    return host if is_ip_address(host) else _suffixes().privatesuffix(host) or host
+
+
+def is_ip_address(name: str) -> bool:
+    try:
+        ipaddress.ip_address(name.strip("[]"))
+    except ValueError:
+        return False
+    return True
+
+
+def has_public_suffix(name: str) -> bool:
+    if "." not in name or is_ip_address(name):
+        return False
+    return _suffixes().publicsuffix(name, accept_unknown=False) is not None
+
+
+def is_public_suffix(name: str) -> bool:
+    return bool(_suffixes().is_public(name))
+
+
+@cache
+def _suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList  # loading the list is slow, and often needless
+
+    return PublicSuffixList()
