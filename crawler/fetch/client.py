@@ -1,0 +1,204 @@
+"""One request, one reply."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from urllib.parse import quote
+
+import aiohttp
+from yarl import URL
+
+from crawler import urls
+from crawler.config import Settings
+from crawler.fetch import codings, failures, session
+from crawler.fetch.dns import Resolver
+from crawler.models import Reply
+from crawler.policy import media
+from crawler.policy.access import Access, is_private
+
+REDIRECTS = (301, 302, 303, 307, 308)
+
+_SMALL_BODY = 64 * 1024  # reading one that is not wanted costs less than a new connection
+_ARCHIVED_REQUEST_HEADERS = (
+    "Host", "User-Agent", "Accept", "Accept-Encoding", "If-None-Match", "If-Modified-Since",
+)  # fmt: skip
+_MEDIA_TYPE = re.compile(r"\s*([\w.+-]{1,100}/[\w.+-]{1,100})", re.ASCII)
+
+
+@dataclass(slots=True)
+class Request:
+    url: str
+    timeout: float
+    max_size: int
+    types: re.Pattern[str] | None  # of the bodies to read; None for no body at all
+    cut: bool = False  # take the start of a body that is too large
+    etag: str | None = None
+    modified: str | None = None
+
+
+class Fetcher:
+    def __init__(self, settings: Settings, access: Access) -> None:
+        self._access = access
+        self._proxies = session.Proxies(settings.proxy)
+        self._idle = session.IdleConnections(settings.concurrency)
+        self._resolver = Resolver()
+        self._session = session.open_session(
+            settings, self._resolver, session.tls_context(settings.ca_file)
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+        await self._resolver.close()
+
+    async def fetch(
+        self, request: Request, may_send: Callable[[], bool], on_sent: Callable[[], None]
+    ) -> Reply:
+        """Raises only NotYet. `on_sent` is called the moment the request has been written."""
+        reply, began = Reply(request.url, time.time()), time.monotonic()
+
+        def sent() -> None:
+            nonlocal began
+            reply.sent_at, began = time.time(), time.monotonic()
+            on_sent()
+
+        origin = urls.origin_of(request.url)
+        wire = session.Wire(lambda: self._access.may_be_private(origin), may_send, sent, self._idle)
+        session.wire.set(wire)
+        try:
+            async with asyncio.timeout(request.timeout):
+                await self._exchange(request, origin, wire, reply)
+        except TimeoutError:
+            what = "no whole reply" if wire.transport else "no connection"
+            reply.error, reply.detail = "timeout", f"{what} within {request.timeout:g} s"
+        except codings.CorruptError as error:
+            reply.error, reply.detail = "bad-encoding", str(error)[:200]
+        except (aiohttp.ClientError, failures.DroppedError, OSError, ValueError) as error:
+            reply.error, reply.detail = failures.describe(error)
+        reply.elapsed = time.monotonic() - began
+        if wire.transport and wire.transport.is_closing():
+            await asyncio.sleep(0)  # the server must see us hang up before the slot is used again
+        elif wire.transport:
+            self._idle.put(wire.transport)
+        return reply
+
+    async def _exchange(
+        self, request: Request, origin: str, wire: session.Wire, reply: Reply
+    ) -> None:
+        url = _verbatim(request.url)
+        if proxy := self._proxies.for_url(url):
+            if _is_private_by_name(origin) and not wire.may_be_private():
+                raise failures.PrivateAddressError(urls.host_of(origin))
+            wire.may_be_private = lambda: True  # the only connection is to the user's proxy
+        own_headers = self._access.headers_for(origin)
+        validators = {"If-None-Match": request.etag, "If-Modified-Since": request.modified}
+        headers = own_headers | {name: value for name, value in validators.items() if value}
+        get = self._session.get(url, headers=headers, proxy=proxy, allow_redirects=False)
+        async with get as response:
+            if proxy and response.status == 407:
+                reply.error, reply.detail = "proxy", "the proxy answered 407"
+                return
+            _read_head(response, reply, own_headers)
+            await _read_body(response, request, reply)
+
+
+def _verbatim(url: str) -> URL:
+    """yarl would respell escapes, and drop a `?` that nothing follows."""
+    if url.endswith("?"):
+        scheme, _, authority = urls.origin_of(url).partition("://")
+        return URL.build(scheme=scheme, authority=authority, path=urls.target_of(url), encoded=True)
+    return URL(url, encoded=True)
+
+
+def _is_private_by_name(origin: str) -> bool:
+    """All that can be known of a host whose name only the proxy looks up."""
+    name = urls.address_of(origin)[0]
+    return is_private(name) if urls.is_ip_address(name) else not urls.has_public_suffix(name)
+
+
+def _read_head(response: aiohttp.ClientResponse, reply: Reply, own: dict[str, str]) -> None:
+    reply.status, headers = response.status, reply.headers
+    reason = (response.reason or "").encode(errors="surrogateescape")
+    lines = [b"HTTP/1.1 %d %b" % (response.status, reason)]
+    for raw_name, raw_value in response.raw_headers:
+        name = raw_name.decode("latin-1").lower()
+        if name == "set-cookie":
+            reply.has_cookies = True
+            continue
+        if name == "location" and response.status in REDIRECTS and name not in headers:
+            target = quote(raw_value, safe=bytes(range(0x20, 0x7F)))
+            reply.redirect = urls.resolve(target, reply.url)
+            if b"@" in raw_value and reply.redirect:  # it may repeat a password
+                raw_value = reply.redirect.encode()
+        value = raw_value.decode(errors="replace")
+        headers[name] = f"{headers[name]}\n{value}" if name in headers else value
+        lines.append(raw_name + b": " + raw_value)
+    reply.response_head = b"\r\n".join(lines)
+    declared = _MEDIA_TYPE.match(headers.get("content-type", "").rpartition("\n")[2])
+    reply.media_type = declared[1].lower() if declared else None
+
+    sent, secret = response.request_info.headers, {name.lower() for name in own}
+    reply.has_cookies |= "Cookie" in sent
+    shown = (n for n in _ARCHIVED_REQUEST_HEADERS if n in sent and n.lower() not in secret)
+    request_lines = [
+        f"GET {urls.target_of(reply.url)} HTTP/1.1",
+        *(f"{n}: {sent[n]}" for n in shown),
+    ]
+    reply.request_head = "\r\n".join(request_lines).encode()
+
+
+async def _read_body(response: aiohttp.ClientResponse, request: Request, reply: Reply) -> None:
+    coding, length = reply.headers.get("content-encoding", ""), response.content_length
+    types, start = request.types, b""
+    if response.status in REDIRECTS and "location" in reply.headers:
+        types = None
+        if not reply.redirect:
+            reply.error, reply.detail = "bad-redirect", "its Location is no http(s) URL"
+    if types and reply.media_type in media.VAGUE_TYPES:
+        start = await _read(response, media.SNIFFED_BYTES)
+        visible = codings.decode(start, coding, media.SNIFFED_BYTES)[0][: media.SNIFFED_BYTES]
+        reply.media_type = media.sniff(reply.media_type, visible)
+        is_wanted = types.match(reply.media_type or "text/plain") or media.is_sitemap(visible)
+    else:
+        is_wanted = bool(types and types.match(reply.media_type or ""))
+    if not is_wanted:
+        if response.status in REDIRECTS and length is not None and length <= _SMALL_BODY:
+            await _drain(response)
+        return
+
+    too_large = "too-large", f"the body has more than {request.max_size:,} bytes; see max_size"
+    if length is not None and length > request.max_size and not request.cut:
+        reply.error, reply.detail = too_large
+        return
+    raw = start + await _read(response, request.max_size + 1 - len(start))
+    if not coding:
+        body, whole = raw, True
+    elif len(raw) > _SMALL_BODY:
+        body, whole = await asyncio.to_thread(codings.decode, raw, coding, request.max_size)
+    else:
+        body, whole = codings.decode(raw, coding, request.max_size)
+    reply.cut = max(len(raw), len(body)) > request.max_size
+    if reply.cut and not request.cut:
+        reply.error, reply.detail = too_large
+    elif not whole and not reply.cut:
+        reply.error, reply.detail = "truncated", f"the {coding[:20]} stream ends early"
+    else:
+        reply.body = body
+
+
+async def _read(response: aiohttp.ClientResponse, enough: int) -> bytes:
+    body = bytearray()
+    while len(body) < enough and (chunk := await response.content.readany()):
+        body += chunk
+    return bytes(body)
+
+
+async def _drain(response: aiohttp.ClientResponse) -> None:
+    """Keeps the connection. A redirect stands even if its body is broken."""
+    try:
+        await _read(response, _SMALL_BODY + 1)
+    except aiohttp.ClientError:
+        response.close()

@@ -1,0 +1,167 @@
+"""An aiohttp session with the defaults changed that would make a crawler impolite or unsafe."""
+
+from __future__ import annotations
+
+import asyncio
+import resource
+import socket
+import ssl
+import urllib.request
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+import aiohttp
+from aiohttp.connector import Connection
+from yarl import URL
+
+from crawler import limits
+from crawler.config import Settings
+from crawler.errors import ConfigError
+from crawler.fetch import codings
+from crawler.fetch.cookies import CookieJar
+from crawler.fetch.dns import NotYet, Resolver
+from crawler.fetch.failures import DroppedError, PrivateAddressError
+from crawler.policy.access import is_private
+
+_OTHER_FILES = 100  # the database, the archive, parse workers, lookups, the user's own
+
+
+@dataclass(slots=True)
+class Wire:
+    """How one request meets its connection. aiohttp's hooks find it in `wire`."""
+
+    may_be_private: Callable[[], bool]
+    may_send: Callable[[], bool]
+    on_sent: Callable[[], None]
+    idle: IdleConnections
+    transport: asyncio.Transport | None = None
+
+
+wire: ContextVar[Wire] = ContextVar("wire")
+
+
+class IdleConnections:
+    """aiohttp keeps every idle connection. This closes the oldest of too many."""
+
+    def __init__(self, concurrency: int) -> None:
+        open_files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        room = open_files - concurrency - _OTHER_FILES if open_files > 0 else 10**6
+        if room < 0:
+            raise ConfigError(
+                f"concurrency: {concurrency} needs more than the {open_files} open files "
+                "that this system allows; lower it, or raise ulimit -n"
+            )
+        self._most = min(limits.IDLE_CONNECTIONS + concurrency, room // 2)
+        self._transports: dict[asyncio.Transport, None] = {}
+
+    def take(self, transport: asyncio.Transport) -> None:
+        self._transports.pop(transport, None)
+
+    def put(self, transport: asyncio.Transport) -> None:
+        self._transports[transport] = None
+        if len(self._transports) > self._most:
+            oldest = next(iter(self._transports))
+            self.take(oldest)
+            if not oldest.is_closing():
+                oldest.abort()
+
+
+class WatchedRequest(aiohttp.ClientRequest):
+    async def send(self, conn: Connection) -> aiohttp.ClientResponse:
+        own = wire.get()
+        if not own.may_send():  # things may have changed while it was connecting
+            raise NotYet
+        if conn.transport:
+            own.transport = conn.transport
+            own.idle.take(conn.transport)
+        response = await super().send(conn)
+        if not isinstance(self.loop, asyncio.BaseEventLoop):
+            await asyncio.sleep(0)  # uvloop writes, and reads its clock, only between turns
+        own.on_sent()
+        return response
+
+
+async def _never_resend(
+    request: aiohttp.ClientRequest, handler: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    try:
+        return await handler(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise DroppedError from error
+
+
+def _guarded_socket(info: aiohttp.AddrInfoType) -> socket.socket:
+    """Checks the address that is really connected to, whatever name led to it."""
+    family, kind, protocol, _, address = info
+    if is_private(address[0]) and not wire.get().may_be_private():
+        raise PrivateAddressError(address[0])
+    return socket.socket(family, kind, protocol)
+
+
+def open_session(
+    settings: Settings, resolver: Resolver, tls: ssl.SSLContext | None
+) -> aiohttp.ClientSession:
+    connector = aiohttp.TCPConnector(
+        limit=0,  # only the scheduler makes a request wait
+        resolver=resolver,
+        use_dns_cache=False,
+        socket_factory=_guarded_socket,
+        ssl=tls or True,
+    )
+    return aiohttp.ClientSession(
+        connector=connector,
+        headers={
+            "User-Agent": settings.agent_header,
+            "Accept": "text/html,application/xhtml+xml,*/*;q=0.8",
+            "Accept-Encoding": codings.ACCEPTED,
+        },
+        request_class=WatchedRequest,
+        middlewares=[_never_resend],
+        cookie_jar=CookieJar(),
+        timeout=aiohttp.ClientTimeout(total=None),
+        auto_decompress=False,
+        max_line_size=limits.HEADER_BYTES,
+        max_field_size=limits.HEADER_BYTES,
+        max_headers=limits.HEADERS,
+    )
+
+
+def tls_context(ca_file: str | None) -> ssl.SSLContext | None:
+    if not ca_file:
+        return None
+    context = ssl.create_default_context()
+    context.set_alpn_protocols(["http/1.1"])
+    try:
+        context.load_verify_locations(ca_file)
+    except OSError as error:
+        problem = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else None
+        raise ConfigError(f"ca_file: {ca_file}: {problem or error.strerror}") from None
+    return context
+
+
+class Proxies:
+    def __init__(self, proxy: str | None) -> None:
+        self._named = urllib.request.getproxies_environment() if proxy is None else {"all": proxy}
+        self._by_scheme = {
+            scheme: _proxy_url(named)
+            for scheme in ("http", "https")
+            if (named := self._named.get(scheme) or self._named.get("all"))
+        }
+
+    def for_url(self, url: URL) -> URL | None:
+        proxy = self._by_scheme.get(url.scheme)
+        bypass = urllib.request.proxy_bypass_environment  # type: ignore[attr-defined]
+        return None if not proxy or bypass(url.raw_authority, self._named) else proxy
+
+
+def _proxy_url(text: str) -> URL:
+    try:
+        url = URL(text if "://" in text else f"http://{text}")
+        if url.scheme in ("http", "https") and url.host:
+            return url
+    except ValueError:
+        pass
+    raise ConfigError("proxy, or its environment variable: expected a URL like http://host:3128")

@@ -1,0 +1,1 @@
+"""What is written during a crawl: pages.jsonl and the WARC files."""

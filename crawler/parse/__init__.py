@@ -1,0 +1,1 @@
+"""Bytes in, fields and links out. No I/O."""

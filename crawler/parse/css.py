@@ -1,0 +1,35 @@
+"""The URLs in a stylesheet."""
+
+import re
+from collections.abc import Callable, Iterator
+
+_STRING = r"\"(?:[^\"\\\n]|\\.)*+\"|'(?:[^'\\\n]|\\.)*+'"
+_TOKEN = re.compile(
+    rf"""/\*.*?(?:\*/|\Z)
+    | (?P<opening>@import\s*+(?=["'])|\burl\(\s*+) (?P<url>{_STRING}|(?:[^\s"'()\\]|\\.)++)
+    | {_STRING}""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+_ESCAPE = re.compile(r"\\([0-9a-fA-F]{1,6})\s?|\\(.)", re.DOTALL)
+
+
+def references(css: str) -> Iterator[str]:
+    return filter(None, map(_reference, _TOKEN.finditer(css)))
+
+
+def rewrite(css: str, change: Callable[[str], str]) -> str:
+    def replace(token: re.Match[str]) -> str:
+        if not (old := _reference(token)) or (new := change(old)) == old:
+            return token[0]
+        escaped = re.sub(r"[\"\\<\n]", lambda character: f"\\{ord(character[0]):x} ", new)
+        return f'{token["opening"]}"{escaped}"'
+
+    return _TOKEN.sub(replace, css)
+
+
+def _reference(token: re.Match[str]) -> str | None:
+    if not (url := token["url"]):
+        return None
+    url = url[1:-1] if url[0] in "\"'" else url
+    url = _ESCAPE.sub(lambda e: e[2] or chr(min(int(e[1], 16), 0x10FFFF)), url).strip()
+    return None if url.startswith("#") else url

@@ -1,0 +1,86 @@
+"""Data from CSS selectors.
+
+A rule is `"selector"` for the first match's text, `"selector@attribute"`, `["selector"]` for every
+match, or a table of rules, which with `each` is applied to every match of that selector.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+
+from crawler.errors import ConfigError
+from crawler.parse import content
+
+_ATTRIBUTE = re.compile(r"(.*?)\s*@([\w:.-]+)\s*", re.DOTALL)
+_URL_ATTRIBUTES = ("href", "src", "action", "poster")
+
+Absolute = Callable[[str], str]
+
+
+def check(rules: dict[str, Any], path: str = "extract") -> None:
+    for name, rule in rules.items():
+        where = f"{path}.{name}"
+        match rule:
+            case str(selector) | [str(selector)]:
+                _check_selector(selector, where, may_be_empty=path != "extract" and name != "each")
+            case {"each": each} if not isinstance(each, str) or len(rule) == 1:
+                raise ConfigError(f"{where}: each takes one selector, with fields beside it")
+            case dict() if rule:
+                check(rule, where)
+            case _:
+                raise ConfigError(f'{where}: expected "selector", ["selector"] or a table of them')
+
+
+def _check_selector(rule: str, where: str, *, may_be_empty: bool) -> None:
+    selector = _split(rule)[0]
+    try:
+        if selector or not may_be_empty:
+            LexborHTMLParser("").css(selector)
+    except SelectolaxError:
+        advice = "; write a for its text, a@href for an attribute" if "::" in rule else ""
+        raise ConfigError(f"{where}: {rule!r} is not a CSS selector{advice}") from None
+
+
+def apply(rules: dict[str, Any], dom: LexborHTMLParser, absolute: Absolute) -> dict[str, Any]:
+    assert dom.root
+    return {name: _value(rule, dom.root, absolute) for name, rule in rules.items()}
+
+
+def _value(rule: Any, node: LexborNode, absolute: Absolute) -> Any:
+    if isinstance(rule, dict):
+        fields = {name: part for name, part in rule.items() if name != "each"}
+        items = [
+            {name: _value(part, item, absolute) for name, part in fields.items()}
+            for item in (_matches(rule["each"], node) if "each" in rule else [node])
+        ]
+        return items if "each" in rule else items[0]
+    selector, attribute = _split(rule if isinstance(rule, str) else rule[0])
+    values = (_read(match, attribute, absolute) for match in _matches(selector, node))
+    present = (value for value in values if value is not None)
+    return next(present, None) if isinstance(rule, str) else list(present)
+
+
+def _matches(selector: str, node: LexborNode) -> list[LexborNode]:
+    """What lies within the node; an empty selector means the node itself."""
+    if not selector:
+        return [node]
+    found = {match.mem_id: match for match in node.css(selector)}
+    if node.tag != "html":
+        found.pop(node.mem_id, None)
+    return list(found.values())
+
+
+def _read(node: LexborNode, attribute: str | None, absolute: Absolute) -> str | None:
+    if attribute is None:
+        return content.text(node)
+    if attribute not in node.attrs:
+        return None
+    value = node.attrs.get(attribute) or ""
+    return absolute(value) if attribute in _URL_ATTRIBUTES else value
+
+
+def _split(rule: str) -> tuple[str, str | None]:
+    match = _ATTRIBUTE.fullmatch(rule)
+    return (match[1].strip(), match[2].lower()) if match else (rule.strip(), None)

@@ -1,0 +1,161 @@
+"""An HTML page's links, assets and metadata."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+from w3lib.encoding import html_to_unicode
+
+from crawler import limits, urls
+from crawler.models import Anchors
+from crawler.parse import content, css, extract
+from crawler.parse.parsed import Document, Parsed, pack_anchors
+
+Resolve = Callable[[str], str | None]
+
+ASSET_RELS = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload"}
+ASSET_ATTRIBUTES = {
+    "img": ("src", "srcset"), "script": ("src",), "source": ("srcset",), "input": ("src",),
+    "video": ("poster",), "object": ("data",), "embed": ("src",), "image": ("href", "xlink:href"),
+    "body": ("background",),
+}  # fmt: skip
+SRCSET_CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(,+|[^,]*)")
+REFRESH = re.compile(
+    r"\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S
+)
+
+# One pass over the tree: each further selector would cost a fifth of the parse.
+_ELEMENTS = "[href], iframe, frame, meta, title"
+_LINK_RELS = {"next", "prev", "previous"}
+_FEED_TYPES = ("application/rss+xml", "application/atom+xml")
+
+
+class Tree:
+    """A parsed page, and how its links resolve."""
+
+    def __init__(self, url: str, content_type: str | None, body: bytes) -> None:
+        encoding, text = html_to_unicode(content_type, body, url=url)
+        self.dom = LexborHTMLParser(text)
+        base = self.dom.css_first("base[href]") if re.search("<(?i:base)", text) else None
+        self.base = (base and urls.resolve(base.attrs.get("href") or "", url)) or url
+        self.resolve = urls.resolver(self.base, encoding)
+
+    def absolute(self, link: str) -> str:
+        """With its fragment. A link that is not http(s) stays as it is."""
+        _, mark, fragment = link.strip().partition("#")
+        url = self.resolve(link)
+        return url + mark + fragment.replace(" ", "%20") if url else link
+
+
+def parse(document: Document) -> Parsed:
+    tree, parsed = Tree(document.url, document.content_type, document.body), Parsed()
+    hrefs = [target for value in [document.refresh] if (target := refresh_target(value))]
+    for node in tree.dom.css(_ELEMENTS):
+        tag = node.tag
+        if tag == "a" or tag == "area":
+            hrefs.append(node.attrs.get("href") or "")
+        elif link := _read_element(node, tree, parsed, document.agent):
+            hrefs.append(link)
+    if not document.ok:
+        return Parsed(title=parsed.title)
+
+    parsed.language = _short(tree.dom.root.attrs.get("lang") if tree.dom.root else None)
+    parsed.links, fragments = _resolved(hrefs, tree.resolve, document.shape.drop_params)
+    names = [node.id or "" for node in tree.dom.css("[id]")]
+    names += [node.attrs.get("name") or "" for node in tree.dom.css("a[name]")]
+    parsed.anchors = pack_anchors(Anchors(names, fragments))
+    shape = document.shape
+    if shape.assets:
+        parsed.leads.assets = list(filter(None, map(tree.resolve, _assets(tree.dom))))
+    if shape.extract:
+        parsed.data = extract.apply(shape.extract, tree.dom, tree.absolute)
+    if shape.fields:
+        main = content.main_element(tree.dom)  # last, since it prunes the tree
+        if "text" in shape.fields:
+            parsed.text = content.text(main)
+        if "markdown" in shape.fields:
+            parsed.markdown = content.markdown(main, tree.absolute)
+    return parsed
+
+
+def refresh_target(value: str | None) -> str | None:
+    match = REFRESH.match(value or "")
+    return match and (match[1] or match[2] or match[3])
+
+
+def rels(node: LexborNode) -> set[str]:
+    return set((node.attrs.get("rel") or "").lower().split())
+
+
+def _read_element(node: LexborNode, tree: Tree, parsed: Parsed, agent: str) -> str | None:
+    """Note what an element says of the page, and return its link if it has one to follow."""
+    get = node.attrs.get
+    match node.tag:
+        case "iframe" | "frame":
+            return get("src")
+        case "title" if parsed.title is None and not _is_in_svg(node):
+            parsed.title = _short(node.text())
+        case "link":
+            rel = rels(node)
+            if "canonical" in rel and parsed.canonical is None:
+                parsed.canonical = tree.resolve(get("href") or "")
+            if rel & _LINK_RELS or ("alternate" in rel and get("type") in _FEED_TYPES):
+                return get("href")
+        case "meta":
+            name, value = (get("name") or "").strip().lower(), get("content") or ""
+            if name == "description":
+                parsed.description = parsed.description or _short(value)
+            elif name and name in ("robots", "mannerly", agent):
+                words = set(re.split(r"[\s,;]+", value.lower()))
+                parsed.noindex |= bool(words & {"noindex", "none"})
+                parsed.leads.nofollow |= bool(words & {"nofollow", "none"})
+            elif (get("http-equiv") or "").lower() == "refresh":
+                return refresh_target(value)
+    return None
+
+
+def _is_in_svg(node: LexborNode) -> bool:
+    parent = node.parent
+    while parent and parent.tag != "svg":
+        parent = parent.parent
+    return parent is not None
+
+
+def _resolved(
+    hrefs: list[str], resolve: Resolve, dropped: tuple[str, ...]
+) -> tuple[list[str], dict[str, list[str]]]:
+    """The links, and the fragments of each. Many hrefs differ only there, and resolve once."""
+    targets: dict[str, str | None] = {}
+    fragments: dict[str, list[str]] = {}
+    room = limits.LINK_BYTES
+    for href in dict.fromkeys(hrefs):
+        address, mark, fragment = href.partition("#")
+        address += mark
+        if address not in targets:
+            url = resolve(address)
+            targets[address] = url and urls.drop_params(url, dropped)
+            if url and (room := room - len(url)) < -limits.LINK_BYTES:
+                break
+        if fragment and (url := targets[address]):
+            fragments.setdefault(url, []).append(fragment)
+    return list(filter(None, targets.values())), fragments
+
+
+def _assets(dom: LexborHTMLParser) -> Iterator[str]:
+    for node in dom.css(", ".join([*ASSET_ATTRIBUTES, "link", "style"])):
+        if node.tag == "style":
+            yield from css.references(node.text())
+        elif node.tag == "link" and rels(node) & ASSET_RELS:
+            yield from filter(None, [node.attrs.get("href")])
+        for attribute in ASSET_ATTRIBUTES.get(node.tag or "", ()):
+            value = node.attrs.get(attribute) or ""
+            if attribute == "srcset":
+                yield from (candidate[1] for candidate in SRCSET_CANDIDATE.finditer(value))
+            elif value.strip():
+                yield value
+    for node in dom.css("[style*='url(' i]"):
+        yield from css.references(node.attrs.get("style") or "")
+
+
+def _short(text: str | None) -> str | None:
+    return " ".join((text or "").split())[: limits.SHORT_TEXT] or None

@@ -1,0 +1,58 @@
+"""A copy of a page or stylesheet whose links lead to other files of a mirror."""
+
+import re
+
+from w3lib.encoding import html_to_unicode
+
+from crawler import urls
+from crawler.models import HTML_TYPES
+from crawler.parse import css, html
+from crawler.parse.parsed import Document
+
+_LINK_ATTRIBUTES = ("href", "src", "poster", "background", "data", "action")
+_BOM = "\ufeff"  # outranks any charset that the text itself still names
+
+
+def rewrite(document: Document, local_paths: dict[str, str]) -> bytes:
+    """`local_paths` maps URLs to relative links. Every other link is made absolute."""
+    if document.media_type in HTML_TYPES:
+        tree = html.Tree(document.url, document.content_type, document.body)
+        resolve = tree.resolve
+    else:
+        tree, resolve = None, urls.resolver(document.url)
+
+    def local(link: str) -> str:
+        if not (url := resolve(link)):
+            return link
+        _, mark, fragment = link.strip().partition("#")
+        target = local_paths.get(urls.drop_params(url, document.shape.drop_params), url)
+        return target + mark + fragment
+
+    if tree is None:
+        text = html_to_unicode(document.content_type, document.body)[1]
+        return (_BOM + css.rewrite(text, local)).encode()
+
+    for node in tree.dom.css("base, meta[charset], meta[http-equiv*='content-' i]"):
+        node.decompose()
+    for node in tree.dom.css("style"):
+        if (child := node.child) and (new := css.rewrite(node.text(), local)) != node.text():
+            child.replace_with(new)
+    for node in tree.dom.css("*"):
+        attributes = node.attributes
+        for name, value in attributes.items():
+            if not value or (value.startswith("#") and tree.base == document.url):
+                continue
+            if name in _LINK_ATTRIBUTES and "canonical" not in html.rels(node):
+                node.attrs[name] = local(value)
+            elif name == "srcset":
+                node.attrs[name] = html.SRCSET_CANDIDATE.sub(lambda c: local(c[1]) + c[2], value)
+            elif name == "style":
+                node.attrs[name] = css.rewrite(value, local)
+            elif name in ("integrity", "crossorigin"):  # either would stop a file: URL from loading
+                del node.attrs[name]
+        is_refresh = (attributes.get("http-equiv") or "").lower() == "refresh"
+        if is_refresh and (target := html.refresh_target(attributes.get("content"))):
+            seconds = re.split(r"[;,\s]", (attributes["content"] or "").strip())[0]
+            node.attrs["content"] = f"{seconds}; url={local(target)}"
+    text = tree.dom.html or ""
+    return re.sub(r"<head\b[^>]*>", r'\g<0><meta charset="utf-8">', text, count=1).encode()

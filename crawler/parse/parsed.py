@@ -1,0 +1,52 @@
+"""What a parser is given, and what it gives back."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+from isal import isal_zlib
+from msgspec import Struct, field
+
+from crawler.models import Anchors, Leads, Record, Shape
+
+
+class Document(Struct):
+    url: str
+    media_type: str | None
+    content_type: str | None  # the header, for its charset
+    body: bytes
+    shape: Shape
+    ok: bool = True  # an error page gives its title only
+    refresh: str | None = None  # the Refresh header
+    agent: str = ""  # the token that a robots meta tag may name
+
+
+class Parsed(Struct, omit_defaults=True):
+    title: str | None = None
+    description: str | None = None
+    language: str | None = None
+    canonical: str | None = None
+    noindex: bool = False
+    links: list[str] = field(default_factory=list)
+    leads: Leads = field(default_factory=Leads)
+    anchors: bytes | None = None
+    text: str | None = None
+    markdown: str | None = None
+    data: dict[str, Any] | None = None
+    error: str | None = None
+    detail: str | None = None
+
+    def fill_content(self, record: Record, shape: Shape) -> None:
+        """Give a record the optional fields that the shape asks for, and no others."""
+        shape.blank(record)
+        for name in (*shape.fields, *(["data"] if shape.extract else [])):
+            setattr(record, name, getattr(self, name))
+
+
+def pack_anchors(anchors: Anchors) -> bytes:
+    return isal_zlib.compress(msgspec.msgpack.encode(anchors), 1)
+
+
+def unpack_anchors(packed: bytes) -> Anchors:
+    return msgspec.msgpack.decode(isal_zlib.decompress(packed), type=Anchors)

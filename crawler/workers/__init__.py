@@ -1,0 +1,1 @@
+"""Parsing and compression, in processes that can be killed."""

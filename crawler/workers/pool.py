@@ -1,0 +1,199 @@
+"""Hands tasks to worker processes, and replaces those that die of one."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections import deque
+from collections.abc import AsyncIterator, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from crawler import limits
+from crawler.errors import CrawlError
+from crawler.workers.tasks import LENGTH, Result, Task, frame
+
+T = TypeVar("T")
+
+_DEPTH = 8  # tasks sent ahead to one worker, so that it need not wait for a busy loop
+_STALL = 0.25  # seconds after which what waits behind a task goes elsewhere
+_STAND_INS = 4  # workers beyond the usual number, while others are stalled
+_MOST_WORKERS = 8
+_MOST_DEATHS = 10  # on one task; then the task is not the cause
+_BUFFER = 4 * limits.MIB
+_decode = msgspec.msgpack.Decoder(Result).decode
+
+
+@dataclass(slots=True, eq=False)
+class _Job:
+    task: Task
+    result: asyncio.Future[Result]
+    problem: str | None = None
+    deaths: int = 0
+
+
+class Pool:
+    def __init__(self) -> None:
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+        self._size = min(cores or 1, _MOST_WORKERS)
+        self._workers: list[_Worker] = []
+        self._waiting: deque[_Job] = deque()
+
+    def warm_up(self) -> None:
+        """Let the first worker start while the first request is under way."""
+        if not self._workers:
+            self._workers.append(_Worker(self))
+
+    def submit(self, task: Task) -> asyncio.Future[Result]:
+        """A task that overruns a limit gets a result with the error `parse-limit`."""
+        job = _Job(task, asyncio.get_running_loop().create_future())
+        self._waiting.append(job)
+        self.hand_out()
+        return job.result
+
+    async def map(
+        self, items: Iterable[tuple[T, Task | None]]
+    ) -> AsyncIterator[tuple[T, Result | None]]:
+        """In order, reading a little ahead."""
+        ahead: deque[tuple[T, asyncio.Future[Result] | None, int]] = deque()
+        size = 0
+        for item, task in items:
+            future = self.submit(task) if task else None
+            ahead.append((item, future, len(task.document.body) if task else 0))
+            size += ahead[-1][2]
+            while len(ahead) > _DEPTH * self._size or size > 8 * _BUFFER:
+                item, result, its_size = ahead.popleft()
+                size -= its_size
+                yield item, await result if result else None
+        for item, result, _ in ahead:
+            yield item, await result if result else None
+
+    async def close(self) -> None:
+        workers, self._workers = self._workers, []
+        for worker in workers:
+            worker.kill()
+        await asyncio.gather(*(worker.talk for worker in workers), return_exceptions=True)
+        await asyncio.sleep(0)  # a transport closes its socket on the loop's next turn
+        for worker in workers:
+            worker.socket.close()
+
+    def hand_out(self) -> None:
+        while self._waiting:
+            if self._waiting[0].result.done():
+                self._waiting.popleft()
+                continue
+            free = [worker for worker in self._workers if not worker.is_stalled]
+            worker = min(
+                free, key=lambda worker: (not worker.writer, len(worker.jobs)), default=None
+            )
+            is_behind = worker is None or len(worker.jobs) >= _DEPTH
+            if (
+                is_behind
+                and len(free) < self._size
+                and len(self._workers) < self._size + _STAND_INS
+            ):
+                self._workers.append(_Worker(self))
+            if worker is None or is_behind or not worker.writer:
+                return
+            worker.send(self._waiting.popleft())
+
+    def take_back(self, jobs: list[_Job]) -> None:
+        self._waiting.extendleft(reversed(jobs))
+        self.hand_out()
+
+    def on_death(self, worker: _Worker, exit_status: int) -> None:
+        self._workers.remove(worker)
+        jobs = [job for job, _ in worker.jobs]
+        if not worker.writer or (jobs and jobs[0].deaths == _MOST_DEATHS):
+            error = CrawlError(f"a parse worker failed to run (exit status {exit_status})")
+            for job in (*jobs, *self._waiting):
+                if not job.result.done():
+                    job.result.set_exception(error)
+        elif jobs:
+            job, overran = jobs[0], exit_status == -signal.SIGPROF
+            job.deaths += 1
+            # Any other end may have come from outside, so the page gets a second chance.
+            if job.task.parse and (overran or job.deaths > 1):
+                job.problem = "time" if overran else "memory"
+                job.task = msgspec.structs.replace(job.task, parse=False)
+        self.take_back(jobs[:1] if worker.is_stalled else jobs)
+
+
+class _Worker:
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self.jobs: deque[tuple[_Job, Task]] = deque()  # each with its task as it was sent
+        self.writer: asyncio.StreamWriter | None = None  # once it is ready
+        self.is_stalled = False
+        self._watch: asyncio.TimerHandle | None = None
+        self.socket, theirs = socket.socketpair()
+        with theirs:
+            for end in (self.socket, theirs):
+                end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER)
+            path = [*filter(None, sys.path[1:]), str(Path(__file__).parents[2])]
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "crawler.workers.worker"],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(path)},
+                start_new_session=True,  # Ctrl-C is for the crawl alone
+            )
+        self.talk = asyncio.create_task(self._talk())
+
+    def send(self, job: _Job) -> None:
+        assert self.writer
+        self.jobs.append((job, job.task))
+        if not self.writer.is_closing():
+            self.writer.write(frame(job.task))
+        if len(self.jobs) == 1:
+            self._watch_for_stall()
+
+    def kill(self) -> int:
+        if self._watch:
+            self._watch.cancel()
+        if self.talk is not asyncio.current_task():
+            self.talk.cancel()
+        self._process.kill()
+        return self._process.wait()
+
+    async def _talk(self) -> None:
+        reader, writer = await asyncio.open_unix_connection(sock=self.socket, limit=_BUFFER)
+        try:
+            await reader.readexactly(LENGTH.size)
+            self.writer = writer
+            while True:
+                self._pool.hand_out()
+                (length,) = LENGTH.unpack(await reader.readexactly(LENGTH.size))
+                self._finish(_decode(await reader.readexactly(length)))
+        except (asyncio.IncompleteReadError, ConnectionError):
+            self._pool.on_death(self, self.kill())
+        finally:
+            writer.transport.abort()
+
+    def _finish(self, result: Result) -> None:
+        job, task = self.jobs.popleft()
+        if job.problem and not task.parse:
+            result.parsed.error = "parse-limit"
+            result.parsed.detail = f"parsing it takes too much {job.problem}"
+        if not job.result.done():
+            job.result.set_result(result)
+        self.is_stalled = self.is_stalled and bool(self.jobs)
+        self._watch_for_stall()
+
+    def _watch_for_stall(self) -> None:
+        if self._watch:
+            self._watch.cancel()
+        if self.jobs and not self.is_stalled:
+            self._watch = asyncio.get_running_loop().call_later(_STALL, self._stall)
+
+    def _stall(self) -> None:
+        self.is_stalled = True
+        self._pool.take_back([job for job, _ in self.jobs][1:])

@@ -1,0 +1,43 @@
+"""What a worker is asked to do, and how messages are framed."""
+
+import hashlib
+import struct
+
+import msgspec
+from msgspec import Struct
+
+from crawler.models import Record, Shape
+from crawler.outputs.warc import Capture
+from crawler.parse.parsed import Document, Parsed
+
+LENGTH = struct.Struct("<I")
+
+
+class Task(Struct):
+    document: Document
+    capture: Capture | None = None  # set to get WARC records
+    parse: bool = True
+    local_paths: dict[str, str] | None = None  # set to get a copy with its links rewritten
+
+
+class Result(Struct):
+    parsed: Parsed
+    digest: str
+    warc: bytes = b""
+    copy: bytes | None = None
+
+
+def frame(message: Struct) -> bytearray:
+    buffer = bytearray()
+    msgspec.msgpack.Encoder().encode_into(message, buffer, LENGTH.size)
+    LENGTH.pack_into(buffer, 0, len(buffer) - LENGTH.size)
+    return buffer
+
+
+def digest_of(body: bytes) -> str:
+    return "sha256:" + hashlib.sha256(body).hexdigest()
+
+
+def task_for(record: Record, content_type: str | None, body: bytes, shape: Shape) -> Task:
+    """To parse a stored page again."""
+    return Task(Document(record.url, record.content_type, content_type, body, shape))
