@@ -1,0 +1,41 @@
+"""The seeds that shape the scope, stored so that resuming need not read all seeds again."""
+
+from crawler.frontier.database import Database
+from crawler.policy.scope import Scope
+
+
+class Roots:
+    """A root's source is `seed`, `added` (by the user's program) or `moved` (by a redirect)."""
+
+    def __init__(self, db: Database, scope: Scope) -> None:
+        self._db, self._scope = db, scope
+        self._new: list[tuple[str, str, str | None]] = []
+        self.last = 0  # grows with the scope
+
+    def plant(self, url: str, source: str) -> None:
+        if self._scope.add_seed(url):
+            self._new.append((source, url, None))
+
+    def move(self, seed: str, target: str) -> None:
+        if self._scope.move_seed(target):
+            self._new.append(("moved", target, seed))
+
+    def forget_seeds(self) -> None:
+        self._db.rows("DELETE FROM roots WHERE source = 'seed'")
+
+    def flush(self) -> None:
+        if self._new:
+            self._db.many("INSERT INTO roots (source, url, moved_from) VALUES (?, ?, ?)", self._new)
+            self._new.clear()
+            self.last = self._db.rows("SELECT max(id) FROM roots")[0][0]
+
+    def catch_up(self, after: int | None = None) -> None:
+        """Apply what earlier runs or other workers stored. A move counts while its seed does."""
+        sql = "SELECT id, url, moved_from FROM roots WHERE id > ? ORDER BY id"
+        rows = self._db.rows(sql, self.last if after is None else after)
+        for _, url, moved_from in rows:
+            if not moved_from:
+                self._scope.add_seed(url)
+        for self.last, url, moved_from in rows:
+            if moved_from and self._scope.covers(moved_from):
+                self._scope.move_seed(url)
