@@ -1,0 +1,23 @@
+"""Mannerly: a polite async web crawler."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from crawler.errors import ConfigError, CrawlError, StorageError
+from crawler.version import __version__
+
+if TYPE_CHECKING:
+    from crawler.crawl import Crawler
+    from crawler.models import Summary
+    from crawler.page import Page
+else:
+    # Loaded on first use: a parse worker imports this package too, and must start without aiohttp.
+    _HOMES = {"Crawler": "crawl", "Page": "page", "Summary": "models"}
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'crawler' has no attribute {name!r}")
+        return getattr(import_module(f"crawler.{_HOMES[name]}"), name)
+
+
+__all__ = ["ConfigError", "CrawlError", "Crawler", "Page", "StorageError", "Summary", "__version__"]

@@ -1,0 +1,114 @@
+"""The default command: crawl."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import gc
+import resource
+import signal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from crawler import profiles
+from crawler.cli import options, summary
+from crawler.cli.progress import show_progress
+from crawler.cli.terminal import say, show_log
+from crawler.errors import ConfigError
+from crawler.models import Summary
+from crawler.seeds import Seeds
+from crawler.version import __version__
+
+if TYPE_CHECKING:
+    from crawler.crawl import Crawler
+
+EXIT_STATUS = {"finished": 0, "limit": 0, "unfinished": 1, "running": 1, "interrupted": 130}
+
+_OTHER_COMMANDS = """\b
+Other commands, each with its own --help:
+  status CRAWL       where a crawl stands
+  explain CRAWL URL  what became of a URL, and why
+  export CRAWL       as JSON Lines, CSV, Markdown or an offline mirror
+  links CRAWL        broken links, missing anchors and redirect chains
+  report CRAWL       one HTML page about a crawl
+  demo               crawl a small built-in web, with no network
+"""
+
+
+@click.command(epilog=_OTHER_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.argument("seeds", nargs=-1)
+@click.option(
+    "--config", metavar="FILE", help="Settings and profiles. [./config.toml if it exists]"
+)
+@click.option("--no-config", is_flag=True, help="Do not read ./config.toml.")
+@click.option("--profile", metavar="NAME", help=f"{', '.join(profiles.BUILT_IN)}, or your own.")
+@click.option("--refresh", is_flag=True, help="Revisit a crawl's pages, and note what changed.")
+@click.option("--fresh", is_flag=True, help="Remove the crawl's files and start over.")
+@click.option("--quiet", "-q", is_flag=True, help="Print only warnings and errors.")
+@click.option("--verbose", "-v", is_flag=True, help="Print a line for each request.")
+@click.version_option(__version__, "--version", message="Mannerly %(version)s")
+def crawl(
+    config: str | None,
+    no_config: bool,
+    profile: str | None,
+    refresh: bool,
+    fresh: bool,
+    quiet: bool,
+    verbose: bool,
+    **flags: Any,
+) -> int:
+    """Crawl politely from SEEDS: URLs, files with one on each line, or - for standard input.
+
+    Stop it at any time. The same command goes on where it stopped.
+    """
+    if (config and no_config) or (quiet and verbose):
+        pair = "--quiet and --verbose" if quiet and verbose else "--config and --no-config"
+        raise ConfigError(f"{pair} exclude each other")
+    show_log(verbose=verbose)
+    path = Path(config or "config.toml")
+    file = path if config or (not no_config and path.is_file()) else None
+    settings = profiles.layered(file, profile, options.given(flags))
+    seeds = Seeds(settings.pop("seeds", ()))
+    if not seeds:
+        raise ConfigError("no seeds; give a URL or a file of URLs, or see --help")
+    settings.setdefault("name", seeds.name(profile))
+    settings.setdefault("out", f"crawls/{settings['name']}")
+    _allow_more_open_files()
+
+    from crawler.crawl import Crawler  # aiohttp is slow to load, and no other command needs it
+
+    crawler = Crawler(seeds, refresh=refresh, fresh=fresh, **settings)
+    opening = summary.opening(crawler.settings, file, profile)
+    result = asyncio.run(watch(crawler, None if quiet else opening))
+    if not quiet or result.outcome == "unfinished":
+        say(*summary.closing(result, crawler.settings))
+    return EXIT_STATUS[result.outcome]
+
+
+crawl.params += options.setting_options()
+
+
+async def watch(crawler: Crawler, opening: str | None) -> Summary:
+    """Run a crawl until it ends or a signal stops it. With an opening line, show its progress."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, crawler.stop)
+    gc.freeze()  # what is loaded by now stays, and need not be looked at again
+    gc.set_threshold(20_000)
+    display = opening and asyncio.create_task(show_progress(crawler, opening))
+    try:
+        return await crawler.arun()
+    finally:
+        if display:
+            display.cancel()
+            await asyncio.wait([display])
+
+
+def _allow_more_open_files() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < 10_000:
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (min(10_000, hard) if hard > 0 else 10_000, hard)
+            )

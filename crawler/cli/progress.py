@@ -1,0 +1,74 @@
+"""Live progress: a table on a terminal, and elsewhere a plain line now and then."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+import time
+from collections import deque
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING
+
+from crawler.cli.terminal import say
+from crawler.models import Progress
+
+if TYPE_CHECKING:
+    from crawler.crawl import Crawler
+
+_REDRAW = 0.5
+_PLAIN_LINE_EVERY = 10.0
+_RATE_WINDOW = 10.0
+
+
+async def show_progress(crawler: Crawler, opening: str) -> None:
+    try:
+        while not crawler.progress():  # until then the run may yet be refused, in one line
+            await asyncio.sleep(0.01)
+    finally:
+        if crawler.progress():
+            say(opening)
+    if sys.stderr.isatty():
+        await _show_table(crawler)
+    async for line, progress in _readings(crawler, _PLAIN_LINE_EVERY):
+        say(line + "".join(f"; {h.host} waits for {h.waits_for}" for h in progress.busiest[:1]))
+
+
+async def _show_table(crawler: Crawler) -> None:
+    from rich.console import Console, Group  # slow to load, and only a terminal needs it
+    from rich.live import Live
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+    with Live(console=console, auto_refresh=False, transient=True) as live:
+        async for line, progress in _readings(crawler, _REDRAW):
+            table = Table(
+                Column("host", no_wrap=True, max_width=32),
+                Column("waiting", justify="right"),
+                Column("in flight", justify="right"),
+                "waits for",
+                box=None,
+                header_style="dim",
+                pad_edge=False,
+            )
+            for host in progress.busiest:
+                table.add_row(host.host, f"{host.waiting:,}", str(host.in_flight), host.waits_for)
+            live.update(Group(Text(line, style="bold"), table), refresh=True)
+
+
+async def _readings(crawler: Crawler, every: float) -> AsyncIterator[tuple[str, Progress]]:
+    history: deque[tuple[float, int]] = deque()
+    while True:
+        await asyncio.sleep(every if history else 0.1)
+        if not (progress := crawler.progress()):
+            continue
+        history.append((time.monotonic(), progress.finished_now))
+        while len(history) > 2 and history[-1][0] - history[0][0] > _RATE_WINDOW:
+            history.popleft()
+        if len(history) > 1:
+            rate = (history[-1][1] - history[0][1]) / (history[-1][0] - history[0][0])
+            yield (
+                f"{progress.pages:,} done, {progress.waiting:,} waiting, "
+                f"{rate:,.1f} pages/s, {progress.errors:,} errors",
+                progress,
+            )

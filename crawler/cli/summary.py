@@ -1,0 +1,80 @@
+"""The first line of a run, and its last."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from crawler.config import Settings
+from crawler.models import Summary
+from crawler.outputs.files import PAGES
+from crawler.reports.plain import count
+
+_SHOWN = 5
+_HEADLINES = {
+    "finished": "Finished",
+    "limit": "Stopped at a limit",
+    "unfinished": "Not finished",
+    "interrupted": "Interrupted",
+    "running": "Running",
+}
+
+
+def opening(settings: Settings, config: Path | None, profile: str | None) -> str:
+    parts = [
+        f"scope {settings.scope}",
+        f"concurrency {settings.concurrency}",
+        f"per_host {settings.per_host}",
+        f"delay {settings.delay:g} s",
+    ]
+    for name in ("max_depth", "max_pages", "max_time"):
+        if (limit := getattr(settings, name)) is not None:
+            parts.append(f"{name} {limit:,.0f}" if limit % 1 == 0 else f"{name} {limit}")
+    parts += ["robots.txt ignored"] * (not settings.robots)
+    parts += [f"own settings for {count(len(settings.hosts), 'host')}"] * bool(settings.hosts)
+    source = f"config {config}" if config else "no config file"
+    return f"Crawling: {', '.join(parts)}; {source}{f', profile {profile}' if profile else ''}"
+
+
+def closing(summary: Summary, settings: Settings) -> Iterator[str]:
+    is_old_news = summary.outcome == "finished" and not summary.requests and not settings.database
+    if is_old_news:
+        yield "This crawl is already finished: --refresh revisits its pages, --fresh starts over."
+    else:
+        requests = count(summary.requests, "request")
+        yield f"{headline(summary)}; {requests} in {summary.seconds:,.1f} s."
+    yield from figures(summary)
+    if summary.outcome != "finished" and summary.waiting:
+        advice = "Raise the limit and run it again" if summary.outcome == "limit" else None
+        if settings.max_time and summary.seconds >= settings.max_time:
+            advice = None
+        yield f"{advice or 'Run the same command'} to go on."
+    if settings.database:
+        yield f"Output: the crawl {settings.name!r} in the database; replies in {summary.out}"
+    elif summary.out:
+        yield f"Output: {summary.out / PAGES}"
+
+
+def headline(summary: Summary) -> str:
+    if summary.outcome == "unfinished" and not summary.fetched:
+        return "No page could be fetched"
+    waiting = f", {count(summary.waiting, 'URL')} waiting" if summary.waiting else ""
+    return f"{_HEADLINES[summary.outcome]}: {count(summary.pages, 'page')}{waiting}"
+
+
+def figures(summary: Summary) -> Iterator[str]:
+    rows: dict[str, Mapping[Any, int]] = {
+        "status": summary.statuses,
+        "errors": summary.errors,
+        "changes": summary.changes,
+        "skipped": summary.skipped,
+        "not read": dict(list(summary.unread.items())[:_SHOWN]),
+    }
+    for label, counts in rows.items():
+        if counts:
+            note = " (see --types)" if label == "not read" else ""
+            yield f"  {label:<9} {', '.join(f'{name}: {n:,}' for name, n in counts.items())}{note}"
+    left = [f"{h.host}, {count(h.waiting, 'URL')} waiting: {h.reason}" for h in summary.hosts_left]
+    for label, lines in (("set aside", left), ("why", summary.causes)):
+        yield from (f"  {label:<9} {line}" for line in lines[:_SHOWN])
+        if len(lines) > _SHOWN:
+            yield f"  {label:<9} and more"

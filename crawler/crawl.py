@@ -1,0 +1,162 @@
+"""`Crawler`: a crawl as a Python program sees it. engine/session.py has the life of a URL."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import sys
+from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from crawler import profiles, urls
+from crawler.blocking import LoopThread, run_blocking
+from crawler.config import Settings
+from crawler.engine.mailbox import Mailbox
+from crawler.engine.pipeline import Parser
+from crawler.engine.progress import progress_of
+from crawler.engine.run import Plan, Run
+from crawler.errors import ConfigError, CrawlError
+from crawler.models import Progress, Summary
+from crawler.page import Page
+from crawler.parse import extract
+from crawler.policy.admission import Follow
+from crawler.seeds import Seeds, seed_from
+
+Source = str | os.PathLike[str]
+
+
+class Crawler:
+    """Crawls from `seeds`: URLs, or files of them. Other keywords are settings.
+
+    Iterate over it, with or without `async`, or call `run()`. With `out` set, the crawl is kept in
+    that folder, and a later Crawler with the same `out` goes on where this one stopped.
+
+    `follow(url)` may decline a link that the settings admit. `parsers` maps a media type to a
+    function that takes a Page and returns more links.
+    """
+
+    def __init__(
+        self,
+        seeds: Source | Iterable[Source] | Seeds | None = None,
+        *,
+        profile: str | None = None,
+        follow: Follow | None = None,
+        parsers: Mapping[str, Parser] | None = None,
+        refresh: bool = False,
+        fresh: bool = False,
+        **settings: Any,
+    ) -> None:
+        if seeds is not None and not isinstance(seeds, Seeds):
+            settings["seeds"] = seeds
+        self.settings = Settings(**profiles.layered(None, profile, settings))
+        extract.check(self.settings.extract)
+        if refresh and fresh:
+            raise ConfigError("refresh revisits a crawl and fresh removes it; choose one")
+        if not all(map(callable, [*(parsers or {}).values(), *filter(None, [follow])])):
+            raise ConfigError("follow takes a function, and parsers a function for each media type")
+        sources = seeds if isinstance(seeds, Seeds) else Seeds(self.settings.seeds)
+        self.name = self.settings.name or sources.name(profile)
+        self.summary: Summary | None = None  # once the run has ended
+        plan = Plan(self.settings, sources, self.name, follow, parsers or {}, refresh, fresh)
+        self._mailbox = Mailbox()
+        self._run = Run(plan, self._mailbox)
+        self._task: asyncio.Task[Summary] | None = None
+        self._is_reported = False
+
+    @classmethod
+    def from_toml(
+        cls, path: Source = "config.toml", profile: str | None = None, **own: Any
+    ) -> Self:
+        """Settings from a file, then from one of its profiles, then from the keywords."""
+        options = {k: own.pop(k) for k in ("follow", "parsers", "refresh", "fresh") if k in own}
+        settings = profiles.layered(Path(path), profile, own)
+        seeds = Seeds(settings.pop("seeds", ()))
+        settings.setdefault("name", seeds.name(profile))
+        return cls(seeds, **options, **settings)
+
+    def add(self, *seeds: str) -> None:
+        """More seeds, at any time and from any thread. A URL is still fetched only once."""
+        if self._task and self._task.done():
+            raise CrawlError("the crawl has ended, so nothing can be added to it")
+        for text in seeds:
+            if (seed := seed_from(str(text))) is None:
+                raise ConfigError(f"{urls.without_credentials(str(text))!r} is not an http(s) URL")
+            if seed.authorization:
+                self._run.access.authorize(seed.url, seed.authorization)
+            self._mailbox.added.append(seed)
+        self._notify()
+
+    def stop(self) -> None:
+        """Save what has arrived, and end the run. From any thread."""
+        self._mailbox.is_stopping = True
+        self._notify()
+
+    def progress(self) -> Progress | None:
+        """While it runs, on its event loop."""
+        return progress_of(self._run.session) if self._run.session else None
+
+    def run(self) -> Summary:
+        """Crawl to the end."""
+        return run_blocking(self.arun())
+
+    async def arun(self) -> Summary:
+        """`run`, for a program that has an event loop."""
+        task = self._start()
+        try:
+            await asyncio.wait([task])
+        finally:
+            await self._end()
+        return task.result()
+
+    async def __aiter__(self) -> AsyncGenerator[Page, None]:
+        self._mailbox.is_read = True
+        self._start()
+        try:
+            while page := await self._mailbox.next():
+                handed = page.url, len(page.body)
+                yield page
+                self._mailbox.finish(*handed)
+        finally:
+            await self._end()
+
+    def __iter__(self) -> Iterator[Page]:
+        pages = aiter(self)
+
+        async def next_page() -> Page | None:
+            return await anext(pages, None)
+
+        with LoopThread() as loop:
+            try:
+                while page := loop.call(next_page()):
+                    yield page
+            finally:
+                if not sys.is_finalizing():
+                    loop.call(self._end())
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._end()
+
+    def _start(self) -> asyncio.Task[Summary]:
+        if self._task:
+            raise CrawlError("a Crawler runs once; make another with the same out to go on")
+        self._task = asyncio.create_task(self._run.go())
+        return self._task
+
+    async def _end(self) -> None:
+        """Stop the run and wait for it. Its error, if it has one, is raised once."""
+        if self._task:
+            self.stop()
+            await asyncio.wait([self._task])
+            if not self._is_reported and not self._task.cancelled():
+                self._is_reported = True
+                self.summary = self._task.result()
+
+    def _notify(self) -> None:
+        if self._task:
+            with contextlib.suppress(RuntimeError):  # its loop has closed
+                self._task.get_loop().call_soon_threadsafe(self._mailbox.on_change)

@@ -1,0 +1,1 @@
+"""The running crawl: joins the frontier, the scheduler, fetching, parsing and the outputs."""

@@ -1,0 +1,298 @@
+"""Turns: each host that has something to send waits for one in the scheduler.
+
+The host is chosen first and its URL second, so the scheduler holds one place for each host,
+however long the queues are. `advance` is called whenever something about a host has changed.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable
+
+from crawler import limits, urls
+from crawler.config import Settings
+from crawler.engine.gates import Gatekeeper
+from crawler.engine.host import Errand, Host
+from crawler.engine.pipeline import Pipeline
+from crawler.engine.roster import Roster
+from crawler.fetch.client import Fetcher, Request
+from crawler.fetch.dns import NotYet
+from crawler.frontier.database import Database
+from crawler.frontier.summary import AT_HOST_LIMIT, AT_MAX_PAGES
+from crawler.models import Entry, Kind, Refusal, Reply, State
+from crawler.policy import media, retry
+from scheduler import Scheduler
+
+log = logging.getLogger(__name__)
+
+_RESERVE = 0.05  # seconds for which one slot may wait for the host that has most left to do
+_SLOTS_TO_SPARE_ONE = 8
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        settings: Settings,
+        db: Database,
+        roster: Roster,
+        fetcher: Fetcher,
+        pipeline: Pipeline,
+        fail: Callable[[BaseException], None],
+    ) -> None:
+        self._settings, self._db, self._roster = settings, db, roster
+        self._fetcher, self._pipeline, self._fail = fetcher, pipeline, fail
+        self._gates = Gatekeeper(settings, roster, self.advance, pipeline.archives)
+        self._types = media.types_to_read(settings, pipeline.parsed_types)
+        self._any_type = media.type_matcher("*")
+        self.scheduler = Scheduler(
+            settings.concurrency,
+            per_key=settings.per_host,
+            delay=settings.delay,
+            manual_start=True,
+            reserve=_RESERVE if settings.concurrency >= _SLOTS_TO_SPARE_ONE else 0,
+        )
+        self.flights: dict[asyncio.Future[None], Entry | Errand] = {}
+        self.requests = 0
+        self.is_halted = False
+
+    def advance(self, host: Host) -> None:
+        """Keep a host's place in the scheduler in line with what it has to send."""
+        name, now = host.state.name, self._db.now()
+        if self.is_halted or self._roster.hosts.get(name) is not host:
+            return
+        has_next = self._next(host, now) is not None
+        state = host.state
+        self.scheduler.configure(
+            name, limit=state.per_host, delay=host.delay, priority=host.urgency
+        )
+        if not host.has_sent:  # the scheduler knows nothing of earlier runs or other workers
+            wait = max(state.paused_until, state.last_start + host.delay + self._margin) - now
+            if wait > 0 and has_next:
+                self.scheduler.pause(name, wait)
+        if has_next and not host.turn:
+            host.turn = self.scheduler.submit(self._take_turn, host, key=name)
+        elif host.turn and not has_next:
+            host.turn.cancel()
+            host.turn = None
+        self._roster.touch(host)
+
+    def release(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.scheduler.reset(name)
+
+    async def halt(self, grace: float) -> None:
+        """Send no more, and give what is in flight a moment to arrive."""
+        self.is_halted = True
+        self.scheduler.pause()
+        for host in self._roster.hosts.values():
+            host.drop_entries()
+            if host.turn:
+                host.turn.cancel()
+        if self.flights and grace:
+            await asyncio.wait(self.flights, timeout=grace)
+        for flight in list(self.flights):
+            flight.cancel()
+        await self.scheduler.join()
+
+    @property
+    def _margin(self) -> float:
+        return 0.05 if self._db.shared else 0.0  # for workers' readings of the database's clock
+
+    def _next(self, host: Host, now: float) -> Entry | Errand | None:
+        """What the host sends next. The one place that admits a request."""
+        if reason := host.long_wait(now):
+            self._park(host, reason)
+            while host.errands:
+                if (errand := host.errands.pop()).asker is not host:
+                    self._gates.fail(errand, Reply(errand.url, now, status=429, detail=reason))
+        if host.is_closed:
+            host.drop_entries()
+        while host.ready and not host.errands:
+            entry = host.ready[0]
+            if entry.needs_line and not self._has_room(host):
+                break
+            if host.is_on_probation and not entry.tries:
+                break
+            if self._gates.holds_back(host, entry, now):
+                host.ready.pop(0)
+            elif entry is not host.cleared and (refusal := self._gates.refusal(host, entry)):
+                self._refuse(host, host.ready.pop(0), refusal)
+            else:
+                host.cleared = entry
+                return entry
+        while host.errands and self._gates.is_needless(host.errands[0]):
+            host.errands.pop(0)
+        return host.errands[0] if host.errands else None
+
+    def _has_room(self, host: Host) -> bool:
+        if self._roster.is_full:
+            self._park(host, AT_MAX_PAGES)
+        elif host.state.pages >= host.page_limit:
+            self._park(host, AT_HOST_LIMIT)
+        return not host.is_closed and self._roster.has_quota(host)
+
+    def _park(self, host: Host, reason: str) -> None:
+        """Leave its URLs for a later run."""
+        if not host.state.parked:
+            log.debug("%s is set aside: %s", host.state.name, reason)
+            host.state.parked = reason
+            host.drop_entries()
+            self._roster.save_soon(host)
+
+    def _refuse(self, host: Host, entry: Entry, refusal: Refusal) -> None:
+        if entry.kind is not Kind.SEED:
+            self._roster.outbox.refusals.append(refusal)
+            self._roster.has_news.set()
+            return
+        reply = Reply(entry.url, self._db.now(), error="disallowed", detail=refusal.detail)
+        if failure := host.gates[urls.origin_of(entry.url)].failure:
+            reply.error, reply.detail = failure.error, failure.detail
+            if reply.error in ("connect", "tls") and entry.url.startswith("https:"):
+                reply.detail = (
+                    f"{reply.detail} (if the site has only http, put http:// in its seed)"
+                )
+        self._roster.spend(host, entry.needs_line)
+        self._pipeline.accept(entry, host.state.name, reply)
+
+    async def _take_turn(self, host: Host) -> None:
+        turn, host.turn = host.turn, None
+        assert turn
+        try:
+            item = self._next(host, self._db.now())
+            if item is None:
+                self.advance(host)
+                return
+            self.flights[turn] = item
+            await self._send(host, item)
+        except Exception as error:
+            self._fail(error)
+        finally:
+            self.flights.pop(turn, None)
+
+    async def _send(self, host: Host, item: Entry | Errand) -> None:
+        if isinstance(item, Errand):
+            request = self._gates.request_for(host.errands.pop(0))
+        else:
+            request = self._request_for(host, host.ready.pop(0))
+            self._roster.spend(host, item.needs_line)
+            host.served_at = self._db.now()
+        host.in_flight += 1
+
+        def may_send() -> bool:
+            is_paused = host.state.paused_until > self._db.now() + self._margin + 0.01
+            return self._db.has_lease() and not (self.is_halted or is_paused)
+
+        def on_sent() -> None:
+            self.scheduler.started()
+            host.state.last_start, host.has_sent = self._db.now(), True
+            self.requests += 1
+            self.advance(host)
+
+        if host.state.per_host > 1 and not host.delay:
+            self.advance(host)  # its next request need not wait for this one's connection
+        try:
+            reply = await self._fetcher.fetch(request, may_send, on_sent)
+        except NotYet as postponed:
+            self._postpone(host, item, postponed.until)
+        else:
+            self._on_reply(host, item, reply)
+        finally:
+            host.in_flight -= 1
+        self.advance(host)
+
+    def _request_for(self, host: Host, entry: Entry) -> Request:
+        settings = host.gates[urls.origin_of(entry.url)].settings
+        types = {Kind.OUTSIDE: None, Kind.ASSET: self._any_type, Kind.SITEMAP: self._any_type}
+        return Request(
+            entry.url,
+            settings.timeout,
+            media.size_limit(settings.max_size, entry.url, entry.kind),
+            types.get(entry.kind, self._types),
+            etag=entry.etag,
+            modified=entry.modified,
+        )
+
+    def _postpone(
+        self, host: Host, item: Entry | Errand, until: asyncio.Future[None] | None
+    ) -> None:
+        if until:  # its other URLs would only meet the same lookup
+            self.scheduler.pause(host.state.name)
+            until.add_done_callback(lambda _: self._end_lookup_pause(host))
+        elif not self._db.has_lease():
+            self.scheduler.pause(host.state.name, 1)
+        if isinstance(item, Errand):
+            host.errands.insert(0, item)
+        else:
+            self._roster.spend(host, -item.needs_line)
+            host.ready.insert(0, item)
+
+    def _end_lookup_pause(self, host: Host) -> None:
+        self.scheduler.resume(host.state.name)
+        self.scheduler.pause(host.state.name, max(0, host.state.paused_until - self._db.now()))
+
+    def _requeue(self, host: Host, entry: Entry) -> None:
+        host.retries.pop(entry.id, None)
+        host.ready.insert(0, entry)
+        self.advance(host)
+
+    def _on_reply(self, host: Host, item: Entry | Errand, reply: Reply) -> None:
+        log.debug("%s %s", reply.error or reply.status, reply.url)
+        state, now = host.state, self._db.now()
+        if reply.status is not None:
+            host.latency += (reply.elapsed - host.latency) / 4
+            if error := retry.error_of(reply.status):
+                reply.error, reply.detail = error, f"HTTP {reply.status}"
+            is_ours = isinstance(item, Entry) and item.kind <= Kind.PAGE
+            if not state.answered and (is_ours or self._is_asking_for_ours(item)):
+                state.answered = 1
+                self._roster.save_soon(host)
+        if reply.status in retry.THROTTLING_STATUSES:
+            wait = retry.retry_after(reply)
+            wait = retry.back_off(item.tries + 1) if wait is None else wait
+            state.paused_until = max(state.paused_until, now + wait)
+            self.scheduler.pause(state.name, wait)
+            if now - reply.elapsed >= host.slowed_at:  # not again for requests of the old pace
+                host.slowed_at = now
+                retry.slow_down(state)
+            self._roster.save_soon(host)
+        elif state.slowdown and not reply.error:
+            retry.recover(state)
+        if isinstance(item, Errand):
+            if reason := host.long_wait(now):
+                self._park(host, reason)
+            self._gates.on_reply(item, reply, now)
+        elif self._is_final(host, item, reply):
+            self._pipeline.accept(item, state.name, reply)
+
+    @staticmethod
+    def _is_asking_for_ours(item: Entry | Errand) -> bool:
+        waiting = isinstance(item, Errand) and item.asker.gates[item.origin].waiting
+        return bool(waiting) and any(entry.kind <= Kind.PAGE for entry in waiting or ())
+
+    def _is_final(self, host: Host, entry: Entry, reply: Reply) -> bool:
+        """If not, the entry has been queued for another try, in this run or a later one."""
+        is_passing = reply.error in retry.PASSING_ERRORS
+        if reply.status is not None and not is_passing:
+            host.successes += 1
+            host.failures = host.failed_urls = 0
+            return True
+        host.failures += 1
+        entry.tries += 1
+        if entry.tries == 1:
+            entry.successes_before = host.successes
+        has_tries = entry.tries <= host.gates[urls.origin_of(entry.url)].settings.retries
+        if (is_passing and has_tries) or host.is_closed or host.long_wait(self._db.now()):
+            self._roster.spend(host, -entry.needs_line)
+            if reply.status in retry.THROTTLING_STATUSES:
+                host.ready.insert(0, entry)  # the host's pause is its back-off
+            else:
+                wait, loop = retry.back_off(entry.tries), asyncio.get_running_loop()
+                host.retries[entry.id] = loop.call_later(wait, self._requeue, host, entry)
+            return False
+        # A URL that has failed before, or that fails among good ones, says little of its host.
+        if entry.state is not State.RETRY and entry.successes_before == host.successes:
+            host.failed_urls += 1
+            if host.failed_urls >= limits.FAILED_URLS_IN_A_ROW:
+                self._park(host, f"{host.failed_urls} URLs in a row failed: {reply.detail}")
+        return True

@@ -1,0 +1,153 @@
+"""From a reply to its line. This happens outside the slot, behind a bounded buffer."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+
+import msgspec
+
+from crawler import limits, urls
+from crawler.config import Settings
+from crawler.models import Entry, Kind, Record, Reply, Visit, timestamp
+from crawler.outputs import warc
+from crawler.page import Page
+from crawler.parse.parsed import Document
+from crawler.policy import media, retry, robots
+from crawler.workers.pool import Pool
+from crawler.workers.tasks import Task
+
+Parser = Callable[[Page], Iterable[str] | Awaitable[Iterable[str] | None] | None]
+
+_MOST_REPLIES = 256
+_MOST_BYTES = 48 * limits.MIB
+_LONGEST_VALIDATOR = 1000
+
+
+class Pipeline:
+    def __init__(
+        self,
+        settings: Settings,
+        pool: Pool,
+        parsers: Mapping[str, Parser],
+        archives: bool,
+        on_change: Callable[[], None],
+        fail: Callable[[BaseException], None],
+    ) -> None:
+        self._settings, self._pool, self._on_change, self._fail = settings, pool, on_change, fail
+        self._parsers = [(media.type_matcher([name]), parser) for name, parser in parsers.items()]
+        self._agent = robots.agent_token(settings.user_agent)
+        self.parsed_types, self.archives = list(parsers), archives
+        self.visits: list[Visit] = []  # ready to be saved
+        self.tasks: set[asyncio.Task[None]] = set()
+        self._replies: dict[int, Reply] = {}  # from arrival until saved
+        self._bytes = 0
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._replies) >= _MOST_REPLIES or self._bytes >= _MOST_BYTES
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._replies
+
+    def accept(self, entry: Entry, host: str, reply: Reply) -> None:
+        self._replies[entry.id] = reply
+        self._bytes += len(reply.body or b"")
+        task = asyncio.create_task(self._process(entry, host, reply))
+        self.tasks.add(task)
+        task.add_done_callback(self.tasks.discard)
+        if self.is_full:
+            self._on_change()
+
+    def take(self, most_links: int) -> tuple[list[Visit], int]:
+        """The oldest visits, up to the one that passes a number of links, and their links."""
+        links = count = 0
+        while count < len(self.visits) and links < most_links:
+            links += len(self.visits[count].record.links) + len(self.visits[count].leads.assets)
+            count += 1
+        taken, self.visits = self.visits[:count], self.visits[count:]
+        return taken, links
+
+    def saved(self, visit: Visit) -> Reply:
+        reply = self._replies.pop(visit.entry.id)
+        self._bytes -= len(reply.body or b"")
+        return reply
+
+    async def abandon(self) -> None:
+        """Drop the replies that are not parsed yet. Their URLs are still in the queue."""
+        for task in self.tasks:
+            task.cancel()
+        await asyncio.gather(*self.tasks, return_exceptions=True)
+        self._replies = {visit.entry.id: self._replies[visit.entry.id] for visit in self.visits}
+
+    async def _process(self, entry: Entry, host: str, reply: Reply) -> None:
+        try:
+            visit = self._visit_of(entry, host, reply)
+            capture = warc.Capture.of(reply) if self.archives and reply.status else None
+            if reply.body is not None and reply.status != 304:
+                await self._parse(visit, reply, capture)
+                await self._run_parsers(visit.record, reply)
+            elif capture:
+                visit.warc = warc.records(capture, b"")
+        except Exception as error:
+            self._fail(error)
+        else:
+            self.visits.append(visit)
+            self._on_change()
+
+    def _visit_of(self, entry: Entry, host: str, reply: Reply) -> Visit:
+        length = reply.headers.get("content-length", "")
+        declared = int(length) if length.isdecimal() and len(length) < 19 else None
+        record = Record(
+            entry.url, reply.status, reply.error, reply.detail, reply.redirect, entry.depth,
+            entry.referrer, timestamp(reply.sent_at), round(reply.elapsed, 3), reply.media_type,
+            declared if reply.body is None else len(reply.body),
+        )  # fmt: skip
+        visit = Visit(
+            entry, host, self._settings.shape.blank(record), has_cookies=reply.has_cookies
+        )
+        visit.try_again = reply.status is None or reply.error in retry.PASSING_ERRORS
+        visit.leads.only_tested = entry.kind is Kind.OUTSIDE
+        return visit
+
+    async def _parse(self, visit: Visit, reply: Reply, capture: warc.Capture | None) -> None:
+        record, headers, shape = visit.record, reply.headers, self._settings.shape
+        document = Document(
+            reply.url, reply.media_type, headers.get("content-type"), reply.body or b"", shape,
+            record.ok, headers.get("refresh"), self._agent,
+        )  # fmt: skip
+        result = await self._pool.submit(Task(document, capture))
+        parsed = result.parsed
+        record.title, record.description = parsed.title, parsed.description
+        record.language, record.canonical = parsed.language, parsed.canonical
+        record.noindex, record.links, record.digest = parsed.noindex, parsed.links, result.digest
+        parsed.fill_content(record, shape)
+        visit.leads, visit.anchors, visit.warc = parsed.leads, parsed.anchors, result.warc
+        if parsed.error:
+            record.error, record.detail = parsed.error, parsed.detail
+        if tags := headers.get("x-robots-tag"):
+            said = robots.directives(tags.split("\n"), self._settings.user_agent)
+            record.noindex |= "noindex" in said
+            if "nofollow" in said:
+                visit.leads = msgspec.structs.replace(visit.leads, nofollow=True)
+        if record.ok:
+            visit.etag = _validator(headers.get("etag"))
+            visit.modified = _validator(headers.get("last-modified"))
+
+    async def _run_parsers(self, record: Record, reply: Reply) -> None:
+        for types, parser in self._parsers:
+            if record.ok and types.match(record.content_type or ""):
+                found = parser(Page.of(record, reply.headers, reply.body))
+                found = await found if inspect.isawaitable(found) else found
+                links = [found] if isinstance(found, str) else found or ()
+                resolved = filter(None, map(urls.resolver(record.url), map(str, links)))
+                tidied = (urls.drop_params(url, self._settings.drop_params) for url in resolved)
+                record.links = list(dict.fromkeys([*record.links, *tidied]))
+
+
+def _validator(value: str | None) -> str | None:
+    """Only one that can be sent back as it came."""
+    is_plain = value and value.isascii() and value.isprintable()
+    return value if is_plain and len(value or "") <= _LONGEST_VALIDATOR else None

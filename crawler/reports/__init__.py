@@ -1,0 +1,1 @@
+"""Answers from a stored crawl, with no network."""
