@@ -10,9 +10,15 @@ if TYPE_CHECKING:
     from crawler.crawl import Crawler
     from crawler.models import Summary
     from crawler.page import Page
+    from crawler.reports.stored import StoredCrawl
 else:
     # Loaded on first use: a parse worker imports this package too, and must start without aiohttp.
-    _HOMES = {"Crawler": "crawl", "Page": "page", "Summary": "models"}
+    _HOMES = {
+        "Crawler": "crawl",
+        "Page": "page",
+        "StoredCrawl": "reports.stored",
+        "Summary": "models",
+    }
 
     def __getattr__(name):
         if name not in _HOMES:
@@ -20,4 +26,13 @@ else:
         return getattr(import_module(f"crawler.{_HOMES[name]}"), name)
 
 
-__all__ = ["ConfigError", "CrawlError", "Crawler", "Page", "StorageError", "Summary", "__version__"]
+__all__ = [
+    "ConfigError",
+    "CrawlError",
+    "Crawler",
+    "Page",
+    "StorageError",
+    "StoredCrawl",
+    "Summary",
+    "__version__",
+]

@@ -1,3 +1,132 @@
+"""The commands that read a stored crawl."""
+
+import functools
+import json
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
 import click
 
-COMMANDS: dict[str, click.Command] = {}
+from crawler import profiles
+from crawler.cli import options, summary
+from crawler.cli.terminal import say, show, show_log
+from crawler.reports.export import FORMATS
+from crawler.reports.links import VERDICTS, LinkReport
+from crawler.reports.plain import count
+from crawler.reports.stored import StoredCrawl
+from crawler.reports.tables import csv_line
+
+_HEADINGS = {
+    "broken": "Broken links",
+    "missing-anchor": "Missing anchors",
+    "untested": "Could not be tested",
+    "redirect": "Redirects",
+}
+
+
+def reads_a_crawl(function: Callable[..., int | None]) -> click.Command:
+    @click.command(context_settings={"help_option_names": ["-h", "--help"]})
+    @click.option("--name", help="The crawl's name, where CRAWL is a database URL.")
+    @functools.wraps(function)
+    def command(crawl: str, name: str | None, folder: tuple[str, ...] = (), **flags: Any) -> Any:
+        show_log(verbose=False)
+        with StoredCrawl(crawl, name, folder) as stored:
+            return function(stored, **flags)
+
+    command.params.insert(0, click.Argument(["crawl"]))
+    return command
+
+
+@reads_a_crawl
+def status(crawl: StoredCrawl) -> None:
+    """Show where a crawl stands, also while it runs."""
+    now = crawl.status()
+    show(f"{summary.headline(now)}.", *summary.figures(now))
+
+
+@reads_a_crawl
+@click.argument("url")
+def explain(crawl: StoredCrawl, url: str) -> None:
+    """Say what became of a URL, and why."""
+    found = crawl.explain(url)
+    show(found.url, f"  {found.outcome}: {found.reason}")
+    if len(found.path) > 1:
+        show("  found by way of:", *(f"    {url}" for url in found.path[:-1]))
+
+
+@reads_a_crawl
+@click.option("--format", "form", type=click.Choice(FORMATS), default="jsonl", show_default=True)
+@click.option("--to", default="-", metavar="PATH", help="A file, or a folder. [standard output]")
+@click.option("--match", metavar="REGEX", help="Only the pages whose URL matches.")
+@click.option("--config", metavar="FILE", help="Take fields and extract from this file.")
+@click.option("--profile", metavar="NAME", help="Take fields and extract from this profile.")
+@click.option("--folder", multiple=True, metavar="FOLDER", help="A worker's, for a shared crawl.")
+def export(
+    crawl: StoredCrawl,
+    form: str,
+    to: str,
+    match: str | None,
+    config: str | None,
+    profile: str | None,
+    **flags: Any,
+) -> None:
+    """Write a crawl in another form, with no network."""
+    path = Path(config or "config.toml")
+    file = path if config or (profile and path.is_file()) else None
+    settings = profiles.layered(file, profile, options.given(flags))
+    shape = {name: settings[name] for name in ("fields", "extract") if name in settings}
+    pages = crawl.export(form, to, match=match, **shape)
+    if to != "-":
+        say(f"Wrote {count(pages, 'page')} to {to}")
+
+
+export.params += options.setting_options("fields", "extract")
+
+
+@reads_a_crawl
+@click.option("--format", "form", type=click.Choice(["text", "csv", "json"]), default="text")
+def links(crawl: StoredCrawl, form: str) -> int:
+    """List broken links, missing anchors and redirects.
+
+    Exits 1 if a link or anchor is broken, or if the crawl is unfinished or fetched no page.
+    """
+    found = crawl.links()
+    if form == "json":
+        print(json.dumps({"ok": found.ok} | asdict(found), indent=2))
+    elif form == "csv":
+        write = sys.stdout.buffer.write
+        write(csv_line(["verdict", "url", "reason", "chain", "page"], is_first=True))
+        for each in found.findings:
+            for page in each.pages or [""]:
+                write(csv_line([each.verdict, each.url, each.reason, " ".join(each.chain), page]))
+    else:
+        show(*_as_text(found))
+    if found.problem:
+        say(f"error: {found.problem}")
+    return 0 if found.ok else 1
+
+
+def _as_text(found: LinkReport) -> Iterator[str]:
+    for verdict in VERDICTS:
+        if findings := found.of(verdict):
+            yield _HEADINGS[verdict]
+            for each in findings:
+                yield f"  {' -> '.join([each.url, *each.chain])}  ({each.reason})"
+                yield from (f"      on {page}" for page in each.pages)
+            yield ""
+    broken, anchors, untested, redirects = (len(found.of(verdict)) for verdict in VERDICTS)
+    yield (
+        f"{count(broken, 'broken link')}, {count(anchors, 'missing anchor')}, "
+        f"{untested:,} untested, {count(redirects, 'redirect')}."
+    )
+
+
+@reads_a_crawl
+@click.option("--to", default="report.html", metavar="FILE", show_default=True)
+def report(crawl: StoredCrawl, to: str) -> None:
+    """Write one self-contained HTML page about a crawl."""
+    crawl.report(to)
+    say(f"Wrote {to}")

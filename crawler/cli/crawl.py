@@ -8,7 +8,7 @@ import gc
 import resource
 import signal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -16,13 +16,11 @@ from crawler import profiles
 from crawler.cli import options, summary
 from crawler.cli.progress import show_progress
 from crawler.cli.terminal import say, show_log
+from crawler.crawl import Crawler
 from crawler.errors import ConfigError
 from crawler.models import Summary
 from crawler.seeds import Seeds
 from crawler.version import __version__
-
-if TYPE_CHECKING:
-    from crawler.crawl import Crawler
 
 EXIT_STATUS = {"finished": 0, "limit": 0, "unfinished": 1, "running": 1, "interrupted": 130}
 
@@ -76,8 +74,6 @@ def crawl(
     settings.setdefault("name", seeds.name(profile))
     settings.setdefault("out", f"crawls/{settings['name']}")
     _allow_more_open_files()
-
-    from crawler.crawl import Crawler  # aiohttp is slow to load, and no other command needs it
 
     crawler = Crawler(seeds, refresh=refresh, fresh=fresh, **settings)
     opening = summary.opening(crawler.settings, file, profile)

@@ -2,11 +2,17 @@
 
 import os
 import sys
+from importlib import import_module
 from typing import NoReturn
 
 from crawler.errors import ConfigError, CrawlError
 
 INTERRUPTED = 130
+
+# Where each command lives. Only the one that is called is loaded.
+_MODULES = dict.fromkeys(["status", "explain", "export", "links", "report"], "commands") | {
+    "demo": "demo"
+}
 
 
 def main() -> NoReturn:
@@ -25,14 +31,14 @@ def _run(arguments: list[str]) -> int:
     # Imported here, so that Ctrl-C is quiet even while they load.
     import click
 
-    from crawler.cli.commands import COMMANDS
-    from crawler.cli.crawl import crawl
     from crawler.cli.terminal import say
 
     program = "python -m crawler" if sys.argv[0].endswith("__main__.py") else "mannerly"
-    command = crawl
-    if arguments and arguments[0] in COMMANDS:
-        command, program = COMMANDS[arguments[0]], f"{program} {arguments.pop(0)}"
+    name = "crawl"
+    if arguments and arguments[0] in _MODULES:
+        name = arguments.pop(0)
+        program += f" {name}"
+    command = getattr(import_module(f"crawler.cli.{_MODULES.get(name, name)}"), name)
     try:
         return int(command.main(arguments, program, standalone_mode=False) or 0)
     except click.Abort:

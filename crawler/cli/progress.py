@@ -7,13 +7,10 @@ import sys
 import time
 from collections import deque
 from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING
 
 from crawler.cli.terminal import say
+from crawler.crawl import Crawler
 from crawler.models import Progress
-
-if TYPE_CHECKING:
-    from crawler.crawl import Crawler
 
 _REDRAW = 0.5
 _PLAIN_LINE_EVERY = 10.0

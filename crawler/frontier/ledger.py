@@ -45,6 +45,13 @@ def select_rows(db: Database, condition: str, *values: Any) -> list[Row]:
     )
 
 
+def scan_rows(db: Database, condition: str) -> Iterator[list[Row]]:
+    last = 0
+    while rows := select_rows(db, f"{condition} AND id > ? ORDER BY id LIMIT {CHUNK}", last):
+        last = rows[-1].id
+        yield rows
+
+
 def read_note(db: Database, name: str, kind: type[T]) -> T | None:
     found = db.rows("SELECT value FROM notes WHERE name = ?", name)
     return msgspec.json.decode(found[0][0], type=kind) if found else None
@@ -84,11 +91,7 @@ class Ledger:
 
     def scan(self, condition: str) -> Iterator[list[Row]]:
         """In chunks. Flush after each."""
-        last = 0
-        while rows := select_rows(
-            self.db, f"{condition} AND id > ? ORDER BY id LIMIT {CHUNK}", last
-        ):
-            last = rows[-1].id
+        for rows in scan_rows(self.db, condition):
             self._rows.update((row.url, row) for row in rows)
             yield rows
 

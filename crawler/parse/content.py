@@ -11,12 +11,17 @@ _MENUS = (
     "nav, [role=navigation], [role=search], [role=banner], [role=contentinfo], [aria-hidden=true],"
     " .nav, .navbar, .navigation, .navheader, .navfooter, .menu, .breadcrumb, .breadcrumbs"
 )
-_AROUND_MAIN = "header, footer, aside, #header, #footer, #sidebar, .header, .footer, .sidebar"
+_AROUND_MAIN = (
+    "header, footer, aside, #header, #footer, #sidebar, .header, .footer, .sidebar, .masthead,"
+    " .logo, .tagline"
+)
 _PERMALINK_MARKS = ("¶", "#", "§", "🔗", "\u200b")
 _BLOCKS = frozenset(
     "address article aside blockquote br caption dd details div dl dt figcaption figure footer "  # noqa: SIM905
     "form h1 h2 h3 h4 h5 h6 header hr li main ol p section summary table tr ul".split()
 )
+_WOULD_BE_MARKUP = re.compile(r"<(?=[a-zA-Z/!?])|(?<=\])[(:]")
+_ESCAPE = "\U0010fffd"  # stands for a backslash, which the converter would double
 _LANGUAGE = re.compile(r"\b(?:language|highlight|lang)-(?!default|none)([\w+#]+)")
 
 
@@ -73,7 +78,7 @@ def text(main: LexborNode) -> str:
             words.clear()
         elif node.is_element_node:
             edge = [None] if node.tag in _BLOCKS else []
-            words += " " if node.tag in ("td", "th") else ""
+            words += {"td": " ", "th": " ", "sup": "^"}.get(node.tag or "", "")
             pending += [*edge, *reversed(list(node.iter(include_text=True))), *edge]
     return "\n".join(filter(None, lines))
 
@@ -88,17 +93,37 @@ def markdown(main: LexborNode, absolute: Callable[[str], str]) -> str:
                 node.attrs[attribute] = url
             else:  # a script, or an image that fills a page with base64
                 del node.attrs[attribute]
-    for node in main.css("a[title]"):
+    for node in main.css("[title]"):
         del node.attrs["title"]
+    for node in main.css("img"):
+        if "src" not in node.attrs:
+            node.decompose()
+        elif alt := node.attrs.get("alt"):
+            node.attrs["alt"] = re.sub(r"[<>\[\]]", "", alt)
+    _remove([node for node in main.css("a") if node.first_child is None])
+    _keep_text_as_text(main)
     for block in main.css("pre"):
         _name_language(block)
     options = converter.ConversionOptions(
         extract_metadata=False,
         bullets="-",
+        sup_symbol="^",  # or 2 to the power of 31 would read as 231
         compact_tables=True,
         preprocessing=converter.PreprocessingOptions(enabled=False),
     )
-    return (converter.convert(main.html or "", options).content or "").strip()
+    converted = converter.convert(main.html or "", options).content or ""
+    return converted.replace(_ESCAPE, "\\").strip()
+
+
+def _keep_text_as_text(main: LexborNode) -> None:
+    """Outside code, escape what a Markdown viewer would take for a tag or a link."""
+    for node in list(main.traverse(include_text=True)):
+        if node.is_text_node and _WOULD_BE_MARKUP.search(words := node.text_content or ""):
+            parent = node.parent
+            while parent and parent.tag not in ("pre", "code", "kbd", "samp"):
+                parent = parent.parent
+            if parent is None:
+                node.replace_with(_WOULD_BE_MARKUP.sub(_ESCAPE + r"\g<0>", words))
 
 
 def _name_language(block: LexborNode) -> None:

@@ -1,0 +1,29 @@
+"""The real crawler on a small built-in web."""
+
+import asyncio
+from pathlib import Path
+
+import click
+
+from crawler.cli import summary
+from crawler.cli.crawl import EXIT_STATUS, watch
+from crawler.cli.demo_web import serve
+from crawler.cli.terminal import say, show_log
+from crawler.crawl import Crawler
+from crawler.reports.stored import StoredCrawl
+
+
+@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--out", default="crawls/mannerly-demo", metavar="FOLDER", show_default=True)
+def demo(out: str) -> int:
+    """Crawl three small sites on loopback, with no network. Each run starts over."""
+    show_log(verbose=False)
+    with serve() as seeds:
+        say(f"Serving a library, a shop and a newspaper: {' '.join(seeds)}")
+        crawler = Crawler(seeds, out=out, fresh=True, delay=0.1, per_host=2, proxy="")
+        result = asyncio.run(watch(crawler, summary.opening(crawler.settings, None, None)))
+    say(*summary.closing(result, crawler.settings))
+    with StoredCrawl(out) as stored:
+        stored.report(Path(out, "report.html"))
+    say(f"Report: {Path(out, 'report.html')}", f"Try next: mannerly links {out}")
+    return EXIT_STATUS[result.outcome]

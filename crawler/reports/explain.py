@@ -1,0 +1,98 @@
+"""What became of one URL, and why."""
+
+from dataclasses import dataclass
+
+from crawler import urls
+from crawler.errors import ConfigError
+from crawler.frontier.ledger import Row
+from crawler.models import Kind, Record, State
+from crawler.policy.admission import CAUSES
+from crawler.policy.robots import robots_from
+from crawler.reports.source import Source
+from crawler.seeds import seed_from
+
+
+@dataclass(frozen=True)
+class Explanation:
+    url: str
+    outcome: str  # fetched, failed, skipped, waiting or unseen
+    reason: str
+    path: list[str]  # the links that led to it, from a seed to the URL itself
+    record: Record | None = None
+
+
+def explain(source: Source, text: str) -> Explanation:
+    if (seed := seed_from(text)) is None:
+        raise ConfigError(f"{urls.without_credentials(text)!r} is not an http(s) URL")
+    tidied = urls.drop_params(seed.url, tuple(source.settings.get("drop_params", ())))
+    guesses = [seed.url, tidied, *[tidied.replace("https", "http", 1)] * ("://" not in text)]
+    row = next(filter(None, map(source.row, guesses)), None)
+    if row is None:
+        return Explanation(seed.url, "unseen", _why_unseen(source, seed.url), [])
+    path = _path(source, row)
+    if page := source.page(row):
+        outcome = "failed" if page.record.error else "fetched"
+        return Explanation(
+            row.url, outcome, _what_came(source, row, page.record), path, page.record
+        )
+    if row.state is State.WAITING:
+        return Explanation(row.url, "waiting", _why_waiting(source, row), path)
+    outcome = "waiting" if row.state is State.DEFERRED else "skipped"
+    return Explanation(row.url, outcome, _why_skipped(source, row), path)
+
+
+def _path(source: Source, row: Row) -> list[str]:
+    path = {row.url: None}
+    while (referrer := source.row_by_id(row.referrer)) and referrer.url not in path:
+        row = referrer
+        path[row.url] = None
+    return list(reversed(path))
+
+
+def _what_came(source: Source, row: Row, record: Record) -> str:
+    parts = [f"HTTP {record.status} at {record.fetched_at}"] if record.status else []
+    if record.error:
+        parts.append(f"{record.error}: {record.detail}")
+    elif record.detail:
+        parts.append(record.detail)
+    if record.redirect:
+        target = source.row(record.redirect)
+        fate = f", not followed: {_why_skipped(source, target)}" if target and target.reason else ""
+        parts.append(f"it redirects to {record.redirect}{fate}")
+    elif row.kind is Kind.OUTSIDE:
+        parts.append("it is outside the scope, so it was only tested (check_external)")
+    elif record.ok and record.digest is None:
+        parts.append(f"its body was not read, since {record.content_type} is not among types")
+    if record.change:
+        parts.append(f"at the last refresh: {record.change}")
+    return "; ".join(parts)
+
+
+def _why_skipped(source: Source, row: Row) -> str:
+    cause = row.reason or ""
+    rule = row.detail
+    if not rule and cause in source.settings:
+        rule = f"{cause} = {source.settings[cause]!r}"
+    return CAUSES[cause] + (f" ({rule})" if rule else "")
+
+
+def _why_waiting(source: Source, row: Row) -> str:
+    summary, most = source.summary(), source.settings.get("max_pages")
+    if most and summary.pages >= most:
+        return f"max_pages = {most} is reached"
+    if parked := source.host(row.host).parked:
+        return f"{row.host} is set aside: {parked}"
+    if summary.outcome == "running":
+        return f"it is in the queue of {row.host}"
+    cause = "max_time ran out" if summary.outcome == "limit" else "the crawl was stopped"
+    return f"{cause} before its turn"
+
+
+def _why_unseen(source: Source, url: str) -> str:
+    reason = "it is no seed, and no page that was read links to it"
+    if source.row(twin := url[:-1] if url.endswith("/") else f"{url}/"):
+        reason += f"; {twin} is known"
+    for (text,) in source.db.rows("SELECT text FROM robots WHERE origin = ?", urls.origin_of(url)):
+        if line := robots_from(text, source.settings["user_agent"]).forbids(urls.target_of(url)):
+            reason += f"; it is also disallowed ({line})"
+    return reason

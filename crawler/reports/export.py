@@ -1,0 +1,196 @@
+"""A stored crawl in other forms, streamed in crawl order."""
+
+from __future__ import annotations
+
+import contextlib
+import html
+import json
+import logging
+import mimetypes
+import posixpath
+import re
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+from urllib.parse import quote
+
+import msgspec
+
+from crawler import limits, urls
+from crawler.errors import ConfigError
+from crawler.frontier.pages import StoredPage
+from crawler.models import Record, Shape
+from crawler.reports import tables
+from crawler.reports.names import Names
+from crawler.reports.source import Source
+from crawler.reports.target import Target, one_file
+from crawler.workers.pool import Pool
+from crawler.workers.tasks import Task, task_for
+
+log = logging.getLogger(__name__)
+
+FORMATS = ("jsonl", "csv", "markdown", "mirror")
+
+_HTML_SUFFIXES = (".html", ".htm", ".xhtml")
+_FRONT_PAGE = "index.html"
+_NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+
+
+class Export:
+    def __init__(self, source: Source, match: str | None, wanted: Shape) -> None:
+        """What `wanted` leaves empty is taken as it is stored."""
+        self._source, self._match, self._pool = source, match, Pool()
+        self._stored = stored = source.shape()
+        self._shape = msgspec.structs.replace(
+            stored, fields=wanted.fields or stored.fields, extract=wanted.extract or stored.extract
+        )
+        source.pages(match)  # a wrong pattern fails before anything is written
+
+    async def write(self, form: str, to: str) -> int:
+        """Returns the number of pages."""
+        if form not in FORMATS:
+            raise ConfigError(f"format: {form!r} is not one of {', '.join(FORMATS)}")
+        if form == "markdown":
+            self._shape = Shape(("markdown",))
+        if form == "mirror" or self._must_parse:
+            self._source.require_bodies()
+        try:
+            if form in ("markdown", "mirror"):
+                return await self._write_folder(form, to)
+            with one_file(to) as file:
+                if form == "jsonl":
+                    return await tables.write_jsonl(file, self._records())
+                has_changes = bool(self._source.summary().changes)
+                return await tables.write_csv(
+                    file, self._records(), self._shape, has_changes=has_changes
+                )
+        finally:
+            await self._pool.close()
+
+    @property
+    def _must_parse(self) -> bool:
+        shape, stored = self._shape, self._stored
+        return not set(shape.fields) <= set(stored.fields) or shape.extract not in (
+            {},
+            stored.extract,
+        )
+
+    async def _records(self) -> AsyncIterator[Record]:
+        def tasks() -> Iterator[tuple[Record, Task | None]]:
+            for page in self._source.pages(self._match):
+                is_text = page.record.is_html or str(page.record.content_type).startswith("text/")
+                must_parse = self._must_parse and _has_body(page.record) and is_text
+                yield page.record, self._task(page) if must_parse else None
+
+        async for record, result in self._pool.map(tasks()):
+            if result:
+                result.parsed.fill_content(record, self._shape)
+                record.error, record.detail = result.parsed.error, result.parsed.detail
+            elif self._must_parse:
+                self._shape.blank(record)
+            else:
+                for unwanted in set(self._stored.fields) - set(self._shape.fields):
+                    setattr(record, unwanted, msgspec.UNSET)
+            yield record
+
+    def _task(self, page: StoredPage) -> Task:
+        return task_for(page.record, *self._source.required_body(page), self._shape)
+
+    async def _write_folder(self, form: str, to: str) -> int:
+        if to == "-":
+            raise ConfigError(f"--format {form} writes a folder; name one with --to")
+        with (
+            contextlib.closing(Names()) as names,
+            contextlib.closing(Target(Path(to).expanduser())) as target,
+        ):
+            # Names do not depend on `match`, so that a page keeps its file from export to export.
+            for page in self._source.pages():
+                if form == "mirror" and _has_body(page.record):
+                    names.give(page.record.url, *_mirror_suffix(page.record))
+                elif form == "markdown" and _has_body(page.record) and page.record.is_html:
+                    names.give(page.record.url, ".md", _HTML_SUFFIXES)
+            for page in self._source.pages(self._match):
+                if name := names.of(page.record.url):
+                    target.check(name)
+            if form == "mirror":
+                target.check(_FRONT_PAGE)
+                return await self._write_mirror(names, target)
+            count = 0
+            async for record in self._records():
+                if name := names.of(record.url):
+                    if record.error:
+                        log.warning("%s is left out: %s", record.url, record.detail)
+                        continue
+                    with target.writing(name) as file:
+                        file.write(_markdown_file(record))
+                    count += 1
+            return count
+
+    async def _write_mirror(self, names: Names, target: Target) -> int:
+        wanted = re.compile(self._match or "")
+
+        def name_of(url: str) -> str | None:
+            """After any redirects."""
+            for _ in range(limits.REDIRECTS + 1):
+                if name := names.of(url):
+                    return name if wanted.search(url) else None
+                if not (row := self._source.row(url)) or not row.redirect:
+                    break
+                url = row.redirect
+            return None
+
+        def tasks() -> Iterator[tuple[tuple[str, bytes], Task | None]]:
+            for page in self._source.pages(self._match):
+                record = page.record
+                if record.referrer is None and len(starts) < 1000 and (at := name_of(record.url)):
+                    starts[at] = record.title or record.url
+                if not (name := names.of(record.url)):
+                    continue
+                task, folder = self._task(page), posixpath.dirname(name)
+                if record.is_html or record.content_type == "text/css":
+                    task.local_paths = {
+                        url: quote(posixpath.relpath(f"/{there}", f"/{folder}"))
+                        for url in (record.url, *record.links, *page.leads.assets)
+                        if (there := name_of(url))
+                    }
+                yield (name, task.document.body), None if task.local_paths is None else task
+
+        starts: dict[str, str] = {}
+        count = 0
+        async for (name, body), result in self._pool.map(tasks()):
+            with target.writing(name) as file:
+                file.write((result.copy if result else None) or body)
+            count += 1
+        links = (
+            f'<li><a href="{quote(at)}">{html.escape(text)}</a>' for at, text in starts.items()
+        )
+        with target.writing(_FRONT_PAGE) as file:
+            head = '<!doctype html><meta charset="utf-8"><title>Mirror</title><h1>Mirror</h1>'
+            file.write(f"{head}<ul>{''.join(links)}</ul>\n".encode())
+        return count
+
+
+def _has_body(record: Record) -> bool:
+    return record.digest is not None and record.status is not None and 200 <= record.status < 300
+
+
+def _mirror_suffix(record: Record) -> tuple[str, tuple[str, ...]]:
+    """Offline, a browser has only the suffix to tell it the type."""
+    if record.is_html:
+        return ".html", _HTML_SUFFIXES
+    own = posixpath.splitext(urls.path_of(record.url))[1].lower()
+    fitting = mimetypes.guess_all_extensions(record.content_type or "")
+    if record.content_type == "application/octet-stream" or not fitting:
+        return own if re.fullmatch(r"\.\w{1,8}", own) else "", ()
+    is_text = record.content_type == "text/plain" and re.fullmatch(r"\.(?!html?$)\w{1,8}", own)
+    return own if own in fitting or is_text else fitting[0], ()
+
+
+def _markdown_file(record: Record) -> bytes:
+    """With YAML front matter. A JSON string is a YAML string, so a title stays one."""
+    facts = {"url": record.url, "title": record.title or "", "description": record.description}
+    lines = [
+        f"{name}: {_NOT_YAML.sub(' ', json.dumps(value, ensure_ascii=False))}"
+        for name, value in facts.items()
+        if value is not None
+    ]
+    return "\n".join(["---", *lines, "---", "", record.markdown or "", ""]).encode()

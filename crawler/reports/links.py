@@ -1,0 +1,160 @@
+"""The link check: what is broken, what could not be tested, and which pages hold it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Literal
+from urllib.parse import unquote
+
+from crawler import limits, urls
+from crawler.frontier.ledger import Row, scan_rows
+from crawler.frontier.pages import StoredPage
+from crawler.models import Kind, Record, State, Summary
+from crawler.parse.parsed import unpack_anchors
+from crawler.reports.source import Source
+
+Verdict = Literal["broken", "missing-anchor", "untested", "redirect"]
+VERDICTS: tuple[Verdict, ...] = ("broken", "missing-anchor", "untested", "redirect")
+
+_NOT_THE_LINKS_FAULT = ("rate-limited", "disallowed", "robots-unavailable", "private", "proxy")
+_OUR_OWN_LIMITS = ("too-large", "too-many-links", "parse-limit", "bad-sitemap")
+_TURNS_ROBOTS_AWAY = (401, 403, 999)
+_UNTESTED_CAUSES = ("robots", "robots-unavailable", "untested", "private")
+
+
+@dataclass
+class Finding:
+    verdict: Verdict
+    url: str
+    reason: str
+    chain: list[str] = field(default_factory=list)  # where it redirects to, hop by hop
+    pages: list[str] = field(default_factory=list)  # none for a seed
+
+
+@dataclass(frozen=True)
+class LinkReport:
+    findings: list[Finding]
+    problem: str | None  # why the check cannot vouch for the site
+
+    def of(self, verdict: Verdict) -> list[Finding]:
+        return [finding for finding in self.findings if finding.verdict == verdict]
+
+    @property
+    def ok(self) -> bool:
+        return not (self.problem or self.of("broken") or self.of("missing-anchor"))
+
+
+def check_links(source: Source) -> LinkReport:
+    return _Check(source).run()
+
+
+class _Check:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._anchors_at = lru_cache(maxsize=512)(self._read_anchors)
+
+    def run(self) -> LinkReport:
+        suspects = {
+            row.url: (row, found) for row in self._suspects() if (found := self._judge(row))
+        }
+        missing: dict[str, Finding] = {}
+        for page in self._source.pages():
+            holder = page.record.url
+            for link in dict.fromkeys([*page.record.links, *page.leads.assets]):
+                if link in suspects:
+                    suspects[link][1].pages.append(holder)
+            for url in self._missing_anchors(page):
+                finding = Finding("missing-anchor", url, "the page has no such id or name")
+                missing.setdefault(url, finding).pages.append(holder)
+        findings = [
+            finding
+            for row, finding in suspects.values()
+            if finding.pages or (row.referrer is None and row.kind is Kind.SEED)
+        ]
+        findings += missing.values()
+        findings.sort(key=lambda finding: (VERDICTS.index(finding.verdict), finding.url))
+        return LinkReport(findings, _problem(self._source.summary()))
+
+    def _suspects(self) -> Iterator[Row]:
+        for page in self._source.pages():
+            if (not page.record.ok or page.record.detail) and (
+                row := self._source.row(page.record.url)
+            ):
+                yield row
+        causes = ", ".join(f"'{cause}'" for cause in (*_UNTESTED_CAUSES, "unreachable"))
+        left_out = f"state = {State.WAITING:d} AND kind > {Kind.PAGE:d}"
+        for rows in scan_rows(self._source.db, f"(reason IN ({causes}) OR ({left_out}))"):
+            yield from rows
+
+    def _judge(self, start: Row) -> Finding | None:
+        chain, row = [], start
+        for _ in range(limits.REDIRECTS + 2):
+            page = self._source.page(row)
+            if not page or page.record.error or not page.record.redirect:
+                break
+            chain.append(page.record.redirect)
+            if not (hop := self._source.row(page.record.redirect)):
+                break
+            row = hop
+        verdict = self._verdict_on(page.record, row) if page else self._verdict_without_line(row)
+        if not verdict and chain:
+            verdict = "redirect", f"{len(chain)} redirect{'s' * (len(chain) > 1)}"
+        return Finding(verdict[0], start.url, verdict[1], chain) if verdict else None
+
+    def _verdict_on(self, record: Record, row: Row) -> tuple[Verdict, str] | None:
+        status = record.status or 0
+        if record.error in _NOT_THE_LINKS_FAULT or (record.detail and not record.error):
+            return "untested", record.detail or ""
+        if status in _TURNS_ROBOTS_AWAY and self._is_outside(row, record):
+            return "untested", f"HTTP {status}"
+        if status >= 400:
+            return "broken", f"HTTP {status}"
+        if record.error and record.error not in _OUR_OWN_LIMITS:
+            return "broken", f"{record.error}: {record.detail}"
+        return None
+
+    def _verdict_without_line(self, row: Row) -> tuple[Verdict, str] | None:
+        if row.reason == "unreachable" and not str(row.detail).startswith("proxy"):
+            return "broken", row.detail or ""
+        if row.reason in (*_UNTESTED_CAUSES, "unreachable"):
+            return "untested", row.detail or ""
+        if row.state is State.WAITING:
+            return "untested", self._source.host(row.host).parked or "it is still waiting"
+        return None
+
+    @staticmethod
+    def _is_outside(row: Row, record: Record) -> bool:
+        if row.kind is Kind.ASSET and record.referrer:
+            return (
+                len({urls.site_of(urls.origin_of(url)) for url in (row.url, record.referrer)}) > 1
+            )
+        return row.kind is Kind.OUTSIDE
+
+    def _missing_anchors(self, page: StoredPage) -> Iterator[str]:
+        for url, fragments in (
+            unpack_anchors(page.anchors).fragments.items() if page.anchors else ()
+        ):
+            if (names := self._anchors_at(url)) is not None:
+                for fragment in dict.fromkeys(f.rstrip().partition(":~:")[0] for f in fragments):
+                    # A browser knows "top" by itself, and "#!" and "#/" are for scripts.
+                    is_special = fragment.lower() in ("", "top") or fragment[0] in "!/"
+                    if not (is_special or fragment in names or unquote(fragment) in names):
+                        yield f"{url}#{fragment}"
+
+    def _read_anchors(self, url: str) -> set[str] | None:
+        """None if the page at the end of its redirects was not read as HTML."""
+        row = self._source.row(url)
+        for _ in range(limits.REDIRECTS):
+            row = self._source.row(row.redirect) if row and row.redirect else row
+        page = self._source.page(row) if row else None
+        return set(unpack_anchors(page.anchors).names) if page and page.anchors else None
+
+
+def _problem(summary: Summary) -> str | None:
+    if not summary.statuses or not summary.fetched:
+        return "the crawl fetched no page"
+    if summary.outcome != "finished":
+        return f"the crawl is not finished ({summary.waiting:,} URLs are waiting)"
+    return None

@@ -1,0 +1,72 @@
+"""A file name for each URL: safe on any file system, and never another URL's."""
+
+import hashlib
+import posixpath
+import re
+import sqlite3
+import unicodedata
+from urllib.parse import unquote
+
+from crawler import urls
+
+_UNSAFE = re.compile(r"[^\w.,+=@()~ -]|^[. ]|[. ]$")
+_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+_LONGEST_NAME = 120  # bytes
+_LONGEST_PATH = 600
+
+
+class Names:
+    """Kept in a temporary database, so that memory stays flat."""
+
+    def __init__(self) -> None:
+        self._db = sqlite3.connect("", check_same_thread=False)
+        self._db.executescript(
+            "CREATE TABLE taken (folded PRIMARY KEY, is_folder);"
+            "CREATE TABLE files (url PRIMARY KEY, name);"
+        )
+
+    def give(self, url: str, suffix: str, instead_of: tuple[str, ...] = ()) -> str:
+        """The name ends in `suffix`, which takes the place of any of `instead_of`."""
+        address, mark, _ = urls.target_of(url).partition("?")
+        host, port = urls.address_of(urls.origin_of(url))
+        *folders, last = [host + port, *map(unquote, address.split("/")[1:])]
+        stem, own_suffix = posixpath.splitext(last or "index")
+        stem += own_suffix * (own_suffix.lower() not in (suffix, *instead_of))
+        if len("/".join(folders).encode()) > _LONGEST_PATH:
+            folders = folders[:1]
+        path = ""
+        for folder in folders:
+            path += _safe(folder)
+            while not self._take(path, is_folder=True):
+                path += "_"
+            path += "/"
+        tag = "-" + hashlib.sha256(url.encode()).hexdigest()[:8]
+        stem = path + _safe(stem) + tag * bool(mark)
+        while not self._take(stem + suffix, is_folder=False):
+            stem += tag
+        self.alias(url, stem + suffix)
+        return stem + suffix
+
+    def alias(self, url: str, name: str) -> None:
+        self._db.execute("INSERT OR IGNORE INTO files VALUES (?, ?)", (url, name))
+
+    def of(self, url: str) -> str | None:
+        found = self._db.execute("SELECT name FROM files WHERE url = ?", (url,)).fetchone()
+        return found[0] if found else None
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _take(self, path: str, *, is_folder: bool) -> bool:
+        folded = unicodedata.normalize("NFKD", path).casefold()  # as some file systems compare
+        sql = "SELECT is_folder FROM taken WHERE folded = ?"
+        if found := self._db.execute(sql, (folded,)).fetchone():
+            return bool(is_folder and found[0])
+        self._db.execute("INSERT INTO taken VALUES (?, ?)", (folded, is_folder))
+        return True
+
+
+def _safe(name: str) -> str:
+    name = name.encode(errors="replace")[:_LONGEST_NAME].decode(errors="ignore")
+    name = _UNSAFE.sub("_", name) or "_"
+    return f"_{name}" if _DEVICE.match(name) else name

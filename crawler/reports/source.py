@@ -1,0 +1,101 @@
+"""The read interface that every report is written on: a crawl's database, and its archive."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, cast
+
+from crawler.config import check_pattern
+from crawler.errors import ConfigError, DisconnectedError
+from crawler.frontier.database import Database
+from crawler.frontier.leases import HOST_COLUMNS
+from crawler.frontier.ledger import Row, read_note, select_rows
+from crawler.frontier.pages import StoredPage, all_pages, page_of
+from crawler.frontier.sqlite import Sqlite
+from crawler.frontier.summary import summarize
+from crawler.models import HostState, Outcome, Shape, Summary
+from crawler.outputs import warc
+from crawler.outputs.folder import DATABASE, is_in_use
+
+
+class Source:
+    def __init__(self, crawl: str, name: str | None, folders: Iterable[Path]) -> None:
+        self.db: Database
+        self.folder: Path | None = None
+        self._folders = list(folders)
+        if "://" in crawl:
+            from crawler.frontier.postgres import Postgres  # its driver is an optional extra
+
+            if not name:
+                raise ConfigError("a crawl in a database needs its --name")
+            try:
+                self.db, self.name = Postgres(crawl, name), name
+            except DisconnectedError as error:
+                raise ConfigError(str(error)) from None
+        else:
+            path = Path(crawl).expanduser()
+            self.folder = path.parent if path.is_file() else path
+            if not (self.folder / DATABASE).is_file():
+                raise ConfigError(f"{crawl} is not a crawl's folder: it has no {DATABASE}")
+            self.db, self.name = Sqlite(self.folder / DATABASE), self.folder.resolve().name
+            self._folders.append(self.folder)
+        self.settings: dict[str, Any] = read_note(self.db, "settings", dict) or {}
+
+    def summary(self) -> Summary:
+        if self.folder:
+            is_running = is_in_use(self.folder)
+        else:
+            is_running = bool(
+                self.db.rows("SELECT 1 FROM workers WHERE expires > ?", self.db.now())
+            )
+        ended = cast(Outcome, read_note(self.db, "outcome", str) or "interrupted")
+        return summarize(self.db, "running" if is_running else ended, self.folder)
+
+    def shape(self) -> Shape:
+        shape = read_note(self.db, "shape", Shape)
+        if shape is None and self.db.rows("SELECT 1 FROM pages LIMIT 1"):
+            raise ConfigError("the crawl is being recomputed; let its command finish first")
+        return shape or Shape()
+
+    def pages(self, match: str | None = None) -> Iterator[StoredPage]:
+        pattern = check_pattern(match) if match else re.compile("")
+        return (page for page in all_pages(self.db) if pattern.search(page.record.url))
+
+    def row(self, url: str) -> Row | None:
+        return next(iter(select_rows(self.db, "url = ?", url)), None)
+
+    def row_by_id(self, number: int | None) -> Row | None:
+        return next(iter(select_rows(self.db, "id = ?", number or 0)), None)
+
+    def page(self, row: Row) -> StoredPage | None:
+        return page_of(self.db, row)
+
+    def host(self, name: str) -> HostState:
+        rows = self.db.rows(f"SELECT {HOST_COLUMNS} FROM hosts WHERE name = ?", name)
+        return HostState(*rows[0]) if rows else HostState(name)
+
+    def body(self, page: StoredPage) -> tuple[str | None, bytes] | None:
+        """With its Content-Type header."""
+        for folder in self._folders:
+            if page.location and (found := warc.read(folder, page.location, page.record.url)):
+                return found
+        return None
+
+    def required_body(self, page: StoredPage) -> tuple[str | None, bytes]:
+        if found := self.body(page):
+            return found
+        where = page.location.file if page.location else "the archive"
+        raise ConfigError(f"the body of {page.record.url} is missing from {where}")
+
+    def require_bodies(self) -> None:
+        if self.db.rows("SELECT 1 FROM counts WHERE name = 'unarchived' AND value > 0"):
+            raise ConfigError(
+                "this export needs the pages' bodies, but the crawl was made without the archive;"
+                " crawl again with --archive --fresh"
+            )
+        for (file,) in self.db.rows("SELECT DISTINCT warc FROM pages WHERE warc IS NOT NULL"):
+            if not any((folder / file).is_file() for folder in self._folders):
+                advice = "" if self.folder else "; name each worker's folder with --folder"
+                raise ConfigError(f"this export needs the archive, but {file} is missing{advice}")

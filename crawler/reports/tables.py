@@ -1,0 +1,70 @@
+"""Records as JSON Lines, or as CSV for a spreadsheet."""
+
+import csv
+import io
+import json
+from collections.abc import AsyncIterator, Iterable, Iterator
+from typing import Any, BinaryIO
+
+import msgspec
+
+from crawler.models import Fields, Record, Shape
+from crawler.reports.plain import cell
+
+_BOM = "\ufeff"  # without it, Excel reads UTF-8 as a legacy encoding
+_COLUMNS = [name for name in Fields.__struct_fields__ if name != "links"]
+
+
+def csv_line(values: Iterable[object], *, is_first: bool = False) -> bytes:
+    text = io.StringIO()
+    # All quoted, so that a spreadsheet that splits at semicolons cannot cut a formula out of one.
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerow(map(cell, values))
+    return (_BOM * is_first + text.getvalue()).encode()
+
+
+async def write_jsonl(file: BinaryIO, records: AsyncIterator[Record]) -> int:
+    count = 0
+    async for record in records:
+        file.write(msgspec.json.encode(record) + b"\n")
+        count += 1
+    return count
+
+
+async def write_csv(
+    file: BinaryIO, records: AsyncIterator[Record], shape: Shape, *, has_changes: bool
+) -> int:
+    """A row for each page or, where exactly one rule has `each`, for each of its items."""
+    repeated = [n for n, rule in shape.extract.items() if isinstance(rule, dict) and "each" in rule]
+    spread = repeated[0] if len(repeated) == 1 else None
+    own = _COLUMNS + ["change"] * has_changes + list(shape.fields)
+    paths = list(_paths(shape.extract, spread))
+    names = [".".join(path) for path in paths]
+    header = [own[0], *(f"data.{name}" if name in own else name for name in names), *own[1:]]
+    file.write(csv_line(header, is_first=True))
+    count = 0
+    async for record in records:
+        data = record.data or {}
+        url, *rest = (getattr(record, name) for name in own)
+        rest = [None if value is msgspec.UNSET else value for value in rest]
+        for item in (spread and data.get(spread)) or [None]:
+            row = data | {spread: item} if spread else data
+            file.write(csv_line([url, *(_value(row, path) for path in paths), *rest]))
+        count += 1
+    return count
+
+
+def _paths(rules: dict[str, Any], spread: str | None) -> Iterator[tuple[str, ...]]:
+    for name, rule in rules.items():
+        if isinstance(rule, dict) and ("each" not in rule or name == spread):
+            yield from ((name, *path) for path in _paths(rule, None))
+        elif name != "each":
+            yield (name,)
+
+
+def _value(data: Any, path: tuple[str, ...]) -> object:
+    for name in path:
+        data = data.get(name) if data else None
+    if not isinstance(data, list):
+        return data
+    is_plain = all(isinstance(item, str) for item in data)
+    return "\n".join(data) if is_plain else json.dumps(data, ensure_ascii=False)
