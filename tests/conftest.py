@@ -1,4 +1,16 @@
+import os
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
 from hypothesis import HealthCheck, settings
+
+from crawler import Crawler
+from crawler.policy import retry
+from tests.web import COMMAND, Web
+
+ROOT = Path(__file__).parents[1]
 
 settings.register_profile(
     "seeded",
@@ -8,3 +20,93 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def needs(program, found):
+    """Skips the test where a program is missing, but fails it where all tests must run."""
+    if not found and os.environ.get("MANNERLY_NO_SKIPS"):
+        pytest.fail(f"{program} is not installed")
+    return found or pytest.skip(f"{program} is not installed")
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    """Each test has a folder of its own, and no proxy."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def web(monkeypatch):
+    """Also stands in for DNS, so that no name leads off this machine."""
+    web, real = Web(), socket.getaddrinfo
+
+    def look_up(host, *arguments, **options):
+        address = web.names.get(host, host)
+        address = address() if callable(address) else address
+        if not str(address).startswith("127."):
+            raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+        return real(address, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    yield web
+    web.close()
+
+
+class Pages(dict):
+    """A crawl's pages by URL, and by path for those of its first site."""
+
+    summary = origin = None
+
+    def __missing__(self, path):
+        if path.startswith("/"):
+            return self[self.origin + path]
+        raise KeyError(path)
+
+
+@pytest.fixture
+def crawl(monkeypatch):
+    """Crawls sites or URLs in this process, with no delay and short back-offs."""
+    monkeypatch.setattr(retry, "back_off", lambda tries: 0.02 * tries)
+
+    def crawl(*seeds, **settings):
+        urls = [seed if isinstance(seed, str) else seed.url() for seed in seeds]
+        crawler = Crawler(urls, **{"delay": 0} | settings)
+        pages = Pages((page.url, page) for page in crawler)
+        pages.summary, pages.origin = crawler.summary, "/".join(urls[0].split("/")[:3])
+        return pages
+
+    return crawl
+
+
+@pytest.fixture
+def run():
+    """Runs the command to its end, and checks its exit status."""
+
+    def run(*arguments, status=0, **options):
+        command = [*COMMAND, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=200, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def start():
+    """Starts the command in the background."""
+    processes = []
+
+    def start(*arguments, **options):
+        command = [*COMMAND, *map(str, arguments)]
+        processes.append(subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.wait()
+        process.stderr.close()

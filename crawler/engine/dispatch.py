@@ -126,11 +126,12 @@ class Dispatcher:
         return host.errands[0] if host.errands else None
 
     def _has_room(self, host: Host) -> bool:
-        if self._roster.is_full:
-            self._park(host, AT_MAX_PAGES)
-        elif host.state.pages >= host.page_limit:
-            self._park(host, AT_HOST_LIMIT)
-        return not host.is_closed and self._roster.has_quota(host)
+        """For one more line. Pages that have theirs already may be fetched again in any case."""
+        if not (self._roster.is_full or host.state.pages >= host.page_limit):
+            return self._roster.has_quota(host)
+        if len(host.held) == len(host.ready):
+            self._park(host, AT_MAX_PAGES if self._roster.is_full else AT_HOST_LIMIT)
+        return False
 
     def _park(self, host: Host, reason: str) -> None:
         """Leave its URLs for a later run."""

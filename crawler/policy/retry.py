@@ -35,8 +35,8 @@ def retry_after(reply: Reply) -> float | None:
         return min(float(value), limits.LONGEST_PAUSE)
     if (then := _seconds_of(value)) is None:
         return None
-    now = _seconds_of(reply.headers.get("date", "")) or reply.sent_at
-    return min(max(then - now, 0), limits.LONGEST_PAUSE)
+    now = _seconds_of(reply.headers.get("date", ""))
+    return min(max(then - (reply.sent_at if now is None else now), 0), limits.LONGEST_PAUSE)
 
 
 def _seconds_of(date: str) -> float | None:

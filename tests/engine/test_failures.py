@@ -1,0 +1,65 @@
+"""Hosts that fail, and come back."""
+
+import threading
+
+from crawler import Crawler
+from tests.web import Raw, Reply, gaps, lines, page, star
+
+
+def test_tries_back_off_and_then_give_an_error_line(web):
+    site = web.site({"/": Reply(status=500)})
+    (only,) = Crawler(site.url(), delay=0, robots=False)
+    assert (only.status, only.error) == (500, "server-error")
+    first, second = gaps(site)
+    assert first >= 1 and second >= 2
+
+
+def test_a_404_is_a_result_and_is_not_tried_again(web, crawl):
+    site = web.site({})
+    assert crawl(site, out="out").summary.outcome == "finished"
+    crawl(site, out="out")
+    assert site.paths == ["/"]
+
+
+def test_a_host_that_goes_down_is_set_aside_and_finished_by_the_next_run(web, crawl):
+    site, healthy = web.site(star(60)), web.site(star(5))
+    site.routes["/10"] = lambda hit: site.stop() or Raw()
+    summary = crawl(site, healthy, out="out").summary
+    assert (summary.outcome, summary.errors) == ("unfinished", {"connect": 5})
+    assert [(left.host, left.waiting) for left in summary.hosts_left] == [(site.host, 45)]
+
+    site.routes["/10"] = page()
+    site.start()
+    summary = crawl(site, healthy, out="out").summary
+    assert (summary.outcome, summary.errors, summary.requests) == ("finished", {}, 50)
+    assert [line["status"] for line in lines("out").values()] == [200] * 65
+
+
+def test_a_few_broken_pages_do_not_set_a_healthy_host_aside(web, crawl):
+    site = web.site(star(30) | {f"/{n}": Reply(status=500) for n in range(3, 10)})
+    summary = crawl(site).summary
+    assert (summary.outcome, summary.statuses) == ("finished", {200: 23, 500: 7})
+
+
+def test_pages_that_always_fail_cannot_keep_a_crawl_from_ending(web, crawl):
+    site = web.site(star(15) | {f"/{n}": Reply(status=500) for n in range(1, 13)})
+    outcomes = [crawl(site, out="out", retries=0).summary.outcome for _ in range(3)]
+    assert outcomes == ["unfinished", "unfinished", "finished"]
+    assert len(lines("out")) == 15
+
+
+def test_stalled_lookups_hold_up_no_healthy_host(web, crawl):
+    healthy_done = threading.Event()
+    healthy = web.site(star(5) | {"/4": lambda hit: healthy_done.set() or page()})
+    gave_up = []
+    for n in range(50):
+        web.names[f"stalled{n}.test"] = lambda: gave_up.append(not healthy_done.wait(15))
+    pages = crawl(*(f"http://{name}/" for name in web.names), healthy, concurrency=16, retries=0)
+    assert not any(gave_up)
+    assert pages.summary.errors == {"dns": 50}
+
+
+def test_a_slow_lookup_still_leads_to_a_crawl(web, crawl):
+    site = web.site(star(3), name="slow.test")
+    web.names["slow.test"] = lambda: threading.Event().wait(0.5) or site.address
+    assert crawl(site, retries=0).summary.statuses == {200: 3}

@@ -1,0 +1,93 @@
+import pytest
+
+from crawler import ConfigError, Crawler, StoredCrawl
+from tests.web import Reply, lines, page, star
+
+
+def changes(site):
+    return {url.removeprefix(site.origin): line["change"] for url, line in lines("out").items()}
+
+
+def cached(body, header, validator, asked_with):
+    def answer(hit):
+        is_fresh = hit.headers.get(asked_with) == validator
+        return Reply(b"", 304) if is_fresh else Reply(body, headers={header: validator})
+
+    return answer
+
+
+def test_refresh_tells_new_changed_same_and_gone(web, crawl):
+    site = web.site(star(5))
+    date = "Sat, 01 Feb 2025 00:00:00 GMT"
+    site.routes["/1"] = cached(page(title="tagged"), "ETag", '"v1"', "if-none-match")
+    site.routes["/2"] = cached(page(title="dated"), "Last-Modified", date, "if-modified-since")
+    crawl(site, out="out")
+    before = lines("out")
+    site.routes["/"] = page("/1", "/2", "/3", "/4", "/new")
+    site.routes["/new"] = page()
+    del site.routes["/3"]
+
+    pages = crawl(site, out="out", refresh=True)
+    assert changes(site) == {
+        "/": "changed", "/1": "same", "/2": "same", "/3": "gone", "/4": "same", "/new": "new",
+    }  # fmt: skip
+    for path in ("/1", "/2"):
+        assert lines("out")[site.url(path)] == before[site.url(path)] | {"change": "same"}
+    assert b"tagged" in pages["/1"].body
+    with StoredCrawl("out") as stored:
+        assert b"dated" in next(stored.pages("/2$")).body
+
+    crawl(site, out="out", refresh=True)
+    assert set(changes(site).values()) == {"same"}
+
+
+@pytest.mark.parametrize("robots", [True, False])
+def test_a_server_that_is_down_makes_no_page_gone(web, crawl, robots):
+    site = web.site(star(3))
+    crawl(site, out="out", robots=robots)
+    site.stop()
+    assert crawl(site, out="out", refresh=True, robots=robots).summary.outcome == "unfinished"
+    assert [(line["status"], line["change"]) for line in lines("out").values()] == [(200, None)] * 3
+    site.start()
+    crawl(site, out="out", robots=robots)
+    assert set(changes(site).values()) == {"same"}
+
+
+@pytest.mark.parametrize("with_flag", [True, False])
+def test_an_interrupted_refresh_goes_on(web, crawl, with_flag):
+    site = web.site(star(40))
+    crawl(site, out="out")
+    site.hits.clear()
+    crawler = Crawler(site.url(), out="out", delay=0, refresh=True)
+    site.routes["/10"] = [
+        lambda hit: crawler.stop() or page(title="leaf 10"),
+        page(title="leaf 10"),
+    ]
+    assert crawler.run().outcome == "interrupted"
+    crawl(site, out="out", refresh=with_flag)
+    assert 40 <= len(site.paths) <= 50 and site.paths.count("/") == 1
+    assert set(changes(site).values()) == {"same"}
+
+
+def test_refresh_works_on_a_crawl_that_reached_max_pages(web, crawl):
+    site = web.site(star(9))
+    crawl(site, out="out", max_pages=3)
+    assert crawl(site, out="out", max_pages=3, refresh=True).summary.changes == {"same": 3}
+
+
+def test_other_fields_are_recomputed_from_the_archive(web, crawl):
+    site = web.site(star(4) | {"/1": page(body="<h1>One</h1>")})
+    crawl(site, out="out", max_pages=2, fields=["text"])
+    crawl(site, out="out", fields=["markdown"], extract={"heading": "h1"})
+    assert len(site.paths) == 4
+    assert len({tuple(line) for line in lines("out").values()}) == 1
+    one = lines("out")[site.url("/1")]
+    assert (one["markdown"], one["data"], "text" in one) == ("# One", {"heading": "One"}, False)
+
+
+def test_other_fields_are_refused_without_the_archive(web, crawl):
+    site = web.site(star(2))
+    crawl(site, out="out", archive=False)
+    with pytest.raises(ConfigError, match="archive"):
+        crawl(site, out="out", fields=["text"])
+    assert crawl(site, out="out").summary.outcome == "finished"

@@ -1,0 +1,161 @@
+"""Replies as the real web sends them."""
+
+import gzip
+import itertools
+import tracemalloc
+import zlib
+
+import brotli
+import pytest
+
+from crawler.fetch.codings import zstd
+from tests.web import Raw, Reply, page, star
+
+HTML = page(title="café", body="words " * 500)
+PACKERS = {
+    "gzip": gzip.compress,
+    "deflate": zlib.compress,
+    "br": lambda data: brotli.compress(data, quality=1),
+    "zstd": zstd.compress,
+}
+
+
+def head(*headers):
+    return "\r\n".join(["HTTP/1.1 200 OK", *headers, "", ""]).encode("latin-1")
+
+
+@pytest.mark.parametrize(
+    ("coding", "body"),
+    [
+        *((coding, pack(HTML.encode())) for coding, pack in PACKERS.items()),
+        ("deflate", zlib.compress(HTML.encode(), wbits=-15)),
+        ("gzip", gzip.compress(HTML[:9].encode()) + gzip.compress(HTML[9:].encode()) + b"\0\n"),
+        ("gzip, br", brotli.compress(gzip.compress(HTML.encode()))),
+        ("UTF-8", HTML.encode()),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_codings_are_undone(web, crawl, coding, body):
+    site = web.site({"/": Reply(body, headers={"Content-Encoding": coding})})
+    assert crawl(site)["/"].body == HTML.encode()
+    assert site.hits[-1].headers["accept-encoding"] == ", ".join(PACKERS)
+
+
+@pytest.mark.parametrize("coding", PACKERS)
+def test_a_bomb_is_too_large_at_flat_memory(web, crawl, coding):
+    bomb = PACKERS[coding](bytes(200_000_000))
+    site = web.site({"/": Reply(bomb, headers={"Content-Encoding": coding})})
+    tracemalloc.start()
+    try:
+        assert crawl(site, max_size="2MB")["/"].error == "too-large"
+        assert tracemalloc.get_traced_memory()[1] < 40_000_000
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Raw([head("Content-Type: text/html", "Content-Length: 900") + b"x" * 300]),
+        Raw([head("Content-Type: text/html", "Transfer-Encoding: chunked") + b"5\r\nhello\r\n"]),
+        *(
+            Reply(pack(HTML.encode())[:-8], headers={"Content-Encoding": coding})
+            for coding, pack in PACKERS.items()
+        ),
+    ],
+)
+def test_a_body_cut_short_is_tried_again_and_is_never_a_clean_page(web, crawl, reply):
+    site = web.site({"/": reply})
+    result = crawl(site)["/"]
+    assert (result.error, result.title, len(site.paths)) == ("truncated", None, 3)
+
+
+@pytest.mark.parametrize(
+    ("media_type", "piece", "pause", "error"),
+    [
+        ("audio/mpeg", b"x" * 65536, 0, None),
+        ("text/html", b"x" * 65536, 0, "too-large"),
+        ("text/html", b"x", 0.1, "timeout"),
+    ],
+    ids=["audio", "html", "drip"],
+)
+def test_endless_bodies(web, crawl, media_type, piece, pause, error):
+    pieces = itertools.chain([head(f"Content-Type: {media_type}")], itertools.repeat(piece))
+    site = web.site({"/": Raw(pieces, pause)})
+    result = crawl(site, timeout=2 if pause else 60, retries=0, robots=False)["/"]
+    assert (result.error, result.body) == (error, b"")
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"X-Long": "x" * 12_000},
+        {f"X-{n}": n for n in range(200)},
+        {"X-Odd": "\xff\xfe", "ETag": '"\xe9"', "Content-Type": "text/html; x=\xe9"},
+        {"Set-Cookie": "odd=\xe9\xff"},
+    ],
+    ids=["long", "many", "bytes", "cookie"],
+)
+def test_odd_headers_make_a_normal_page(web, crawl, headers):
+    site = web.site(star(2) | {"/": Reply(page("/1"), headers=headers)})
+    assert crawl(site, out="out").summary.errors == {}
+    assert site.paths == ["/", "/1"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "error"),
+    [
+        (Raw([b"SSH-2.0-OpenSSH_9\x1b[2J\xff\r\n"]), "bad-reply"),
+        (Reply(headers={"X-Long": "x" * 100_000}), "bad-headers"),
+        (Reply(headers={f"X-{n}": n for n in range(900)}), "bad-headers"),
+        (Reply(b"this is not gzip at all", headers={"Content-Encoding": "gzip"}), "bad-encoding"),
+        (Reply(headers={"Content-Length": 10**12}), "too-large"),
+    ],
+    ids=["ssh", "long", "many", "gzip", "length"],
+)
+def test_replies_that_get_an_error_code(web, crawl, reply, error):
+    assert crawl(web.site({"/": reply}), out="out")["/"].error == error
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type"),
+    [
+        (HTML.encode("cp1252"), "text/html; charset=windows-1252"),
+        (b'<meta charset="latin1">' + HTML.encode("cp1252"), "text/html"),
+        (HTML.encode("utf-16"), "text/html"),
+        (HTML.encode(), "text/html"),
+        (HTML.encode(), None),
+    ],
+    ids=["header", "meta", "bom", "nowhere", "no type"],
+)
+def test_the_title_is_right_wherever_the_charset_stands(web, crawl, body, content_type):
+    assert crawl(web.site({"/": Reply(body, type=content_type)}))["/"].title == "café"
+
+
+@pytest.mark.parametrize(
+    "bomb",
+    ["<div>" * 200_000, "".join(f"<b x={n}>" for n in range(4000)).join(["<p>", "<p>x" * 4000])],
+    ids=["time", "memory"],
+)
+def test_a_page_that_ruins_the_parser_costs_only_itself(web, crawl, bomb):
+    hostile, other = web.site({"/": bomb}), web.site(star(30))
+    pages = crawl(hostile, other, out="out")
+    assert (pages["/"].error, pages["/"].body) == ("parse-limit", bomb.encode())
+    assert pages["/"].css("div") == []
+    assert list(pages)[-1] == hostile.url() and len(pages) == 31
+
+
+def test_a_cookie_for_a_public_suffix_goes_to_no_other_site(web, crawl):
+    cookies = {"Set-Cookie": "wide=1; Domain=.co.uk\r\nSet-Cookie: own=1; Domain=a.co.uk"}
+    other = web.site({}, name="b.co.uk")
+    site = web.site({"/": Reply(page("/1", other.url()), headers=cookies)}, name="a.co.uk")
+    crawl(site, scope="any", private_hosts="all")
+    assert site.hits[-1].headers["cookie"] == "own=1"
+    assert [hit.headers.get("cookie") for hit in other.hits] == [None, None]
+
+
+def test_cookies_are_bounded(web, crawl):
+    flood = "\r\nSet-Cookie: ".join(f"c{n}={'x' * 3000}" for n in range(300))
+    site = web.site(star(2) | {"/": Reply(page("/1"), headers={"Set-Cookie": flood})})
+    crawl(site)
+    assert 0 < len(site.hits[-1].headers["cookie"]) <= 8190

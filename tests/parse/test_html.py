@@ -1,0 +1,138 @@
+import pytest
+
+from crawler import ConfigError, limits
+from crawler.models import Shape
+from crawler.parse import extract
+from crawler.parse.document import parse
+from crawler.parse.parsed import Document
+
+BASE = "http://a.test"
+
+
+def parsed(markup, media_type="text/html", charset="utf-8", **shape):
+    body, header = markup.encode(charset), f"{media_type}; charset={charset}"
+    return parse(Document(f"{BASE}/x/y", media_type, header, body, Shape(**shape)))
+
+
+def paths(links):
+    return [link.removeprefix(BASE) for link in links]
+
+
+@pytest.mark.parametrize(
+    ("markup", "links"),
+    [
+        ('<a href="p"></a><BASE href="/d/"><base href="/e/">', ["/d/p"]),
+        ('<base href="http://["><a href="p">', ["/x/p"]),
+        ('<a href=" /p\n"></a><a href="\\x\\z">', ["/p", "/x/z"]),
+        ('<a href="/p#1"></a><a href="/p#2"></a><a href="/a/../p">', ["/p"]),
+        ('<a href="/p #1">', ["/p%20"]),
+        ('<a href="http://[site]/"><a href="mailto:a@b"><a href="javascript:x"><a href="/ok">', ["/ok"]),
+        ('<a href="HTTP://ann:pw@A.test:80/p?a&amp;b">', ["/p?a&b"]),
+        ('<map><area href="/1"></map><iframe src="/2"></iframe><link rel="Next" href="/3">', ["/1", "/2", "/3"]),
+        ('<frameset><frame src="/1"></frameset>', ["/1"]),
+        ("<meta http-equiv=Refresh content=\"0; URL='/1'\"><meta http-equiv=refresh content=30>", ["/1"]),
+        ('<link rel="stylesheet" href="/s.css"><img src="/i.png"><!-- <a href="/no"> -->', []),
+    ],
+)  # fmt: skip
+def test_links(markup, links):
+    assert paths(parsed(markup).links) == links
+
+
+def test_a_legacy_page_sends_its_query_in_its_own_encoding():
+    links = parsed('<a href="/é?q=é&r=&#x3042;">', charset="cp1252").links
+    assert paths(links) == ["/%C3%A9?q=%E9&r=%26%2312354%3B"]
+
+
+def test_metadata():
+    page = parsed(
+        '<html lang="fr"><meta name="Description" content=" Du  thé "><link rel=canonical href="/c">'
+        "<body><svg><title>icon</title></svg><title>\n Le\tthé </title>"
+    )
+    assert (page.title, page.description, page.language) == ("Le thé", "Du thé", "fr")
+    assert page.canonical == f"{BASE}/c"
+
+
+def test_too_many_links_keeps_the_first():
+    page = parsed("".join(f'<a href="/{n}"></a>' for n in range(limits.LINKS + 1)))
+    assert (page.error, len(page.links)) == ("too-many-links", limits.LINKS)
+
+
+def test_a_long_base_cannot_multiply_into_gigabytes():
+    links = "".join(f'<a href="{n}"></a>' for n in range(5000))
+    page = parsed(f'<base href="/{"x" * 100_000}/">{links}')
+    assert page.error == "too-many-links" and sum(map(len, page.links)) <= limits.LINK_BYTES
+
+
+def test_assets_of_a_page_and_of_a_stylesheet():
+    page = parsed(
+        '<link rel="stylesheet" href="/1"><script src="/2"></script><style>@import "/3";</style>'
+        '<img src="/4" srcset="/5,a 1x,/6 2x"><p style="background: URL(/7)"><img src="data:x">',
+        assets=True,
+    )
+    assert paths(page.leads.assets) == ["/1", "/2", "/3", "/4", "/5,a", "/6", "/7"]
+    sheet = "/* url(no) */ @import url('b.css'); a { content: 'url(no)'; src: url( f\\ 1.woff ) }"
+    assert paths(parsed(sheet, "text/css", assets=True).leads.assets) == [
+        "/x/b.css",
+        "/x/f%201.woff",
+    ]
+
+
+ARTICLE = """<header>Site</header><nav><a href="/">Home</a></nav><form><div id="content">
+<h1>Tea<a href="#tea">¶</a></h1><p>Steep 2<sup>8</sup> s, <a href="../how#long">see</a>.
+<div class="highlight-python"><pre>if hot:
+    pour("&lt;tea&gt;")</pre></div><table><tr><th>Kind<th>°C<tr><td>Green<td>80</table>
+<script>track()</script></div></form><footer>Legal</footer>"""
+
+
+def test_main_content_as_text_and_markdown():
+    page = parsed(ARTICLE, fields=("markdown", "text"))
+    assert page.text == 'Tea\nSteep 2^8 s, see.\nif hot:\n    pour("<tea>")\nKind °C\nGreen 80'
+    assert page.markdown == (
+        f"# Tea\n\nSteep 2^8^ s, [see]({BASE}/how#long).\n\n"
+        '```python\nif hot:\n    pour("<tea>")\n```\n\n| Kind | °C |\n| --- | --- |\n| Green | 80 |'
+    )
+
+
+def test_text_that_looks_like_markup_stays_text_in_markdown():
+    markup = (
+        "<p>&lt;script&gt; [a](javascript:b) <code>&lt;b&gt;</code> <a href='javascript:c'>d</a>"
+    )
+    assert parsed(markup, fields=("markdown",)).markdown == r"\<script> [a]\(javascript:b) `<b>` d"
+
+
+def test_a_list_of_articles_is_kept_whole():
+    markup = "".join(f"<article>Story {n}</article>" for n in range(3))
+    assert parsed(markup, fields=("text",)).text == "Story 0\nStory 1\nStory 2"
+
+
+def test_extraction():
+    rules = {
+        "heading": "h1",
+        "missing": "h9",
+        "images": ["img@src"],
+        "mail": 'a[href*="@"]',
+        "products": {"each": "div", "id": "@id", "name": "h2", "price": "b", "inner": "div"},
+    }
+    extract.check(rules)
+    markup = (
+        '<h1> A <i>shop</i></h1><img src="a.png"><img><a href="mailto:x@y">write</a>'
+        "<div id=1><h2>Pot</h2></div><div id=2><h2>Cup</h2><b>3</b></div>"
+    )
+    assert parsed(markup, extract=rules).data == {
+        "heading": "A shop",
+        "missing": None,
+        "images": [f"{BASE}/x/a.png"],
+        "mail": "write",
+        "products": [
+            {"id": "1", "name": "Pot", "price": None, "inner": None},
+            {"id": "2", "name": "Cup", "price": "3", "inner": None},
+        ],
+    }
+
+
+@pytest.mark.parametrize(
+    "rule", ["h1[", "", "a::text", ["a", "b"], 3, {}, {"each": "a"}, {"x": ">>"}]
+)
+def test_a_wrong_rule_is_named(rule):
+    with pytest.raises(ConfigError, match=r"extract\.price"):
+        extract.check({"price": rule})

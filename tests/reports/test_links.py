@@ -1,0 +1,94 @@
+import json
+
+import pytest
+
+from crawler import StoredCrawl
+from tests.web import Reply, keeps_delay, page, redirect, star, text
+
+
+def findings():
+    with StoredCrawl("out") as stored:
+        return {(found.verdict, found.url): found for found in stored.links().findings}
+
+
+def test_broken_links_missing_anchors_and_redirects(web, crawl, run):
+    site = web.site({
+        "/": page("/a", "/gone", "/old", "/a#here", "/a#n%C3%A9", "/old#nope", "#top", "/dead-end"),
+        "/a": page("/gone", "#nope", body='<p id="here"><a name="né"></a><img src="/no.png">'),
+        "/old": redirect("/older"),
+        "/older": redirect("/a"),
+        "/dead-end": redirect("/void"),
+    })  # fmt: skip
+    crawl(site, out="out", profile="link-check")
+    found = findings()
+    assert [(verdict, url.removeprefix(site.origin)) for verdict, url in found] == [
+        ("broken", "/dead-end"), ("broken", "/gone"), ("broken", "/no.png"),
+        ("missing-anchor", "/a#nope"), ("missing-anchor", "/old#nope"), ("redirect", "/old"),
+    ]  # fmt: skip
+    assert found["broken", site.url("/gone")].pages == [site.url(), site.url("/a")]
+    assert found["redirect", site.url("/old")].chain == [site.url("/older"), site.url("/a")]
+    assert f"{site.url('/gone')}  (HTTP 404)" in run("links", "out", status=1).stdout
+    assert len(json.loads(run("links", "out", "--format=json", status=1).stdout)["findings"]) == 6
+    assert len(run("links", "out", "--format=csv", status=1).stdout.splitlines()) == 8
+
+
+def test_outside_links_are_tested_once_politely_and_not_crawled(web, crawl):
+    statuses = {f"/{status}": Reply(status=status) for status in (401, 403, 404, 429, 999)}
+    rules = {"/robots.txt": text("User-agent: *\nDisallow: /closed")}
+    outside, dead = web.site({"/ok": page("/further")} | statuses | rules), web.site({})
+    moody = web.site({"/robots.txt": Reply(status=503)})
+    dead.stop()
+    links = [*map(outside.url, ["/ok", "/closed", *statuses]), dead.url(), moody.url()]
+    site = web.site({"/": page("/a", "/403", *links), "/a": page(*links)} | statuses)
+    pages = crawl(site, out="out", check_external=True, private_hosts="all", delay=0.02, retries=0)
+    assert pages.summary.outcome == "finished"
+    assert sorted(outside.paths) == sorted(["/ok", *statuses]) and keeps_delay(0.02, outside)
+    assert {url for verdict, url in findings() if verdict == "broken"} == {
+        outside.url("/404"), dead.url(), site.url("/403"),
+    }  # fmt: skip
+    assert {url for verdict, url in findings() if verdict == "untested"} == {
+        *map(outside.url, ["/closed", "/401", "/403", "/429", "/999"]), moody.url(),
+    }  # fmt: skip
+
+
+def test_an_outside_site_that_becomes_a_seed_is_then_read(web, crawl):
+    other = web.site(star(3))
+    site = web.site({"/": page(other.url())})
+    crawl(site, out="out", check_external=True, private_hosts="all")
+    crawl(site, other.url("/1"), out="out", check_external=True, private_hosts="all")
+    assert sorted(other.paths) == ["/", "/", "/1", "/2"]
+
+
+@pytest.mark.parametrize(("case", "status"), [("clean", 0), ("cut short", 1), ("down", 1)])
+def test_only_a_whole_crawl_can_pass(web, crawl, run, case, status):
+    site = web.site(star(4))
+    if case == "down":
+        site.stop()
+    crawl(site, out="out", max_pages=2 if case == "cut short" else None)
+    assert run("links", "out", status=status).stderr.startswith("error: ") == bool(status)
+
+
+def test_explain_names_the_path_and_the_rule(web, crawl, run):
+    site = web.site({
+        "/robots.txt": text("User-agent: *\n\nDisallow: /closed"),
+        "/": page("/a"),
+        "/a": page("/closed", "/skip.zip", "http://other.test/", "/b", "/later"),
+        "/b": page("/deep"),
+    })  # fmt: skip
+    crawl(site, out="out", exclude=r"\.zip$", max_depth=2, max_pages=3)
+    with StoredCrawl("out") as stored:
+        for url, outcome, words in [
+            (site.url("/a?utm_source=x#top"), "fetched", "HTTP 200"),
+            (site.url("/closed"), "skipped", "robots.txt line 3: Disallow: /closed"),
+            (site.url("/skip.zip"), "skipped", ".zip$"),
+            ("other.test", "skipped", "scope = 'site'"),
+            (site.url("/deep"), "skipped", "max_depth = 2"),
+            (site.url("/later"), "waiting", "max_pages = 3"),
+            (site.url("/closed/x"), "unseen", "line 3"),
+        ]:
+            found = stored.explain(url)
+            assert found.outcome == outcome and words in found.reason
+        assert stored.explain(site.url("/deep")).path == list(
+            map(site.url, ["/", "/a", "/b", "/deep"])
+        )
+    assert run("explain", "out", site.url("/b")).stdout.endswith(f"{site.url('/a')}\n")

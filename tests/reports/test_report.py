@@ -1,0 +1,75 @@
+"""The report, in a real browser."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
+from crawler import StoredCrawl
+from crawler.models import HostState
+from crawler.reports import report
+from crawler.reports.politeness import chart
+from tests.conftest import needs
+from tests.web import page, star
+
+HOSTILE = "&lt;/script&gt;&lt;img src=x onerror=document.write(1)&gt;&lt;!-- $data"
+
+
+def drawn(path):
+    """The page once its script has run."""
+    browser = needs("Chromium", shutil.which("chromium") or shutil.which("chromium-browser"))
+    flags = [
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--user-data-dir=browser",
+        "--dump-dom",
+    ] + ["--no-sandbox"] * (os.geteuid() == 0)
+    command = [browser, *flags, Path(path).resolve().as_uri()]
+    return LexborHTMLParser(subprocess.run(command, capture_output=True, timeout=200).stdout)
+
+
+def test_the_report_draws_every_part_and_shows_text_as_text(web, crawl):
+    site = web.site(star(6) | {"/1": page("/gone", title=HOSTILE), "/2": page(title=HOSTILE)})
+    crawl(site, out="out", delay=0.02)
+    with StoredCrawl("out") as stored:
+        stored.report("report.html")
+    dom = drawn("report.html")
+    assert [node.text() for node in dom.css(".total b")][:2] == ["7", "1"]
+    assert site.url("/gone") in dom.css_first("#broken").text()
+    assert (
+        "</script><img src=x onerror=document.write(1)><!-- $data" in dom.css_first("#twins").text()
+    )
+    assert len(dom.css("#politeness svg line")) == 2 and dom.css("#politeness rect")
+    assert len(dom.css("#slow .row")) == 5 and "7 pages" in dom.css_first("#tree").text()
+    assert not dom.css("img, link, [src]")
+
+
+def test_a_report_of_100000_pages_draws_only_what_is_open(web, crawl, monkeypatch):
+    crawl(web.site(star(1)), out="out")
+    real = report._data
+    pages = [(f"http://h{n % 500}.test/{n}", 200, "title") for n in range(100_000)]
+    monkeypatch.setattr(report, "_data", lambda source: real(source) | {"tree": pages})
+    with StoredCrawl("out") as stored:
+        stored.report("report.html")
+    dom = drawn("report.html")
+    assert "450 left" in dom.css_first("#tree").text() and len(dom.css("*")) < 1000
+
+
+def test_the_chart_shows_an_offence_and_invents_none():
+    host = HostState("a.test", delay=1, per_host=1)
+    polite = chart(host, [(n, 1.001) for n in range(100)] + [(99_999, 0.1)])
+    assert (max(polite["rates"]), max(polite["peaks"]), polite["seconds"]) == (1, 1, 99)
+    rude = chart(host, [(n / 4, 0.6) for n in range(100)])
+    assert (max(rude["rates"]), max(rude["peaks"]), rude["shortestGap"]) == (
+        pytest.approx(4),
+        3,
+        0.25,
+    )
