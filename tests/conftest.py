@@ -1,4 +1,5 @@
 import os
+import secrets
 import socket
 import subprocess
 from pathlib import Path
@@ -8,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from crawler import Crawler
 from crawler.policy import retry
+from tests.postgres import Server, find_programs
 from tests.web import COMMAND, Web
 
 ROOT = Path(__file__).parents[1]
@@ -53,6 +55,19 @@ def web(monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", look_up)
     yield web
     web.close()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Server(needs("PostgreSQL", find_programs()))
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def shared(postgres):
+    """The settings of a new shared crawl."""
+    return {"database": postgres.url, "name": f"Test {secrets.token_hex(4)}"}
 
 
 class Pages(dict):

@@ -58,7 +58,7 @@ class Run:
         self.access = Access(plan.settings, self.admission.scope)
         self.session: Session | None = None
         self._began = time.monotonic()
-        self._requests = 0
+        self._requests = self._worker = 0
         self._is_set_up = False
         self._waits: list[HostState] = []  # to carry into the next database that is opened
 
@@ -141,9 +141,10 @@ class Run:
         setup = Setup(frontier, lambda: self._step(store))
         with db.setting_up():
             with store.transaction():
-                is_alone = frontier.leases.join()
+                frontier.leases.join(self._worker)
+            self._worker = frontier.leases.worker
             try:
-                is_first = is_alone and not self._is_set_up
+                is_first = db.is_alone() and not self._is_set_up
                 if not is_first:
                     if plan.fresh and not self._is_set_up:
                         raise ConfigError("--fresh: other workers are running; stop them first")

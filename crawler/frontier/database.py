@@ -74,6 +74,8 @@ class Database(Protocol):
 
     def dead_workers(self) -> list[int]: ...
 
+    def is_alone(self) -> bool: ...
+
     def has_lease(self) -> bool:
         """Without I/O: is it certain that no one else has been given this worker's hosts?"""
 

@@ -35,11 +35,12 @@ class Leases:
         self.worker = 0
         self._active, self._counted_at = 0, 0.0
 
-    def join(self) -> bool:
-        """Says whether this worker is the only one."""
+    def join(self, as_before: int = 0) -> None:
+        """A worker that joins anew knows that its former self has stopped."""
+        if as_before:
+            self.remove(as_before)
         self.worker = self._db.join()
         self.reap()
-        return not self._others()
 
     def reap(self) -> None:
         for dead in self._db.dead_workers():

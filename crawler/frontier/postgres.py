@@ -37,6 +37,7 @@ _CONNECTION = {
     "keepalives_idle": 5,
     "keepalives_interval": 2,
 }
+_EXAMPLE = "postgresql://user:password@host/database"
 _CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)  # it runs on while a machine sleeps
 
 
@@ -111,6 +112,14 @@ class Postgres:
         sql = f"SELECT id FROM workers WHERE expires <= {_NOW} {self.skip_locked}"
         return [worker for (worker,) in self.rows(sql)]
 
+    def is_alone(self) -> bool:
+        # A worker with no session has died, or must join anew, whatever its lease still says.
+        return not self.rows(
+            "SELECT 1 FROM pg_stat_activity WHERE datname = current_database()"
+            " AND application_name IN (SELECT ? || id FROM workers WHERE id <> ?)",
+            *(f"{self._schema}:", self._worker),
+        )
+
     def has_lease(self) -> bool:
         return time.clock_gettime(_CLOCK) < self._trusted_until
 
@@ -126,7 +135,7 @@ class Postgres:
             try:
                 given = psycopg.conninfo.conninfo_to_dict(self._url)
             except psycopg.ProgrammingError:  # its text would quote the URL
-                raise ConfigError("database: not a valid PostgreSQL URL") from None
+                raise ConfigError(f"database: not a valid URL; expected {_EXAMPLE}") from None
             if "@" in str(given.get("host", ""))[1:] or "@" in str(given.get("dbname", "")):
                 raise ConfigError("database: in a password, write @ as %40 and / as %2F")
             options: dict[str, Any] = _CONNECTION | given

@@ -115,6 +115,9 @@ class Sqlite:
     def dead_workers(self) -> list[int]:
         return [row[0] for row in self.rows("SELECT id FROM workers WHERE id <> ?", self._worker)]
 
+    def is_alone(self) -> bool:
+        return True
+
     def has_lease(self) -> bool:
         return True
 

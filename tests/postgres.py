@@ -1,0 +1,45 @@
+"""A real PostgreSQL server in a temporary folder."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+PASSWORD = "t0p-s3cret"
+
+
+def find_programs():
+    found = [shutil.which("initdb"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))]
+    return next((Path(path).resolve().parent for path in reversed(found) if path), None)
+
+
+class Server:
+    def __init__(self, programs, *options):
+        self._programs, self._options = programs, options
+        self._user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+        self._folder = Path(tempfile.mkdtemp())
+        (self._folder / "password").write_text(PASSWORD)
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        self.url = f"postgresql://crawler:{PASSWORD}@127.0.0.1:{self.port}/postgres"
+        self._call("initdb", "-Ddata", "-Ucrawler", "-Ascram-sha-256", "--pwfile=password", "-N")
+        self.start()
+
+    def start(self):
+        options = " ".join([f"-p {self.port} -h 127.0.0.1 -k {self._folder}", *self._options])
+        self._call("pg_ctl", "start", "-Ddata", "-llog", "-o", options)
+
+    def stop(self):
+        self._call("pg_ctl", "stop", "-Ddata", "-mimmediate")
+
+    def close(self):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    def _call(self, program, *arguments):
+        command = [self._programs / program, *arguments]
+        subprocess.run(command, cwd=self._folder, user=self._user, check=True, capture_output=True)
