@@ -55,6 +55,7 @@ def contenders(seeds: Path, peers: str | None) -> dict[str, list[object]]:
         scripts = {"Scrapy": "with_scrapy", "Crawlee": "with_crawlee", "bare loop": "bare_loop"}
         for name, script in scripts.items():
             commands[name] = [peers, PEERS / f"{script}.py", seeds, CONCURRENCY, PER_HOST, 0]
+        commands["Scrapy, by hand"] = [*commands["Scrapy"], "by-hand"]
         if shutil.which("wget2"):
             only_links = "--ignore-tags=img,script,link,form,object"
             threads = f"--max-threads={CONCURRENCY}"
@@ -98,17 +99,17 @@ def run(options: argparse.Namespace) -> None:
 def chart(seconds: dict[str, float]) -> str:
     parts = []
     for row, (name, value) in enumerate(sorted(seconds.items(), key=lambda item: item[1])):
-        y, width = 40 + 30 * row, 440 * value / max(seconds.values())
+        y, width = 40 + 30 * row, 410 * value / max(seconds.values())
         colour = "#24806b" if name == "Mannerly" else "#b4bac1"
         parts.append(
-            f'<text x="96" y="{y + 15}" text-anchor="end">{name}</text>'
-            f'<rect x="106" y="{y}" width="{width:.0f}" height="20" rx="3" fill="{colour}"/>'
-            f'<text x="{114 + width:.0f}" y="{y + 15}">{value:.1f} s</text>\n'
+            f'<text x="126" y="{y + 15}" text-anchor="end">{name}</text>'
+            f'<rect x="136" y="{y}" width="{width:.0f}" height="20" rx="3" fill="{colour}"/>'
+            f'<text x="{144 + width:.0f}" y="{y + 15}">{value:.1f} s</text>\n'
         )
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 620 {48 + 30 * len(parts)}"'
         ' width="620" font-family="sans-serif" font-size="14" fill="#1f2429">\n'
         '<rect width="100%" height="100%" fill="#fff"/>\n'
-        '<text x="106" y="24" font-weight="bold">Seconds to crawl three manuals</text>\n'
+        '<text x="136" y="24" font-weight="bold">Seconds to crawl three manuals</text>\n'
         f"{''.join(parts)}</svg>\n"
     )

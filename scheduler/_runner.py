@@ -1,8 +1,8 @@
 """Runs on the event loop what the state machine admits.
 
 A task costs more than all our bookkeeping, so a worker task that has finished one job goes on to
-the next. Jobs that were granted a slot line up in `_granted`, which keeps their order, and there
-are always as many spare workers on their way as there are jobs in it.
+the next. Jobs that were granted a slot line up in `_granted`, which keeps their order. One
+spare worker is on its way to them, and the first job that has to wait hires the rest.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from typing import Any, cast
 from scheduler._state import State
 from scheduler._work import Job, Work, resume_in
 
-JOBS_PER_WORKER = 50  # then a new task takes over, so jobs that never wait cannot hog the loop
+JOBS_PER_WORKER = 200  # then a new task takes over, so jobs that never wait cannot hog the loop
 
 held: ContextVar[dict[Runner, Work]] = ContextVar("held")
 
@@ -48,19 +48,19 @@ class Runner:
         if self.loop is not loop and self.loop is not None:
             raise RuntimeError("this scheduler has work on another event loop")
         work.on_cancel, work.task = self.cancel, None
-        state = self.state
-        state.add(work, key, priority, loop.time())
+        state, now = self.state, loop.time()
+        state.add(work, key, priority, now)
         if self.loop is None:
             self._begin(loop)
         if state.running < state.limit:
-            self.pump()
+            self.pump(now)
 
-    def pump(self, now: float = -inf) -> None:
+    def pump(self, now: float | None = None) -> None:
         """Start all that may start, and set the timer for the rest."""
         loop, state = self.loop, self.state
-        if loop is None or self._keeper is None:
+        if loop is None:
             return
-        now = max(now, loop.time())
+        now = loop.time() if now is None else now
         while work := state.take(now):
             self._holders.add(work)
             if type(work) is Job:
@@ -69,11 +69,8 @@ class Runner:
                 work.set_result(None)
             if state.running >= state.limit:
                 break
-        while len(self._granted) > len(self._spare) and not self._keeper.cancelling():
-            worker = asyncio.Task(self._work(), loop=loop)  # never eager, whatever the factory
-            self._spare.add(worker)
-            self._workers.add(worker)
-            worker.add_done_callback(self._on_worker_done)
+        if not self._spare and self._granted:
+            self._hire(1)
         if state.running < state.limit:
             if not state.waiting:
                 if not state.running:
@@ -97,7 +94,7 @@ class Runner:
         work.task = None
         self._holders.remove(work)
         self.state.release(work, now)
-        self.pump()
+        self.pump(now)
 
     async def join(self) -> None:
         while self.loop:
@@ -145,7 +142,14 @@ class Runner:
 
     def _on_timer(self) -> None:
         when, self._timer_at = self._timer_at, inf
-        self.pump(when)  # the loop's clock may read a hair less than `when`
+        self.pump(max(when, self.now()))  # the loop's clock may read a hair less than `when`
+
+    def _hire(self, count: int) -> None:
+        for _ in range(count if self._keeper and not self._keeper.cancelling() else 0):
+            worker = asyncio.Task(self._work(), loop=self.loop)  # never eager, whatever the factory
+            self._spare.add(worker)
+            self._workers.add(worker)
+            worker.add_done_callback(self._on_worker_done)
 
     async def _work(self) -> None:
         task = asyncio.current_task()
@@ -178,6 +182,7 @@ class Runner:
             except StopIteration as end:
                 result = end.value
             else:
+                self._hire(len(self._granted) - len(self._spare))
                 result = await resume_in(job.context, coroutine, awaited)
             if not job.done():
                 job.set_result(result)

@@ -100,7 +100,8 @@ class Scheduler:
 
         Cancel the future to cancel the job. `timeout` counts running time only.
         """
-        return self._queue(fn, args, _check_job(fn, priority, timeout), key, priority, timeout)
+        blocking, loop = _check_job(fn, priority, timeout), asyncio.get_running_loop()
+        return self._queue(fn, args, blocking, key, priority, timeout, loop)
 
     @overload
     def wrap(
@@ -137,7 +138,8 @@ class Scheduler:
         async def limited(*args: Any, **kwargs: Any) -> Any:
             its_key = key(*args, **kwargs) if callable(key) else key
             call = functools.partial(fn, **kwargs) if kwargs else fn
-            return await self._queue(call, args, blocking, its_key, priority, timeout)
+            loop = asyncio.get_running_loop()
+            return await self._queue(call, args, blocking, its_key, priority, timeout, loop)
 
         return limited
 
@@ -191,11 +193,11 @@ class Scheduler:
         def size() -> float:
             if read_ahead or state.limit == inf:
                 return read_ahead or WIDE_READ_AHEAD
-            return least + 4 * state.limit
+            return least + 2 * state.limit
 
-        def submit(item: T) -> Job:
+        def submit(item: T, loop: asyncio.AbstractEventLoop) -> Job:
             its_key = key_of(item) if key_of else key
-            return self._queue(fn, (item,), blocking, its_key, priority, timeout)
+            return self._queue(fn, (item,), blocking, its_key, priority, timeout, loop)
 
         return Window(submit, size, ordered).results(items, return_exceptions)
 
@@ -314,8 +316,9 @@ class Scheduler:
         key: Hashable,
         priority: float,
         timeout: float | None,
+        loop: asyncio.AbstractEventLoop,
     ) -> Job:
-        job = Job(loop=asyncio.get_running_loop())
+        job = Job(loop=loop)
         job.fn, job.args, job.blocking = fn, args, blocking
         job.context, job.timeout, job.thread_end = copy_context(), timeout, None
         self._runner.add(job, key, priority)

@@ -127,9 +127,13 @@ class State(Generic[T]):
             lane.unstarted += 1
         else:
             lane.last_start = now
-        lane.entry = None
         lane.advance()
-        self._file(lane, now)
+        if (first := lane.first) and not lane.delay and lane.running < lane.limit:
+            lane.entry = (first[0] - lane.priority, first[1], lane)  # still ready: the usual case
+            self._ready.push(lane.entry)
+        else:
+            lane.entry = None
+            self._file(lane, now)
         return ticket
 
     def start(self, ticket: T, now: float) -> None:

@@ -1,4 +1,7 @@
-"""Scrapy, set up as its "Broad Crawls" page advises. Arguments: seed file, limits, delay."""
+"""Scrapy, set up as its "Broad Crawls" page advises.
+
+Arguments: seed file, the two limits, delay, and "by-hand" to find links without LinkExtractor.
+"""
 
 import sys
 from pathlib import Path
@@ -7,10 +10,19 @@ from urllib.parse import urldefrag, urlsplit
 import scrapy
 from scrapy.crawler import CrawlerProcess
 from scrapy.http import HtmlResponse
+from scrapy.linkextractors import LinkExtractor
 
-seed_file, concurrency, per_host, delay = sys.argv[1:]
+seed_file, concurrency, per_host, delay, *by_hand = sys.argv[1:]
 SEEDS = Path(seed_file).read_text().split()
 SITES = {urlsplit(seed).netloc for seed in SEEDS}
+EXTRACTOR = LinkExtractor(deny_extensions=[])
+
+
+def links_of(response):
+    if not by_hand:
+        return list({urldefrag(link.url).url: 0 for link in EXTRACTOR.extract_links(response)})
+    hrefs = dict.fromkeys(href.partition("#")[0] for href in response.xpath("//a/@href").getall())
+    return [response.urljoin(href.strip().replace("\\", "/")) for href in hrefs]
 
 
 class Spider(scrapy.Spider):
@@ -24,11 +36,7 @@ class Spider(scrapy.Spider):
     def parse(self, response):
         if not isinstance(response, HtmlResponse):
             return
-        # Several times quicker than LinkExtractor, and than leaving repeats to the dupefilter.
-        hrefs = dict.fromkeys(
-            href.partition("#")[0] for href in response.xpath("//a/@href").getall()
-        )
-        links = [urldefrag(response.urljoin(href.strip().replace("\\", "/"))).url for href in hrefs]
+        links = links_of(response)
         yield {"url": response.url, "title": response.xpath("//title/text()").get(), "links": links}
         for link in links:
             if link not in self.seen and urlsplit(link).netloc in SITES:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from crawler import limits, urls
 from crawler.config import Settings
@@ -16,13 +17,15 @@ from crawler.engine.gates import Gatekeeper
 from crawler.engine.host import Errand, Host
 from crawler.engine.pipeline import Pipeline
 from crawler.engine.roster import Roster
-from crawler.fetch.client import Fetcher, Request
-from crawler.fetch.dns import NotYet
+from crawler.fetch.request import NotYet, Request
 from crawler.frontier.database import Database
 from crawler.frontier.summary import AT_HOST_LIMIT, AT_MAX_PAGES
 from crawler.models import Entry, Kind, Refusal, Reply, State
 from crawler.policy import media, retry
 from scheduler import Scheduler
+
+if TYPE_CHECKING:
+    from crawler.fetch.client import Fetcher
 
 log = logging.getLogger(__name__)
 
@@ -63,9 +66,10 @@ class Dispatcher:
             return
         has_next = self._next(host, now) is not None
         state = host.state
-        self.scheduler.configure(
-            name, limit=state.per_host, delay=host.delay, priority=host.urgency
-        )
+        pace = state.per_host, host.delay, round(host.urgency, 1)
+        if pace != host.configured:
+            host.configured = pace
+            self.scheduler.configure(name, limit=pace[0], delay=pace[1], priority=pace[2])
         if not host.has_sent:  # the scheduler knows nothing of earlier runs or other workers
             wait = max(state.paused_until, state.last_start + host.delay + self._margin) - now
             if wait > 0 and has_next:
@@ -188,10 +192,8 @@ class Dispatcher:
             self.scheduler.started()
             host.state.last_start, host.has_sent = self._db.now(), True
             self.requests += 1
-            self.advance(host)
 
-        if host.state.per_host > 1 and not host.delay:
-            self.advance(host)  # its next request need not wait for this one's connection
+        self.advance(host)
         try:
             reply = await self._fetcher.fetch(request, may_send, on_sent)
         except NotYet as postponed:

@@ -10,7 +10,7 @@ from crawler import limits, urls
 from crawler.config import Settings
 from crawler.engine.host import Errand, Gate, Host
 from crawler.engine.roster import Roster
-from crawler.fetch.client import Request
+from crawler.fetch.request import Request
 from crawler.models import Entry, Kind, Refusal, Reply, RobotsFile, State
 from crawler.outputs import warc
 from crawler.policy import retry, robots

@@ -40,9 +40,9 @@ class Errand:
 
 class Host:
     __slots__ = (
-        "begun", "cleared", "errands", "failed_urls", "failures", "gates", "has_sent", "held",
-        "in_flight", "is_leaving", "latency", "page_limit", "ready", "retries", "served_at",
-        "slowed_at", "state", "successes", "turn",
+        "begun", "cleared", "configured", "errands", "failed_urls", "failures", "gates",
+        "has_sent", "held", "in_flight", "is_leaving", "latency", "page_limit", "ready", "retries",
+        "served_at", "slowed_at", "state", "successes", "turn",
     )  # fmt: skip
 
     def __init__(self, state: HostState, settings: Settings, now: float) -> None:
@@ -56,6 +56,7 @@ class Host:
         self.errands: list[Errand] = []
         self.turn: asyncio.Future[None] | None = None  # its place in the scheduler
         self.cleared: Entry | None = None  # the last one that robots.txt allowed
+        self.configured: tuple[int, float, float] | None = None  # as the scheduler knows it
         self.in_flight = 0
         self.begun = 0  # new lines that are under way
         self.successes = self.failures = self.failed_urls = 0  # the last two: in a row

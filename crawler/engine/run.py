@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator, Mapping
 from math import inf
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from crawler.config import Settings
 from crawler.engine import opening
@@ -19,7 +20,6 @@ from crawler.engine.reshape import needs_reshaping, note_shape, reshape
 from crawler.engine.session import Session
 from crawler.engine.store import Store
 from crawler.errors import ConfigError, DisconnectedError, StorageError
-from crawler.fetch.client import Fetcher
 from crawler.frontier.ledger import read_note, write_note
 from crawler.frontier.setup import Setup, describe
 from crawler.frontier.summary import outcome_of, summarize
@@ -30,6 +30,9 @@ from crawler.policy.access import Access
 from crawler.policy.admission import Admission, Follow
 from crawler.seeds import Seeds
 from crawler.workers.pool import Pool
+
+if TYPE_CHECKING:
+    from crawler.fetch.client import Fetcher
 
 log = logging.getLogger(__name__)
 
@@ -66,14 +69,16 @@ class Run:
         settings = self._settings
         async with contextlib.AsyncExitStack() as stack:
             stack.callback(self._mailbox.close)
+            pool = Pool()
+            stack.push_async_callback(pool.close)
+            pool.warm_up()
+            from crawler.fetch.client import Fetcher  # aiohttp loads while the workers start
+
             fetcher = Fetcher(settings, self.access)
             stack.push_async_callback(fetcher.close)
             folder = Folder(Path(settings.out).expanduser()) if settings.out else None
             if folder:
                 stack.callback(folder.close)
-            pool = Pool()
-            stack.push_async_callback(pool.close)
-            pool.warm_up()
             try:
                 if self._plan.fresh and folder and not settings.database:
                     self._waits = opening.clear_folder(folder)

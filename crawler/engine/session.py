@@ -16,6 +16,7 @@ import contextlib
 import time
 from collections.abc import Mapping
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from crawler.config import Settings
 from crawler.engine.dispatch import Dispatcher
@@ -24,12 +25,14 @@ from crawler.engine.pipeline import Parser, Pipeline
 from crawler.engine.roster import Roster
 from crawler.engine.store import Store
 from crawler.errors import DisconnectedError
-from crawler.fetch.client import Fetcher
 from crawler.frontier.messages import Batch, Supply
 from crawler.frontier.pages import StoredPage
 from crawler.models import Entry, Reply
 from crawler.page import Page
 from crawler.workers.pool import Pool
+
+if TYPE_CHECKING:
+    from crawler.fetch.client import Fetcher
 
 _GRACE = 0.5  # seconds that requests in flight get when the crawl is stopped
 _POLL = 0.2  # seconds between looks at the clock, and at what other workers have done

@@ -93,11 +93,10 @@ class Store:
     def exchange(self, batch: Batch) -> Supply:
         with self.transaction():
             if self._archive:
-                for records in batch.warc:
-                    self._archive.append(records)
-                for visit in batch.visits:
-                    if visit.warc:
-                        visit.location = self._archive.append(visit.warc)
+                visits = [visit for visit in batch.visits if visit.warc]
+                locations = self._archive.append([visit.warc for visit in visits] + batch.warc)
+                for visit, location in zip(visits, locations, strict=False):
+                    visit.location = location
             supply = self.frontier.exchange(batch)
             if self.tracks_delivery:
                 delivered = set(batch.delivered)

@@ -6,7 +6,6 @@ import asyncio
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from urllib.parse import quote
 
 import aiohttp
@@ -16,6 +15,7 @@ from crawler import urls
 from crawler.config import Settings
 from crawler.fetch import codings, failures, session
 from crawler.fetch.dns import Resolver
+from crawler.fetch.request import Request
 from crawler.models import Reply
 from crawler.policy import media
 from crawler.policy.access import Access, is_private
@@ -27,17 +27,6 @@ _ARCHIVED_REQUEST_HEADERS = (
     "Host", "User-Agent", "Accept", "Accept-Encoding", "If-None-Match", "If-Modified-Since",
 )  # fmt: skip
 _MEDIA_TYPE = re.compile(r"\s*([\w.+-]{1,100}/[\w.+-]{1,100})", re.ASCII)
-
-
-@dataclass(slots=True)
-class Request:
-    url: str
-    timeout: float
-    max_size: int
-    types: re.Pattern[str] | None  # of the bodies to read; None for no body at all
-    cut: bool = False  # take the start of a body that is too large
-    etag: str | None = None
-    modified: str | None = None
 
 
 class Fetcher:

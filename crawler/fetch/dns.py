@@ -8,19 +8,13 @@ from typing import NamedTuple
 from aiohttp.abc import AbstractResolver, ResolveResult
 
 from crawler import limits
+from crawler.fetch.request import NotYet
 from scheduler import Scheduler
 
 _PATIENCE = 0.2  # seconds for which a request waits for a lookup in its slot
 _LIFETIME = 300
 _THREADS = 256
 _NAMES = 10_000
-
-
-class NotYet(Exception):
-    """Nothing was sent. Try again once `until` is done."""
-
-    def __init__(self, until: asyncio.Future[None] | None = None) -> None:
-        self.until = until
 
 
 class Answer(NamedTuple):

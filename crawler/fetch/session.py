@@ -20,8 +20,9 @@ from crawler.config import Settings
 from crawler.errors import ConfigError
 from crawler.fetch import codings
 from crawler.fetch.cookies import CookieJar
-from crawler.fetch.dns import NotYet, Resolver
+from crawler.fetch.dns import Resolver
 from crawler.fetch.failures import DroppedError, PrivateAddressError
+from crawler.fetch.request import NotYet
 from crawler.policy.access import is_private
 
 _OTHER_FILES = 100  # the database, the archive, parse workers, lookups, the user's own

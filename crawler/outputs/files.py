@@ -9,7 +9,9 @@ from __future__ import annotations
 import contextlib
 import os
 import time
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -43,11 +45,10 @@ def _writing(path: Path) -> Iterator[None]:
         raise StorageError(f"cannot write {path}: {error.strerror}; {advice}") from error
 
 
-def _append(path: Path, offset: int, data: bytes) -> int:
+def _append(path: Path, offset: int, pieces: list[bytes]) -> int:
     with _writing(path), path.open("r+b" if offset else "wb") as file:
         file.seek(offset)
-        file.write(data)
-    return offset + len(data)
+        return offset + file.write(b"".join(pieces))
 
 
 class Lines:
@@ -65,7 +66,7 @@ class Lines:
 
     def append(self, lines: list[bytes]) -> None:
         if lines:
-            data = b"\n".join(lines) + b"\n"
+            data = [line + b"\n" for line in lines]
             self._checkpoint.lines_length = _append(self._path, self._checkpoint.lines_length, data)
 
     def rewrite(self, lines: Iterable[bytes]) -> None:
@@ -107,14 +108,17 @@ class Archive:
         os.truncate(self._folder / name, length)
         self._lengths[name] = length
 
-    def append(self, records: bytes) -> Location:
-        name = self._current
-        if name is None or self._lengths[name] + len(records) > WARC_BYTES:
-            name = f"mannerly-{self._token}-{len(self._lengths):05}.warc.gz"
-            self._lengths[name] = _append(
-                self._folder / name, 0, warc.first_record(name, time.time())
-            )
-            self._current = name
-        offset = self._lengths[name]
-        self._lengths[name] = _append(self._folder / name, offset, records)
-        return Location(name, offset)
+    def append(self, replies: list[bytes]) -> list[Location]:
+        locations: list[Location] = []
+        while len(locations) < len(replies):
+            rest = replies[len(locations) :]
+            name = self._current
+            if name is None or self._lengths[name] + len(rest[0]) > WARC_BYTES:
+                name = self._current = f"mannerly-{self._token}-{len(self._lengths):05}.warc.gz"
+                first = warc.first_record(name, time.time())
+                self._lengths[name] = _append(self._folder / name, 0, [first])
+            starts = list(accumulate(map(len, rest), initial=self._lengths[name]))
+            fitting = max(1, bisect_right(starts, WARC_BYTES) - 1)
+            self._lengths[name] = _append(self._folder / name, starts[0], rest[:fitting])
+            locations += [Location(name, start) for start in starts[:fitting]]
+        return locations

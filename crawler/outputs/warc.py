@@ -90,7 +90,8 @@ def _record(kind: str, fields: dict[str, str], block: bytes) -> bytes:
         f"Content-Type: application/{content_type}",
         f"Content-Length: {len(block)}",
     ]
-    return isal_zlib.compress(b"".join(["\r\n".join(lines).encode(), _END, block, _END]), 1, 31)
+    level = 1 if len(block) > 2000 else 0  # setting level 1 up costs more than a small record
+    return isal_zlib.compress(b"".join(["\r\n".join(lines).encode(), _END, block, _END]), level, 31)
 
 
 def _digest(data: bytes) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
 
 from crawler import limits, urls
@@ -24,7 +24,7 @@ REFRESH = re.compile(
     r"\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S
 )
 
-# One pass over the tree: each further selector would cost a fifth of the parse.
+# Found in one pass over the tree, since each pass costs a tenth of the parse.
 _ELEMENTS = "[href], iframe, frame, meta, title"
 _LINK_RELS = {"next", "prev", "previous"}
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml")
@@ -35,9 +35,13 @@ class Tree:
 
     def __init__(self, url: str, content_type: str | None, body: bytes) -> None:
         encoding, text = html_to_unicode(content_type, body, url=url)
-        self.dom = LexborHTMLParser(text)
-        base = self.dom.css_first("base[href]") if re.search("<(?i:base)", text) else None
-        self.base = (base and urls.resolve(base.attrs.get("href") or "", url)) or url
+        self.dom = LexborHTMLParser(text, options=LexborDocumentOptions.WO_EVENTS)
+        self.anchors: list[LexborNode] = []
+        self.others: list[LexborNode] = []
+        for node in self.dom.css(_ELEMENTS):
+            (self.anchors if node.tag in ("a", "area") else self.others).append(node)
+        base = next((node.attrs.get("href") for node in self.others if node.tag == "base"), None)
+        self.base = urls.resolve(base or "", url) or url
         self.resolve = urls.resolver(self.base, encoding)
 
     def absolute(self, link: str) -> str:
@@ -49,17 +53,13 @@ class Tree:
 
 def parse(document: Document) -> Parsed:
     tree, parsed = Tree(document.url, document.content_type, document.body), Parsed()
-    hrefs = [target for value in [document.refresh] if (target := refresh_target(value))]
-    for node in tree.dom.css(_ELEMENTS):
-        tag = node.tag
-        if tag == "a" or tag == "area":
-            hrefs.append(node.attrs.get("href") or "")
-        elif link := _read_element(node, tree, parsed, document.agent):
-            hrefs.append(link)
+    pointers = (_read_element(node, tree, parsed, document.agent) for node in tree.others)
+    more = list(filter(None, [refresh_target(document.refresh), *pointers]))
     if not document.ok:
         return Parsed(title=parsed.title)
 
     parsed.language = _short(tree.dom.root.attrs.get("lang") if tree.dom.root else None)
+    hrefs = [node.attrs.get("href") or "" for node in tree.anchors] + more
     parsed.links, fragments = _resolved(hrefs, tree.resolve, document.shape.drop_params)
     names = [node.id or "" for node in tree.dom.css("[id]")]
     names += [node.attrs.get("name") or "" for node in tree.dom.css("a[name]")]

@@ -28,6 +28,8 @@ _STAND_INS = 4  # workers beyond the usual number, while others are stalled
 _MOST_WORKERS = 8
 _MOST_DEATHS = 10  # on one task; then the task is not the cause
 _BUFFER = 4 * limits.MIB
+# Or glibc gives the parser's memory back after each page, only to fault it in again.
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(_BUFFER * 4), "MALLOC_MMAP_THRESHOLD_": str(_BUFFER)}
 _decode = msgspec.msgpack.Decoder(Result).decode
 
 
@@ -47,9 +49,8 @@ class Pool:
         self._waiting: deque[_Job] = deque()
 
     def warm_up(self) -> None:
-        """Let the first worker start while the first request is under way."""
-        if not self._workers:
-            self._workers.append(_Worker(self))
+        """Have workers ready by the first reply. More start as the work needs them."""
+        self._workers += [_Worker(self) for _ in range(min(self._size, 2))]
 
     def submit(self, task: Task) -> asyncio.Future[Result]:
         """A task that overruns a limit gets a result with the error `parse-limit`."""
@@ -143,7 +144,7 @@ class _Worker:
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(path)},
+                env=_KEEP_MEMORY | os.environ | {"PYTHONPATH": os.pathsep.join(path)},
                 start_new_session=True,  # Ctrl-C is for the crawl alone
             )
         self.talk = asyncio.create_task(self._talk())
