@@ -199,6 +199,7 @@ class Runner:
         finally:
             if timer:
                 timer.cancel()
+            del job.context, job.args  # a future that is kept should keep only its result
             if not task.cancelling():  # a cancellation meant for this job must not reach the next
                 self._spare.add(task)
             if job.thread_end:

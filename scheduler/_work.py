@@ -62,13 +62,13 @@ class Job(Work):
 
     async def call_in_thread(self) -> Any:
         """A thread of its own: no pool caps the limit, and none holds up the program's exit."""
-        loop, context = self.get_loop(), self.context.copy()
+        loop, context, args = self.get_loop(), self.context.copy(), self.args
         end: asyncio.Future[tuple[Any, BaseException | None]] = loop.create_future()
 
         def call() -> None:
             outcome: tuple[Any, BaseException | None]
             try:
-                outcome = context.run(self.fn, *self.args), None
+                outcome = context.run(self.fn, *args), None
             except BaseException as error:
                 outcome = None, error
             with contextlib.suppress(RuntimeError):  # the loop has closed meanwhile

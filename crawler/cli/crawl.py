@@ -91,7 +91,7 @@ async def watch(crawler: Crawler, opening: str | None) -> Summary:
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, crawler.stop)
     gc.freeze()  # what is loaded by now stays, and need not be looked at again
-    gc.set_threshold(20_000)
+    gc.set_threshold(10_000, 5, 2)
     display = opening and asyncio.create_task(show_progress(crawler, opening))
     try:
         return await crawler.arun()

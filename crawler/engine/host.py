@@ -42,7 +42,7 @@ class Host:
     __slots__ = (
         "begun", "cleared", "configured", "errands", "failed_urls", "failures", "gates",
         "has_sent", "held", "in_flight", "is_leaving", "latency", "page_limit", "ready", "retries",
-        "served_at", "slowed_at", "state", "successes", "turn",
+        "served_at", "since", "slowed_at", "state", "successes", "turn",
     )  # fmt: skip
 
     def __init__(self, state: HostState, settings: Settings, now: float) -> None:
@@ -60,7 +60,8 @@ class Host:
         self.in_flight = 0
         self.begun = 0  # new lines that are under way
         self.successes = self.failures = self.failed_urls = 0  # the last two: in a row
-        self.served_at, self.slowed_at, self.latency = now, 0.0, 0.1
+        self.since = self.served_at = now
+        self.slowed_at, self.latency = 0.0, 0.1
         self.has_sent = self.is_leaving = False
 
     @property

@@ -21,7 +21,8 @@ from crawler.workers.tasks import Task
 Parser = Callable[[Page], Iterable[str] | Awaitable[Iterable[str] | None] | None]
 
 _MOST_REPLIES = 256
-_MOST_BYTES = 48 * limits.MIB
+_MOST_BYTES = 40 * limits.MIB
+_BYTES_PER_LINK = 400  # by the time it is saved
 _LONGEST_VALIDATOR = 1000
 
 
@@ -42,11 +43,12 @@ class Pipeline:
         self.visits: list[Visit] = []  # ready to be saved
         self.tasks: set[asyncio.Task[None]] = set()
         self._replies: dict[int, Reply] = {}  # from arrival until saved
-        self._bytes = 0
+        self._bytes = self._links = 0
 
     @property
     def is_full(self) -> bool:
-        return len(self._replies) >= _MOST_REPLIES or self._bytes >= _MOST_BYTES
+        weight = self._bytes + _BYTES_PER_LINK * self._links
+        return len(self._replies) >= _MOST_REPLIES or weight >= _MOST_BYTES
 
     @property
     def is_empty(self) -> bool:
@@ -65,7 +67,7 @@ class Pipeline:
         """The oldest visits, up to the one that passes a number of links, and their links."""
         links = count = 0
         while count < len(self.visits) and links < most_links:
-            links += len(self.visits[count].record.links) + len(self.visits[count].leads.assets)
+            links += _links_of(self.visits[count])
             count += 1
         taken, self.visits = self.visits[:count], self.visits[count:]
         return taken, links
@@ -73,6 +75,7 @@ class Pipeline:
     def saved(self, visit: Visit) -> Reply:
         reply = self._replies.pop(visit.entry.id)
         self._bytes -= len(reply.body or b"")
+        self._links -= _links_of(visit)
         return reply
 
     async def abandon(self) -> None:
@@ -95,6 +98,7 @@ class Pipeline:
             self._fail(error)
         else:
             self.visits.append(visit)
+            self._links += _links_of(visit)
             self._on_change()
 
     def _visit_of(self, entry: Entry, host: str, reply: Reply) -> Visit:
@@ -145,6 +149,10 @@ class Pipeline:
                 resolved = filter(None, map(urls.resolver(record.url), map(str, links)))
                 tidied = (urls.drop_params(url, self._settings.drop_params) for url in resolved)
                 record.links = list(dict.fromkeys([*record.links, *tidied]))
+
+
+def _links_of(visit: Visit) -> int:
+    return len(visit.record.links) + len(visit.leads.assets)
 
 
 def _validator(value: str | None) -> str | None:

@@ -1,4 +1,7 @@
-"""The hosts that this worker holds, and its side of each exchange with the frontier."""
+"""The hosts that this worker holds, and its side of each exchange with the frontier.
+
+Memory holds only so many hosts. While more are waiting on disk, they take turns.
+"""
 
 from __future__ import annotations
 
@@ -15,6 +18,10 @@ from crawler.frontier.messages import Batch, Supply, Want
 
 _ENTRIES_IN_MEMORY = 20_000  # shared among the hosts
 _LARGEST_HELPING = 128
+_USUAL_HOSTS = 10_000
+_MOST_HOSTS = 40_000  # while the usual number cannot keep the slots busy
+_STAY = 60  # seconds after which a host makes room for one that waits
+_LEAVERS = 100  # looked at in one exchange
 
 
 class Roster:
@@ -57,7 +64,7 @@ class Roster:
         if lines < 0:
             self.has_news.set()
 
-    def fill(self, batch: Batch, in_flight: int) -> None:
+    def fill(self, batch: Batch, in_flight: int, *, has_idle_slots: bool) -> None:
         """Add to a batch of results what is to be said of the hosts."""
         reported = set()
         for result in batch.visits + batch.refusals:
@@ -81,6 +88,7 @@ class Roster:
         self._touched, self._changed = set(), set()
         batch.borrowed = list(self.borrowing)
         batch.hosts = len(self.hosts) - len(self._leaving)
+        batch.room = max(0, (_MOST_HOSTS if has_idle_slots else _USUAL_HOSTS) - len(self.hosts))
         batch.demand = len(self.hosts) * self._settings.per_host
         batch.first_helping = self._helping(self._settings.per_host)
         if self._settings.max_pages:
@@ -118,7 +126,7 @@ class Roster:
         for name, (queued, pages) in supply.sizes.items():
             if name in self.hosts:
                 self.hosts[name].state.queued, self.hosts[name].state.pages = queued, pages
-        for host in self._to_hand_over(supply):
+        for host in self._to_hand_over(supply, now):
             host.is_leaving = True
             self._leaving.add(host)
             concerned[host.state.name] = None
@@ -127,10 +135,16 @@ class Roster:
             concerned[host.state.name] = None
         return (self.hosts[name] for name in concerned if name in self.hosts)
 
-    def _to_hand_over(self, supply: Supply) -> list[Host]:
+    def _to_hand_over(self, supply: Supply, now: float) -> list[Host]:
         staying = (host for host in reversed(self.hosts.values()) if not host.is_leaving)
         recalled = [self.hosts[name] for name in supply.recalled if name in self.hosts]
-        return [*recalled, *islice(staying, supply.surplus)]
+        leavers = [*recalled, *islice(staying, supply.surplus)]
+        for host in list(islice(self.hosts.values(), _LEAVERS * supply.is_crowded)):
+            self.hosts[host.state.name] = self.hosts.pop(host.state.name)  # others are next
+            # A host that is failing stays, or its tries would be counted anew for ever.
+            if now > host.since + _STAY and host.successes and not (host.failures or host.retries):
+                leavers.append(host)
+        return leavers
 
     def _appetite(self, host: Host) -> int:
         helping, buffered = self._helping(host.state.per_host), host.buffered

@@ -130,7 +130,8 @@ class Session:
             batch.delivered, mailbox.delivered = mailbox.delivered, []
         in_flight = scheduler.stats().running
         batch.slots = max(self.supply.slots, in_flight)
-        self.roster.fill(batch, in_flight)
+        has_idle_slots = 2 * in_flight < self.supply.slots and not self.is_held
+        self.roster.fill(batch, in_flight, has_idle_slots=has_idle_slots)
         self.dispatcher.release(state.name for state in batch.released)
 
         is_slow = is_idle or links > _LINKS_ON_THE_LOOP

@@ -67,11 +67,14 @@ class Fetcher:
             reply.error, reply.detail = "bad-encoding", str(error)[:200]
         except (aiohttp.ClientError, failures.DroppedError, OSError, ValueError) as error:
             reply.error, reply.detail = failures.describe(error)
+        finally:
+            transport = wire.transport
+            wire.cut()
         reply.elapsed = time.monotonic() - began
-        if wire.transport and wire.transport.is_closing():
+        if transport and transport.is_closing():
             await asyncio.sleep(0)  # the server must see us hang up before the slot is used again
-        elif wire.transport:
-            self._idle.put(wire.transport)
+        elif transport:
+            self._idle.put(transport)
         return reply
 
     async def _exchange(

@@ -38,6 +38,10 @@ class Wire:
     idle: IdleConnections
     transport: asyncio.Transport | None = None
 
+    def cut(self) -> None:
+        """A connection keeps the context that it was made in, and must not keep the reply."""
+        del self.may_be_private, self.may_send, self.on_sent, self.transport
+
 
 wire: ContextVar[Wire] = ContextVar("wire")
 

@@ -35,7 +35,7 @@ CREATE TABLE hosts (
     delay FLOAT NOT NULL DEFAULT 0, per_host BIGINT NOT NULL DEFAULT 1,
     answered INTEGER NOT NULL DEFAULT 0, parked TEXT, owner BIGINT, wanted_by BIGINT
 );
-CREATE INDEX active ON hosts (owner, id) WHERE {ACTIVE};
+CREATE INDEX active ON hosts (owner, last_start, id) WHERE {ACTIVE};
 CREATE INDEX parked ON hosts (id) WHERE parked IS NOT NULL;
 CREATE INDEX wanted ON hosts (owner) WHERE wanted_by IS NOT NULL;
 

@@ -15,7 +15,7 @@ from crawler.models import Kind, State
 from crawler.policy import traps
 from crawler.policy.admission import Admission
 
-_REMEMBERED_BYTES = 32 * limits.MIB
+_REMEMBERED_BYTES = 16 * limits.MIB
 _BYTES_PER_URL = 120  # beside its characters
 _FINAL_CAUSES = ("robots", "too-long")  # no other link to the URL could change these
 

@@ -7,6 +7,7 @@ reported that it no longer uses them, so the sums never pass the limits.
 
 from __future__ import annotations
 
+import sys
 from math import ceil
 from typing import NamedTuple
 
@@ -15,9 +16,9 @@ from crawler.frontier.database import ACTIVE, Database
 from crawler.frontier.messages import Batch, Supply
 from crawler.models import HostState
 
-MOST_HOSTS = 150_000  # in one worker's memory; the rest wait their turn on disk
 _CLAIMS = 400  # in one transaction
 _CHEAP_COUNT = 2000
+_FREE = f"{ACTIVE} AND owner IS NULL AND wanted_by IS NULL"
 HOST_COLUMNS = ", ".join(HostState.__struct_fields__)
 
 
@@ -78,9 +79,12 @@ class Leases:
         others = self._others() if self._db.shared else []
         supply.is_alone = not others
         share = self._share_of_hosts(others)
-        room = min(share - batch.hosts, _CLAIMS)
+        room = min(share - batch.hosts, batch.room, _CLAIMS)
         supply.claimed = self._claim(room) if room > 0 and not supply.is_done else []
         supply.has_more_hosts = len(supply.claimed) == _CLAIMS
+        supply.is_crowded = len(supply.claimed) == batch.room and bool(
+            self._db.rows(f"SELECT 1 FROM hosts WHERE {_FREE} LIMIT 1")
+        )
         supply.claimed += self._borrow(batch.borrowed)
         if others:
             sql = "SELECT name FROM hosts WHERE wanted_by IS NOT NULL AND owner = ?"
@@ -111,14 +115,14 @@ class Leases:
 
     def _share_of_hosts(self, others: list[Worker]) -> int:
         if not others:
-            return MOST_HOSTS
+            return sys.maxsize
         concurrency = self._settings.concurrency
         if sum(other.id < self.worker for other in others) >= concurrency:
             return 0  # there is no slot for it, so it stands by
         if self._active < _CHEAP_COUNT or self._db.now() > self._counted_at + 1:
             self._active = self._db.rows(f"SELECT count(*) FROM hosts WHERE {ACTIVE}")[0][0]
             self._counted_at = self._db.now()
-        return min(ceil(self._active / min(len(others) + 1, concurrency)), MOST_HOSTS)
+        return ceil(self._active / min(len(others) + 1, concurrency))
 
     def _share_of_slots(self, demand: int, others: list[Worker]) -> int:
         """One for each worker that has hosts, and the rest in proportion to their demand."""
@@ -132,9 +136,8 @@ class Leases:
         return 1 + spare * (before + demand) // total - spare * before // total
 
     def _claim(self, count: int) -> list[HostState]:
-        return self._take(
-            f"{ACTIVE} AND owner IS NULL AND wanted_by IS NULL ORDER BY id LIMIT {count}"
-        )
+        """Those that have gone longest without a request."""
+        return self._take(f"{_FREE} ORDER BY owner, last_start, id LIMIT {count}")
 
     def _borrow(self, names: list[str]) -> list[HostState]:
         if not names:

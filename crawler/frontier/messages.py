@@ -31,6 +31,7 @@ class Batch:
     wants: dict[str, Want] = field(default_factory=dict)
     first_helping: int = 1  # entries for a host that is new to the worker
     hosts: int = 0  # how many it holds
+    room: int = 1  # for how many more
     demand: int = 0  # slots that they could use
     slots: int = 0  # the most that it may be using
     quota: int = 0  # new lines that it may still write
@@ -51,7 +52,8 @@ class Supply:
     slots: int = 0
     more_quota: int = 0
     is_alone: bool = True
-    has_more_hosts: bool = False
+    has_more_hosts: bool = False  # to claim at once
+    is_crowded: bool = False  # hosts are waiting for room
     is_full: bool = False  # max_pages is reached
     is_done: bool = False  # nothing is left for any worker
     counts: dict[str, int] = field(default_factory=dict)

@@ -110,6 +110,15 @@ def test_small_hosts_get_their_turn_among_large_ones(monkeypatch, web, crawl):
     assert small.hits[-1].start < large.hits[100].start
 
 
+def test_more_hosts_than_memory_holds_take_turns(monkeypatch, web, crawl):
+    for name, value in {"_USUAL_HOSTS": 2, "_MOST_HOSTS": 2, "_STAY": 0.1}.items():
+        monkeypatch.setattr(f"crawler.engine.roster.{name}", value)
+    sites = [web.site(star(30)) for _ in range(4)]
+    assert len(crawl(*sites, delay=0.02)) == 120
+    assert max(site.hits[0].start for site in sites) < min(site.hits[-1].start for site in sites)
+    assert all(len(site.hits) == 31 and keeps_delay(0.02, site) for site in sites)
+
+
 def test_the_host_with_most_left_goes_first(web, crawl):
     small, large = web.site(star(3, latency=0.02)), web.site(star(40, latency=0.02))
     large.routes["/"].latency = 0
