@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 _GRACE = 0.5  # seconds that requests in flight get when the crawl is stopped
 _POLL = 0.2  # seconds between looks at the clock, and at what other workers have done
 _LINKS_PER_BATCH = 30_000
-_LINKS_ON_THE_LOOP = 10_000  # a larger batch is saved in a thread
+_QUICK_LINKS = 10_000  # more than this is saved in a thread, and not while the user waits to exit
 _SEEDS_PER_BATCH = 2_000
 _REST_PER_WORK = 4  # so saving takes a fifth of the loop's time, and batches grow with the load
 _LONGEST_REST = 0.05
@@ -123,7 +123,7 @@ class Session:
         mailbox, scheduler = self._mailbox, self.dispatcher.scheduler
         batch, self.roster.outbox = self.roster.outbox, Batch()
         batch.is_idle, batch.is_last = is_idle, is_last
-        batch.visits, links = self.pipeline.take(_LINKS_PER_BATCH)
+        batch.visits, links = self.pipeline.take(_QUICK_LINKS if is_last else _LINKS_PER_BATCH)
         count = len(mailbox.added) if is_last else min(len(mailbox.added), _SEEDS_PER_BATCH)
         batch.added = [seed.url for seed in islice(mailbox.added.copy(), count)] if count else []
         if len(batch.added) == len(mailbox.added):  # a page is not done before what it added is
@@ -134,7 +134,7 @@ class Session:
         self.roster.fill(batch, in_flight, has_idle_slots=has_idle_slots)
         self.dispatcher.release(state.name for state in batch.released)
 
-        is_slow = is_idle or links > _LINKS_ON_THE_LOOP
+        is_slow = is_idle or links > _QUICK_LINKS
         self.supply = await self._store.call(lambda: self._store.exchange(batch), is_slow=is_slow)
 
         self.saved += len(batch.visits)

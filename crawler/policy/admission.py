@@ -25,7 +25,7 @@ CAUSES = {
     "robots": "robots.txt disallows it",
     "robots-unavailable": "its site's robots.txt could not be had",
     "unreachable": "its site could not be reached",
-    "untested": "its site's robots.txt could not be had",
+    "untested": "it is an asset or outside link, and its robots.txt could not be had",
     "private": "it is at a private address; see private_hosts",
 }
 

@@ -1,0 +1,129 @@
+"""The docs' examples run, and their tables are those of the code."""
+
+import ast
+import csv
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from crawler import Crawler, profiles
+from crawler.cli.options import described
+from crawler.models import Record
+from crawler.policy.admission import CAUSES
+from tests.conftest import ROOT
+from tests.web import Reply, page, text
+
+CARDS = '<div class="card" id="p1"><h2>Pot</h2></div><div class="card"><h2>Cup</h2><i class="price">3</i></div>'
+
+
+def read(name):
+    return (ROOT / name).read_text()
+
+
+def blocks(markdown, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", markdown, re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def example(web):
+    """What stands in for example.org."""
+    site = web.site({
+        "/robots.txt": text("User-agent: *\nDisallow: /private"),
+        "/": page("/docs/", "/shop/", "/api", "/private/notes", body='<img src="/logo.png">'),
+        "/docs/": page(body="<h1>Docs</h1>"),
+        "/shop/": page(body=CARDS),
+        "/api": Reply('{"next": ["/docs/"]}', type="application/json"),
+        "/logo.png": Reply(b"\x89PNG", type="image/png"),
+    })  # fmt: skip
+    Path("seed.txt").write_text(site.url())
+    Path("config.toml").write_text("delay = 0\n")
+    return site
+
+
+def run_commands(markdown, example, run):
+    with open("config.toml", "a") as config:
+        config.writelines(blocks(markdown, "toml"))
+    commands = "".join(blocks(markdown, "sh")).replace("https://example.org", example.origin)
+    found = re.findall(r"^(?:mannerly|python -m crawler) (.*)", commands, re.MULTILINE)
+    assert found
+    return "".join(run(*shlex.split(command, comments=True)).stdout for command in found)
+
+
+def rows(name):
+    with open(name, encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+RECIPES = {
+    "Feed": lambda said: "# Docs" in next(Path("manual").rglob("index.md")).read_text(),
+    "Pull": lambda said: [row["products.price"] for row in rows("products.csv")] == ["", "3"],
+    "Check": lambda said: "0 broken links, 0 missing anchors, 1 untested" in said,
+    "Archive": lambda said: next(Path("mirror").rglob("logo.png")).read_bytes() == b"\x89PNG",
+    "Watch": lambda said: {row["change"] for row in rows("changes.csv")} == {"same"},
+    "Understand": lambda said: "Disallow: /private" in said and Path("report.html").exists(),
+}
+
+
+@pytest.mark.parametrize(
+    "recipe", read("docs/recipes.md").split("\n## ")[1:], ids=lambda r: r.split()[0]
+)
+def test_recipes(recipe, example, run):
+    assert RECIPES[recipe.split()[0]](run_commands(recipe, example, run))
+
+
+def test_the_readmes_commands(example, run):
+    assert "unseen" in run_commands(read("README.md"), example, run)
+    assert "Docs" in [row["heading"] for row in rows("pages.csv")]
+
+
+@pytest.mark.parametrize(
+    "code", blocks(read("README.md") + read("docs/python.md"), "python"), ids=range(5)
+)
+def test_python_examples(code, example):
+    exec(code.replace("https://example.org", example.origin), {})
+    assert "/" in example.paths
+
+
+@pytest.mark.looptime(start=0)
+async def test_the_schedulers_examples_print_what_they_say(capsys):
+    code = "\n".join(blocks(read("docs/scheduler.md"), "python"))
+    await eval(compile(code, "scheduler.md", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*  # (.*)", code)
+
+
+def test_the_config_example_loads(monkeypatch):
+    monkeypatch.setenv("DOCS_TOKEN", "x")
+    Path("config.toml").write_text(*blocks(read("docs/command-line.md"), "toml"))
+    assert (
+        Crawler.from_toml("config.toml", "handbook").settings.at("https://example.org").per_host
+        == 4
+    )
+
+
+def test_the_tables_are_those_of_the_code():
+    manual = read("docs/command-line.md")
+    for name, default, meaning in described():
+        assert f"| `{name}` | {default.replace('*', chr(92) + '*')} | {meaning} |" in manual
+    for cause, words in CAUSES.items():
+        assert f"| `{cause}` | {words} |" in manual
+    for name in (*Record.__struct_fields__, *profiles.BUILT_IN):
+        assert f"`{name}`" in manual
+
+
+def test_every_error_code_is_listed():
+    source = "".join(path.read_text() for path in (ROOT / "crawler").rglob("*.py"))
+    source = re.sub(r'return "', 'error = "', read("crawler/fetch/failures.py")) + source
+    codes = set(re.findall(r'(?:error(?:, \w+\.detail)? ?= ?|_RefusedError\()"([a-z-]+)"', source))
+    assert len(codes) > 15
+    assert not [code for code in codes if f"`{code}`" not in read("docs/limits.md")]
+
+
+def test_links_between_the_pages_hold():
+    for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for file, anchor in re.findall(r"\]\(([^):#]+)#?([^)]*)\)", path.read_text()):
+            assert (path.parent / file).exists(), file
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", (path.parent / file).read_text(), re.MULTILINE)
+                assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
