@@ -1,10 +1,12 @@
 """A real PostgreSQL server in a temporary folder."""
 
+import contextlib
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
 
 PASSWORD = "t0p-s3cret"
@@ -43,3 +45,34 @@ class Server:
     def _call(self, program, *arguments):
         command = [self._programs / program, *arguments]
         subprocess.run(command, cwd=self._folder, user=self._user, check=True, capture_output=True)
+
+
+class Cable:
+    """A way to the server that can go silent, as a network does."""
+
+    def __init__(self, server_port):
+        self.is_whole = threading.Event()
+        self.is_whole.set()
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self._listener.getsockname()[1]
+        threading.Thread(target=self._accept, args=[server_port], daemon=True).start()
+
+    def close(self):
+        self.is_whole.set()
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+    def _accept(self, server_port):
+        with contextlib.suppress(OSError):
+            while True:
+                near, _ = self._listener.accept()
+                far = socket.create_connection(("127.0.0.1", server_port))
+                for ends in ((near, far), (far, near)):
+                    threading.Thread(target=self._carry, args=ends, daemon=True).start()
+
+    def _carry(self, source, sink):
+        with contextlib.suppress(OSError), source:
+            while data := source.recv(65536):
+                self.is_whole.wait()
+                sink.sendall(data)
+            sink.shutdown(socket.SHUT_RDWR)

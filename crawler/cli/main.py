@@ -1,5 +1,6 @@
 """The entry point. Whatever goes wrong ends as one line and an exit status."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -16,6 +17,8 @@ _MODULES = dict.fromkeys(["status", "explain", "export", "links", "report"], "co
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as standard error has it
     try:
         status = _run(sys.argv[1:])
         sys.stdout.flush()

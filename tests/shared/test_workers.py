@@ -18,8 +18,8 @@ from crawler.frontier.messages import Batch
 from crawler.frontier.postgres import Postgres
 from crawler.models import Record, Visit
 from crawler.policy.admission import Admission
-from tests.postgres import PASSWORD
-from tests.web import archived, keeps_delay, peak, redirect, star, text, tree, wait_until
+from tests.postgres import PASSWORD, Cable
+from tests.web import archived, keeps_delay, page, peak, redirect, star, text, tree, wait_until
 
 
 @pytest.fixture
@@ -126,6 +126,24 @@ def test_workers_carry_on_after_a_database_restart(web, worker, shared, postgres
         postgres.start()
     finish(*workers)
     assert len(records(shared)) == len(set(records(shared))) == 240
+    assert all(keeps_delay(0.1, site) for site in sites)
+
+
+def test_a_worker_cut_off_in_silence_stops_before_its_hosts_move(web, worker, shared, postgres, db):
+    sites = [web.site(tree(200)) for _ in range(2)]
+    with contextlib.closing(Cable(postgres.port)) as cable:
+        url = shared["database"].replace(str(postgres.port), str(cable.port))
+        sites[0].routes["/"] = page(*(f"/{n}" for n in range(1, 200)))  # enough to go on alone
+        cut_off = worker(0, sites, "--delay", 0.1, "--database", url)
+        wait_until(lambda: len(sites[0].paths) > 3)
+        cable.is_whole.clear()
+        wait_until(lambda: not db.rows("SELECT 1 FROM workers WHERE expires > ?", db.now()))
+        sent = len(sites[0].hits)
+        time.sleep(0.5)
+        assert len(sites[0].hits) == sent
+        cable.is_whole.set()
+        finish(cut_off)
+    assert len(records(shared)) == len(set(records(shared))) == 400
     assert all(keeps_delay(0.1, site) for site in sites)
 
 
