@@ -21,6 +21,7 @@ Count = Annotated[int, Meta(ge=1)]
 Number = Annotated[int, Meta(ge=0)]
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
 Duration = Annotated[float, Meta(gt=0, le=1e9)]
+Size = Annotated[int, Meta(ge=1, le=2_000_000_000)]  # a body is held in memory
 Words = tuple[str, ...]
 
 MEDIA_TYPES = {
@@ -95,7 +96,7 @@ class Settings(Struct, frozen=True, dict=True):
     ] = True
     timeout: Annotated[Duration, about("Seconds for one whole reply.")] = 60.0
     retries: Annotated[Number, about("Further tries after a passing failure.")] = 2
-    max_size: Annotated[Count, about("Of one body, decoded: bytes, or 5MB.", "25 MB")] = (
+    max_size: Annotated[Size, about("Of one body, decoded: bytes, or 5MB.", "25 MB")] = (
         DEFAULT_MAX_SIZE
     )
     types: Annotated[

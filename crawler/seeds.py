@@ -36,6 +36,10 @@ _BARE = re.compile(
     re.IGNORECASE,
 )
 _AUTHORITY = re.compile(r"([\w-]+(\.[\w-]+)*\.?|\[[\da-f:]+\])(:\d+)?")
+# A password with a / ? or # in it parses as a port and a path, and would be sent and stored.
+_SPILT_PASSWORD = re.compile(
+    r"\w+://([^/?#:]+:[/?#].*|(?!localhost:)[^/?#:.\[]+:\d+[/?#].*[^/])@", re.IGNORECASE
+)
 _COMMENT = re.compile(r"(^|\s)#.*")
 _URL_HEADER = re.compile(r"(seed|start|page)?[ _-]?(url|uri|link|address|web ?site|seed)s?")
 
@@ -62,6 +66,8 @@ def seed_from(text: str) -> Seed | None:
     if "@" in text and (credentials := urls.credentials_of(text)):
         token = base64.b64encode(unquote_to_bytes(":".join(credentials))).decode()
         return Seed(url, f"Basic {token}")
+    if "@" in text and _SPILT_PASSWORD.match(text):
+        return None
     return Seed(url)
 
 
@@ -89,17 +95,17 @@ class SeedFile:
 
     def __iter__(self) -> Iterator[Seed]:
         for number, cells in self._rows(self._lines()):
-            text = cells[self._column] if self._column < len(cells) else ""
-            if not self._delimiter:
-                text = _COMMENT.sub("", text) if "#" in text else text
+            cell = cells[self._column] if self._column < len(cells) else ""
+            text = _COMMENT.sub("", cell) if "#" in cell and not self._delimiter else cell
             if number < self._first_line or not "".join(cells).strip(_PADDING):
                 continue
-            if "://" in text and " " in text and len(_SCHEME.findall(text)) > 1:
-                self._report(number, "holds several URLs; put each on a line of its own", text)
-            elif seed := seed_from(text):
-                yield seed
+            words = len(text.strip(_PADDING + _QUOTES).split())
+            if not (seed := seed_from(text)):
+                self._report(number, "is not an http(s) URL", cell)
+            elif words > 1 and (not self._delimiter or len(_SCHEME.findall(text)) > 1):
+                self._report(number, "has a space; write %20 in a URL, and # before a remark", cell)
             else:
-                self._report(number, "is not an http(s) URL", text)
+                yield seed
 
     def _report(self, number: int, problem: str, text: str) -> None:
         if number not in self._reported and len(self._reported) <= _WARNINGS:

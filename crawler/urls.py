@@ -16,7 +16,7 @@ from upa_url import URL
 
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SURROGATES = re.compile("[\ud800-\udfff]")
-_CREDENTIALS = re.compile(r"(^|//)[^/\s]*@")
+_CREDENTIALS = re.compile(r"^(\W*\w+://)?+(?:[^/]*:.*|[^/]*)@", re.DOTALL)
 _LONGEST_NAME = 253
 
 
@@ -70,10 +70,7 @@ def credentials_of(text: str) -> tuple[str, str] | None:
 
 def without_credentials(text: str) -> str:
     """For messages about text that may be a URL, or a broken one."""
-    if "@" in text and ":" in text.rpartition("@")[0].rpartition("//")[2]:
-        scheme, slashes, _ = text.partition("//")
-        return (scheme + slashes if slashes else "") + text.rpartition("@")[2]
-    return _CREDENTIALS.sub(r"\1", text)
+    return _CREDENTIALS.sub(r"\1", text, count=1)
 
 
 def drop_params(url: str, names: tuple[str, ...]) -> str:

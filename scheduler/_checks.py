@@ -43,6 +43,8 @@ def is_async(fn: object) -> bool:
         fn.close()  # or Python would add a "never awaited" warning to this error
         name = fn.__name__
         raise TypeError(f"pass the function and its arguments, ({name}, ...), not {name}(...)")
+    if inspect.isasyncgenfunction(fn):
+        raise TypeError("an async generator would run outside the limit; iterate inside slot()")
     if not callable(fn):
         raise TypeError(f"pass a function, then its arguments; got {fn!r}")
     return inspect.iscoroutinefunction(type(fn).__call__)

@@ -40,7 +40,7 @@ class Window(Generic[T]):
                 if self._is_full:
                     self._is_full = False
                     self._has_room.set()
-                yield (return_exceptions and job.exception()) or job.result()
+                yield _outcome(job) if return_exceptions else job.result()
             feeder.result()
         finally:
             feeder.cancel()
@@ -81,3 +81,8 @@ class Window(Generic[T]):
             self._has_room.clear()
             await self._has_room.wait()
         return int(room)
+
+
+def _outcome(job: asyncio.Future[Any]) -> Any:
+    error = asyncio.CancelledError() if job.cancelled() else job.exception()
+    return job.result() if error is None else error

@@ -46,11 +46,11 @@ class Runner:
     def add(self, work: Work, key: Hashable, priority: float) -> None:
         loop = work.get_loop()
         if self.loop is not loop and self.loop is not None:
-            raise RuntimeError("this scheduler has work on another event loop")
+            self._move_to(loop)
         work.on_cancel, work.task = self.cancel, None
         state, now = self.state, loop.time()
         state.add(work, key, priority, now)
-        if self.loop is None:
+        if self._keeper is None:
             self._begin(loop)
         if state.running < state.limit:
             self.pump(now)
@@ -121,13 +121,34 @@ class Runner:
 
     def _begin(self, loop: asyncio.AbstractEventLoop) -> None:
         # A closing loop cancels every task. The keeper is how waiting work hears of that.
-        self.loop, self._idle = loop, asyncio.Event()
+        if self.loop is not loop:
+            self.loop, self._idle = loop, asyncio.Event()
         self._keeper = loop.create_task(self._idle.wait())
         self._keeper.add_done_callback(self._on_keeper_done)
 
     def _on_keeper_done(self, keeper: asyncio.Task[Any]) -> None:
         if keeper is self._keeper:
+            for work in self._holders:
+                if work.task and work.task.cancelling():
+                    work.task = None  # a second cancellation would cut its clean-up short
             self.cancel_all()
+            self._keeper = None
+
+    def _move_to(self, loop: asyncio.AbstractEventLoop) -> None:
+        """Of a closed loop's work only threads go on, and they keep their slots."""
+        if self.loop and not self.loop.is_closed():
+            raise RuntimeError("this scheduler has work on another event loop")
+        self._end()
+        for ticket in list(self.state.tickets()):
+            self.state.withdraw(cast(Work, ticket), loop.time())
+        for left_behind in (self._granted, self._spare, self._workers):
+            left_behind.clear()
+        for work in list(self._holders):
+            if isinstance(work, Job) and work.thread_end and work.thread.is_alive():
+                ended = loop.run_in_executor(None, work.thread.join)
+                ended.add_done_callback(lambda _, work=work: self.release(work))  # type: ignore[misc]
+            else:
+                self.release(work)
 
     def _end(self) -> None:
         self._set_timer(inf)

@@ -159,7 +159,13 @@ class Scheduler:
     ) -> AsyncGenerator[R, None]: ...  # fmt: skip
     @overload
     def map(
-        self, fn: Callable[[T], Awaitable[R] | R], items: Iterable[T] | AsyncIterable[T], /, *,
+        self, fn: Callable[[T], Awaitable[R]], items: Iterable[T] | AsyncIterable[T], /, *,
+        key: Hashable = None, priority: float = 0, timeout: float | None = None,
+        ordered: bool = True, read_ahead: int | None = None, return_exceptions: bool,
+    ) -> AsyncGenerator[R | BaseException, None]: ...  # fmt: skip
+    @overload
+    def map(
+        self, fn: Callable[[T], R], items: Iterable[T] | AsyncIterable[T], /, *,
         key: Hashable = None, priority: float = 0, timeout: float | None = None,
         ordered: bool = True, read_ahead: int | None = None, return_exceptions: bool,
     ) -> AsyncGenerator[R | BaseException, None]: ...  # fmt: skip

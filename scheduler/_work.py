@@ -40,12 +40,13 @@ class Turn(Work):
 class Job(Work):
     """A function call. Done once it has a result, or its caller has given up on it."""
 
-    __slots__ = ("args", "blocking", "context", "fn", "thread_end", "timeout")
+    __slots__ = ("args", "blocking", "context", "fn", "thread", "thread_end", "timeout")
     fn: Callable[..., Any]
     args: tuple[Any, ...]
     context: Context
     blocking: bool
     timeout: float | None
+    thread: threading.Thread
     thread_end: asyncio.Future[tuple[Any, BaseException | None]] | None
 
     def expire(self) -> None:
@@ -74,18 +75,19 @@ class Job(Work):
             with contextlib.suppress(RuntimeError):  # the loop has closed meanwhile
                 loop.call_soon_threadsafe(end.set_result, outcome)
 
-        threading.Thread(target=call, name="scheduler", daemon=True).start()
+        self.thread = threading.Thread(target=call, name="scheduler", daemon=True)
+        self.thread.start()
         self.thread_end = end
         result, error = await asyncio.shield(end)
         self.thread_end = None
-        if error:
+        if error is not None:
             raise error
         return await result if inspect.isawaitable(result) else result
 
     def discard_thread_outcome(self) -> None:
         assert self.thread_end
         result, error = self.thread_end.result()
-        if error:
+        if error is not None:
             self.fail(error)
         elif inspect.iscoroutine(result):
             result.close()

@@ -54,6 +54,18 @@ def test_a_line_that_is_no_url_is_reported_without_its_password(caplog):
     assert "pw" not in caplog.text
 
 
+@pytest.mark.parametrize("password", ["/S3CRET", "12/S3CRET", "S3CRET//x", "S3CRET #1", "S3CRET?"])
+def test_a_password_that_breaks_its_url_is_neither_crawled_nor_shown(password, caplog):
+    fine = "http://localhost:81/@ann"
+    assert read(f"{fine}\nhttps://bob:{password}@a.test/\n") == [fine]
+    assert "line 2" in caplog.text and "S3CRET" not in caplog.text
+
+
+def test_words_after_a_url_are_not_guessed_at(caplog):
+    assert read(f"{A}\n{B}\n{B} Home page\n{A}\t{B}\n") == [A, B]
+    assert len(caplog.messages) == 2
+
+
 @pytest.mark.parametrize(
     ("content", "words"),
     [

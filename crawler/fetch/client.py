@@ -6,12 +6,13 @@ import asyncio
 import re
 import time
 from collections.abc import Callable
+from itertools import chain
 from urllib.parse import quote
 
 import aiohttp
 from yarl import URL
 
-from crawler import urls
+from crawler import limits, urls
 from crawler.config import Settings
 from crawler.fetch import codings, failures, session
 from crawler.fetch.dns import Resolver
@@ -69,12 +70,11 @@ class Fetcher:
             reply.error, reply.detail = failures.describe(error)
         finally:
             transport = wire.transport
+            self._idle.put(wire)
             wire.cut()
         reply.elapsed = time.monotonic() - began
         if transport and transport.is_closing():
             await asyncio.sleep(0)  # the server must see us hang up before the slot is used again
-        elif transport:
-            self._idle.put(transport)
         return reply
 
     async def _exchange(
@@ -92,6 +92,9 @@ class Fetcher:
         async with get as response:
             if proxy and response.status == 407:
                 reply.error, reply.detail = "proxy", "the proxy answered 407"
+                return
+            if sum(map(len, chain(*response.raw_headers))) > limits.ALL_HEADER_BYTES:
+                reply.error, reply.detail = failures.BAD_HEADERS
                 return
             _read_head(response, reply, own_headers)
             await _read_body(response, request, reply)
@@ -150,7 +153,8 @@ async def _read_body(response: aiohttp.ClientResponse, request: Request, reply: 
         if not reply.redirect:
             reply.error, reply.detail = "bad-redirect", "its Location is no http(s) URL"
     if types and reply.media_type in media.VAGUE_TYPES:
-        start = await _read(response, media.SNIFFED_BYTES)
+        # Some codings give nothing until a whole block has come.
+        start = await _read(response, 2 * _SMALL_BODY + 1000 if coding else media.SNIFFED_BYTES)
         visible = codings.decode(start, coding, media.SNIFFED_BYTES)[0][: media.SNIFFED_BYTES]
         reply.media_type = media.sniff(reply.media_type, visible)
         is_wanted = types.match(reply.media_type or "text/plain") or media.is_sitemap(visible)

@@ -15,6 +15,7 @@ else:
 ACCEPTED = "gzip, deflate, br, zstd"
 
 _MOST_LAYERS = 4
+_MOST_STREAMS = 2000
 _STEP = 64 * 1024
 _ERRORS: Any = isal_zlib.error, brotli.error, zstd.ZstdError
 
@@ -31,7 +32,9 @@ def decode(body: bytes, codings: str, limit: int) -> tuple[bytes, bool]:
     if len(decoders) > _MOST_LAYERS:
         raise CorruptError(f"{len(decoders)} layers of compression")
     whole = True
-    for decoder in decoders if body else ():
+    for decoder in decoders:
+        if not body:
+            break
         try:
             body, ended = decoder(body, limit + 1)
         except _ERRORS as error:
@@ -43,13 +46,15 @@ def decode(body: bytes, codings: str, limit: int) -> tuple[bytes, bool]:
 
 
 def _members(start: Callable[[], Any], magic: bytes, body: bytes, cap: int) -> tuple[bytes, bool]:
-    """gzip and zstd may come as several streams in a row. Fed in steps, so many stay cheap."""
-    result, stream, at = bytearray(), start(), 0
+    """gzip and zstd may come as several streams in a row. Fed in steps, which spares copies."""
+    result, stream, at, streams = bytearray(), start(), 0, 1
     while at < len(body) and len(result) < cap:
         if stream.eof:
             if not body.startswith(magic, at):
                 break
-            stream = start()
+            stream, streams = start(), streams + 1
+            if streams > _MOST_STREAMS:
+                raise CorruptError(f"more than {_MOST_STREAMS:,} compressed streams")
         piece = body[at : at + _STEP]
         result += stream.decompress(piece, cap - len(result))
         at += len(piece) - len(stream.unused_data)

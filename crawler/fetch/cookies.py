@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from http.cookies import Morsel
 
 import aiohttp
 from yarl import URL
@@ -28,3 +29,9 @@ class CookieJar(aiohttp.CookieJar):
                 header = _DOMAIN.sub("", header)  # for that very host, and none below it
             accepted.append(header)
         super().update_cookies_from_headers(accepted, response_url)
+
+    def _build_morsel(self, cookie: Morsel[str]) -> Morsel[str]:
+        """A value goes back as it came, quotes and all."""
+        morsel = super()._build_morsel(cookie)
+        morsel.set(cookie.key, cookie.value, cookie.coded_value)
+        return morsel

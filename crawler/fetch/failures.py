@@ -10,6 +10,14 @@ import aiohttp
 
 from crawler import limits
 
+BAD_HEADERS = (
+    "bad-headers",
+    (
+        f"more than {limits.HEADERS} headers, {limits.HEADER_BYTES:,} bytes in one,"
+        f" or {limits.ALL_HEADER_BYTES:,} in all"
+    ),
+)
+
 
 class PrivateAddressError(OSError):
     def __init__(self, address: str) -> None:
@@ -41,8 +49,7 @@ def describe(error: Exception) -> tuple[str, str]:
             return "truncated", "the connection ended before the body did"
         case aiohttp.ClientResponseError():
             if "more than" in error.message or "Too many" in error.message:
-                size = f"{limits.HEADERS} headers of {limits.HEADER_BYTES:,} bytes"
-                return "bad-headers", f"the reply exceeds {size}"
+                return BAD_HEADERS
             first_line = error.message.strip().partition("\n")[0].rstrip(":")
             return "bad-reply", f"not an HTTP reply: {first_line[:100]!a}"
         case DroppedError():

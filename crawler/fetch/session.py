@@ -59,15 +59,24 @@ class IdleConnections:
             )
         self._most = min(limits.IDLE_CONNECTIONS + concurrency, room // 2)
         self._transports: dict[asyncio.Transport, None] = {}
+        self._users: dict[asyncio.Transport, Wire] = {}
 
-    def take(self, transport: asyncio.Transport) -> None:
-        self._transports.pop(transport, None)
+    def take(self, user: Wire) -> None:
+        if user.transport:
+            self._transports.pop(user.transport, None)
+            self._users[user.transport] = user
 
-    def put(self, transport: asyncio.Transport) -> None:
+    def put(self, user: Wire) -> None:
+        transport = user.transport
+        if not transport or self._users.get(transport) is not user:
+            return  # aiohttp has handed it on while this request was finishing
+        del self._users[transport]
+        if transport.is_closing():
+            return
         self._transports[transport] = None
         if len(self._transports) > self._most:
             oldest = next(iter(self._transports))
-            self.take(oldest)
+            del self._transports[oldest]
             if not oldest.is_closing():
                 oldest.abort()
 
@@ -77,9 +86,8 @@ class WatchedRequest(aiohttp.ClientRequest):
         own = wire.get()
         if not own.may_send():  # things may have changed while it was connecting
             raise NotYet
-        if conn.transport:
-            own.transport = conn.transport
-            own.idle.take(conn.transport)
+        own.transport = conn.transport
+        own.idle.take(own)
         response = await super().send(conn)
         if not isinstance(self.loop, asyncio.BaseEventLoop):
             await asyncio.sleep(0)  # uvloop writes, and reads its clock, only between turns

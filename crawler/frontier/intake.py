@@ -11,7 +11,7 @@ from crawler import limits
 from crawler.frontier.ledger import CHUNK, Ledger, Row
 from crawler.frontier.pages import Pages, StoredPage, page_of, tallies
 from crawler.frontier.roots import Roots
-from crawler.models import Kind, State
+from crawler.models import Kind, Record, State
 from crawler.policy import traps
 from crawler.policy.admission import Admission
 
@@ -77,9 +77,8 @@ class Intake:
             ours = {link for link in links if self._admission.may_be_listed(link, row.url)}
             self.offer(filter(ours.__contains__, links), Kind.SITEMAP, row.depth, row, row.hops + 1)
             links = [link for link in links if link not in ours]
-        elif self._is_echo(page):
-            folder = traps.folder_of(row.url)
-            deeper = {link for link in links if "/" in link.removeprefix(folder) != link}
+        elif traps.is_echo(record, self._parent_of):
+            deeper = traps.ways_down(record)
             self.offer(deeper, Kind.PAGE, depth, row, veto="trap")
             links = [link for link in links if link not in deeper]
         nofollow = leads.nofollow and self._admission.obeys_robots(row.url)
@@ -154,12 +153,7 @@ class Intake:
         if is_changed:
             self.follow(row, page)
 
-    def _is_echo(self, page: StoredPage) -> bool:
-        record = page.record
-        if not (
-            record.referrer and traps.repeats_its_step(record.url, record.referrer, record.links)
-        ):
-            return False
-        referrer = self._ledger.get(record.referrer)
-        before = referrer and page_of(self._ledger.db, referrer)
-        return bool(before and before.record.digest == record.digest)
+    def _parent_of(self, record: Record) -> Record | None:
+        row = self._ledger.get(record.referrer) if record.referrer else None
+        page = page_of(self._ledger.db, row) if row else None
+        return page.record if page else None

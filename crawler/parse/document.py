@@ -7,7 +7,7 @@ from crawler.models import HTML_TYPES
 from crawler.parse import css, html, sitemaps
 from crawler.parse.parsed import Document, Parsed
 
-_MAY_BE_SITEMAP = ("xml", "gzip", "octet-stream", "text/plain")
+_MAY_BE_SITEMAP = ("xml", "zip", "compressed", "octet-stream", "text/plain")
 
 
 def parse(document: Document) -> Parsed:
@@ -36,6 +36,7 @@ def text_of(document: Document) -> str:
 def _tidied(links: list[str], document: Document, parsed: Parsed) -> list[str]:
     dropped = document.shape.drop_params
     links = list(dict.fromkeys(urls.drop_params(link, dropped) for link in links))
+    links.sort(key=lambda link: len(link) > limits.URL_LENGTH)  # these are the first to be cut
     if len(links) > limits.LINKS or sum(map(len, links)) > limits.LINK_BYTES:
         parsed.error = "too-many-links"
         parsed.detail = f"over {limits.LINKS:,} links or {limits.LINK_BYTES:,} bytes of them"

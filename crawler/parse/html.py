@@ -21,11 +21,13 @@ ASSET_ATTRIBUTES = {
 }  # fmt: skip
 SRCSET_CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(,+|[^,]*)")
 REFRESH = re.compile(
-    r"\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S
+    r"\s*[\d.]+\s*[;,\s]\s*+(?:url\s*=\s*)?+(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S
 )
 
 # Found in one pass over the tree, since each pass costs a tenth of the parse.
 _ELEMENTS = "[href], iframe, frame, meta, title"
+# In HTML these would swallow the rest of the page.
+_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)(\s[^<>]*)?/>")
 _LINK_RELS = {"next", "prev", "previous"}
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml")
 
@@ -35,6 +37,8 @@ class Tree:
 
     def __init__(self, url: str, content_type: str | None, body: bytes) -> None:
         encoding, text = html_to_unicode(content_type, body, url=url)
+        if "xhtml" in (content_type or ""):
+            text = _SELF_CLOSED.sub(r"<\1\2></\1>", text)
         self.dom = LexborHTMLParser(text, options=LexborDocumentOptions.WO_EVENTS)
         self.anchors: list[LexborNode] = []
         self.others: list[LexborNode] = []

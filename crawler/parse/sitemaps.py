@@ -1,7 +1,5 @@
 """The links of sitemaps (XML, text, gzipped) and of RSS and Atom feeds."""
 
-import gzip
-import io
 import re
 import zlib
 from xml.parsers import expat
@@ -13,7 +11,7 @@ from crawler.parse.parsed import Document, Parsed
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _PROLOG = r"(?:\s|<\?[^>]*+>|<!--(?:(?!-->).)*+-->|<!DOCTYPE[^>\[]*+>)*+"
-_ROOTS = r"(?:\w+:)?(?:urlset|sitemapindex|rss|feed|RDF)\b"
+_ROOTS = r"(?:\w+:)?(?:urlset|sitemapindex|rss|feed|RDF)(?=[\s>/\[])"
 _XML_START = re.compile(rf"{_PROLOG}<(?:!DOCTYPE\s+)?{_ROOTS}", re.DOTALL)
 _TEXT_START = re.compile(r"\s*https?://\S+[ \t]*(\r|\n|\Z)", re.IGNORECASE)
 # What sites get wrong and XML refuses. CDATA is matched only so that it is left alone.
@@ -42,7 +40,7 @@ def is_sitemap(body: bytes, *, is_text: bool) -> bool:
 
 
 def parse(document: Document) -> Parsed:
-    parsed, reader = Parsed(), _XmlReader()
+    parsed, reader = Parsed(), _XmlReader(document.url)
     try:
         text = html_to_unicode(document.content_type, _inflated(document.body))[1].lstrip()
         if text.startswith("<"):
@@ -60,17 +58,24 @@ def parse(document: Document) -> Parsed:
 
 def _inflated(body: bytes) -> bytes:
     if body.startswith(_GZIP_MAGIC):
-        try:
-            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limits.SITEMAP_BYTES + 1)
-        except (OSError, EOFError, zlib.error) as error:
-            raise _RefusedError("bad-sitemap", f"broken gzip: {error}") from None
+        rest, body = body, b""
+        while rest.startswith(_GZIP_MAGIC) and len(body) <= limits.SITEMAP_BYTES:
+            stream = zlib.decompressobj(31)
+            try:
+                body += stream.decompress(rest, limits.SITEMAP_BYTES + 1 - len(body))
+            except zlib.error as error:
+                raise _RefusedError("bad-sitemap", f"broken gzip: {error}") from None
+            if not stream.eof and len(body) <= limits.SITEMAP_BYTES:
+                raise _RefusedError("bad-sitemap", "its gzip stream ends early")
+            rest = stream.unused_data
     if len(body) > limits.SITEMAP_BYTES:
         raise _RefusedError("too-large", f"a sitemap may have {limits.SITEMAP_BYTES:,} bytes")
     return body
 
 
 class _XmlReader:
-    def __init__(self) -> None:
+    def __init__(self, url: str) -> None:
+        self._bases = [url]
         self.links: list[str] = []
         self.root = self.title = self._prefix = ""
         self._path: list[str] = []
@@ -97,11 +102,15 @@ class _XmlReader:
             self._prefix = prefix + colon
         self._path.append(name.removeprefix(self._prefix))
         self._text.clear()
+        base = self._bases[-1]
+        if "xml:base" in attributes:
+            base = urls.resolve(attributes["xml:base"], base) or base
+        self._bases.append(base)
         if len(self._path) > _DEEPEST:
             raise _RefusedError("bad-sitemap", f"it nests deeper than {_DEEPEST} elements")
         is_page = attributes.get("rel", "alternate") in ("alternate", "next")
         if self._path[-1] == "link" and is_page and attributes.get("href"):
-            self.links.append(attributes["href"])
+            self.links += filter(None, [urls.resolve(attributes["href"], base)])
 
     def _end(self, _: str) -> None:
         text = "".join(self._text).strip()
@@ -111,4 +120,5 @@ class _XmlReader:
             case ["channel" | "feed", "title"]:
                 self.title = self.title or text
         self._path.pop()
+        self._bases.pop()
         self._text.clear()

@@ -11,7 +11,11 @@ from crawler.models import Kind
 
 GZIP_MAGIC = b"\x1f\x8b"
 SNIFFED_BYTES = 1024
-VAGUE_TYPES = (None, "application/octet-stream", "application/gzip", "application/x-gzip")
+_UNKNOWN_TYPES = (None, "unknown/unknown", "application/unknown")
+VAGUE_TYPES = (
+    *_UNKNOWN_TYPES, "application/octet-stream", "binary/octet-stream", "application/gzip",
+    "application/x-gzip", "application/x-gunzip", "application/x-compressed",
+)  # fmt: skip
 
 _ASSET_TYPES = ("image", "css", "js", "font")
 _HTML = re.compile(
@@ -25,6 +29,7 @@ _SITEMAP = re.compile(rb"<(\w+:)?(urlset|sitemapindex|rss|feed|RDF)\b|\A\s*https
 
 def sniff(declared: str | None, start: bytes) -> str | None:
     """The type of a body whose header says little or nothing."""
+    declared = None if declared in _UNKNOWN_TYPES else declared
     start = start.removeprefix(b"\xef\xbb\xbf")
     if start.startswith(GZIP_MAGIC):
         return declared or "application/gzip"

@@ -73,11 +73,13 @@ class Robots:
         if not self._rules or target == "/robots.txt":
             return None
         target = _normalized(target).replace("*", "%2A").replace("$", "%24")
+        lengths = range(min(len(target), _INDEXED) + 1)
+        candidates = [rules for n in lengths if (rules := self._rules.get(target[:n]))]
+        if sum(map(len, candidates)) * len(target) > limits.ROBOTS_WORK:
+            return "robots.txt has too many rules to test so long a URL"
         best = None
-        for length in range(min(len(target), _INDEXED) + 1):
-            rule = next(
-                (r for r in self._rules.get(target[:length], ()) if r.matches(target)), None
-            )
+        for rules in candidates:
+            rule = next((rule for rule in rules if rule.matches(target)), None)
             if rule and (best is None or rule[:2] > best[:2]):  # the longest wins, then Allow
                 best = rule
         return f"robots.txt line {best.line}: {best.text}" if best and not best.allows else None

@@ -14,6 +14,7 @@ class Scope:
         self._domains: set[str] = set()
         self._sites: set[str] = set()
         self._folders: dict[str, set[str]] = {}  # for sites that are covered only in part
+        self._lengths: set[int] = set()  # of those folders
         self.seed_origins: set[str] = set()
 
     def add_seed(self, url: str) -> bool:
@@ -46,7 +47,7 @@ class Scope:
         if not folders:
             return False
         path = urls.path_of(url) + "/"
-        return any(path[: slash.end()] in folders for slash in re.finditer("/", path))
+        return any(path[:length] in folders for length in self._lengths)
 
     def touches(self, origin: str) -> bool:
         """Is any part of this site covered?"""
@@ -67,6 +68,7 @@ class Scope:
         folders = self._folders.setdefault(urls.site_of(origin), set())
         is_new = folder not in folders
         folders.add(folder)
+        self._lengths.add(len(folder))
         return is_new
 
 

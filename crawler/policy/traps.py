@@ -1,28 +1,56 @@
 """URLs that nest for ever: a relative link on a server that answers every path."""
 
+from collections.abc import Callable
+
 from crawler import urls
+from crawler.models import Record
 
 MOST_SEGMENTS = 40
 MOST_REPEATS = 5
+MOST_REPEATS_WITH_NUMBERS = 10
 
 
 def is_endless(url: str) -> bool:
-    """By the path alone. Numbers may repeat, as in dates and map tiles."""
+    """By the path alone. Numbers may repeat more often, as in dates and map tiles."""
     if url.count("/") < MOST_REPEATS + 4:
         return False
     segments = urls.path_of(url).split("/")[1:]
     words = [segment for segment in segments if not segment.isdigit()]
-    return len(segments) > MOST_SEGMENTS or len(words) - len(set(words)) > MOST_REPEATS
+    return (
+        len(segments) > MOST_SEGMENTS
+        or len(words) - len(set(words)) > MOST_REPEATS
+        or len(segments) - len(set(segments)) > MOST_REPEATS_WITH_NUMBERS
+    )
 
 
-def repeats_its_step(url: str, referrer: str, links: list[str]) -> bool:
-    """Did a step down lead to this page, which offers the same step down again?
+def is_echo(page: Record, parent_of: Callable[[Record], Record | None]) -> bool:
+    """Is this its parent again, one step down and offering that same step?
 
-    If its body is also that of its referrer, the server ignores the path.
+    The same bytes settle it. The same title and ways down must hold for three levels.
     """
-    above = folder_of(referrer)
-    step = url.removeprefix(above)
-    return step != url and "/" in step.partition("?")[0] and folder_of(url) + step in links
+    if not _repeats_its_step(page) or not (parent := parent_of(page)):
+        return False
+    if parent.digest == page.digest:
+        return True
+    if not _repeats_its_step(parent) or not (grandparent := parent_of(parent)):
+        return False
+    return _outline(page) == _outline(parent) == _outline(grandparent)
+
+
+def ways_down(page: Record) -> set[str]:
+    """Its links into folders below its own."""
+    folder = folder_of(page.url)
+    return {link for link in page.links if link.startswith(folder) and "/" in link[len(folder) :]}
+
+
+def _outline(page: Record) -> tuple[str | None, set[str]]:
+    return page.title, {link.removeprefix(folder_of(page.url)) for link in ways_down(page)}
+
+
+def _repeats_its_step(page: Record) -> bool:
+    step = page.url.removeprefix(folder_of(page.referrer or page.url))
+    is_down = step != page.url and "/" in step.partition("?")[0]
+    return is_down and folder_of(page.url) + step in page.links
 
 
 def folder_of(url: str) -> str:

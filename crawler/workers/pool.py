@@ -122,7 +122,7 @@ class Pool:
             job.deaths += 1
             # Any other end may have come from outside, so the page gets a second chance.
             if job.task.parse and (overran or job.deaths > 1):
-                job.problem = "time" if overran else "memory"
+                job.problem = "takes too long" if overran else "runs out of memory, or crashes"
                 job.task = msgspec.structs.replace(job.task, parse=False)
         self.take_back(jobs[:1] if worker.is_stalled else jobs)
 
@@ -183,7 +183,7 @@ class _Worker:
         job, task = self.jobs.popleft()
         if job.problem and not task.parse:
             result.parsed.error = "parse-limit"
-            result.parsed.detail = f"parsing it takes too much {job.problem}"
+            result.parsed.detail = f"parsing it {job.problem}"
         if not job.result.done():
             job.result.set_result(result)
         self.is_stalled = self.is_stalled and bool(self.jobs)

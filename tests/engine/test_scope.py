@@ -55,6 +55,13 @@ def test_a_path_that_nests_for_ever_is_a_trap(web, crawl, links):
     assert len(site.paths) < 20
 
 
+@pytest.mark.parametrize("links", [["a/", "b/", "c/"], ["1/", "2/"]])
+def test_a_trap_whose_pages_carry_the_time(web, crawl, links):
+    site = web.site({"*": lambda hit: page(*links, body=hit.start)})
+    assert crawl(site).summary.skipped["trap"]
+    assert len(site.paths) < 20
+
+
 def test_a_trap_whose_pages_all_differ(web, crawl):
     site = web.site({"*": lambda hit: page("www.b.test/", title=hit.path)})
     assert crawl(site).summary.skipped == {"trap": 1}

@@ -15,9 +15,9 @@ def index(*urls):
 
 
 @pytest.mark.parametrize(
-    "media_type", ["application/gzip", "application/octet-stream", "text/xml", None]
+    "media_type", ["application/gzip", "binary/octet-stream", "text/xml", None]
 )
-@pytest.mark.parametrize("pack", [gzip.compress, bytes])
+@pytest.mark.parametrize("pack", [lambda body: gzip.compress(body) + b"\n", bytes])
 def test_a_sitemap_is_known_by_its_bytes(web, crawl, media_type, pack):
     site = web.site({})
     site.routes["/s.xml.gz"] = Reply(pack(urlset(site.url("/a")).encode()), type=media_type)

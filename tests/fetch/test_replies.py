@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import random
 import tracemalloc
 import zlib
 
@@ -110,8 +111,17 @@ def test_odd_headers_make_a_normal_page(web, crawl, headers):
         (Reply(headers={f"X-{n}": n for n in range(900)}), "bad-headers"),
         (Reply(b"this is not gzip at all", headers={"Content-Encoding": "gzip"}), "bad-encoding"),
         (Reply(headers={"Content-Length": 10**12}), "too-large"),
+        (Reply(headers={f"X-{n}": "x" * 60_000 for n in range(9)}), "bad-headers"),
+        (
+            Reply(
+                gzip.compress(zstd.compress(b"") * 99_999),
+                headers={"Content-Encoding": "zstd, gzip"},
+            ),
+            "bad-encoding",
+        ),
+        (Reply(gzip.compress(b""), headers={"Content-Encoding": "deflate, gzip"}), None),
     ],
-    ids=["ssh", "long", "many", "gzip", "length"],
+    ids=["ssh", "long", "many", "gzip", "length", "total", "streams", "empty"],
 )
 def test_replies_that_get_an_error_code(web, crawl, reply, error):
     assert crawl(web.site({"/": reply}), out="out")["/"].error == error
@@ -154,8 +164,21 @@ def test_a_cookie_for_a_public_suffix_goes_to_no_other_site(web, crawl):
     assert [hit.headers.get("cookie") for hit in other.hits] == [None, None]
 
 
+@pytest.mark.parametrize("cookie", ['q="a b"', r'q="a\054b"', "q=a,b", 'q={"a":1}'])
+def test_a_cookie_goes_back_as_it_came(web, crawl, cookie):
+    site = web.site({"/": Reply(page("/1"), headers={"Set-Cookie": cookie})})
+    crawl(site)
+    assert site.hits[-1].headers["cookie"] == cookie
+
+
+def test_a_body_larger_than_a_parsers_memory_is_archived(web, crawl):
+    body = random.Random(0).randbytes(10**6) * 180
+    site = web.site({"/": Reply(body, type="application/pdf")})
+    assert crawl(site, max_size="200MB", out="out")["/"].ok
+
+
 def test_cookies_are_bounded(web, crawl):
-    flood = "\r\nSet-Cookie: ".join(f"c{n}={'x' * 3000}" for n in range(300))
+    flood = "\r\nSet-Cookie: ".join(f"c{n}={'x' * 3000}" for n in range(70))
     site = web.site(star(2) | {"/": Reply(page("/1"), headers={"Set-Cookie": flood})})
     crawl(site)
     assert 0 < len(site.hits[-1].headers["cookie"]) <= 8190

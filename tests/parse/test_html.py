@@ -30,7 +30,7 @@ def paths(links):
         ('<a href="HTTP://ann:pw@A.test:80/p?a&amp;b">', ["/p?a&b"]),
         ('<map><area href="/1"></map><iframe src="/2"></iframe><link rel="Next" href="/3">', ["/1", "/2", "/3"]),
         ('<frameset><frame src="/1"></frameset>', ["/1"]),
-        ("<meta http-equiv=Refresh content=\"0; URL='/1'\"><meta http-equiv=refresh content=30>", ["/1"]),
+        ("<meta http-equiv=Refresh content=\"0; URL='/1'\"><meta http-equiv=refresh content='30; url='>", ["/1"]),
         ('<link rel="stylesheet" href="/s.css"><img src="/i.png"><!-- <a href="/no"> -->', []),
     ],
 )  # fmt: skip
@@ -41,6 +41,10 @@ def test_links(markup, links):
 def test_a_legacy_page_sends_its_query_in_its_own_encoding():
     links = parsed('<a href="/é?q=é&r=&#x3042;">', charset="cp1252").links
     assert paths(links) == ["/%C3%A9?q=%E9&r=%26%2312354%3B"]
+
+
+def test_xhtml_may_close_a_script_by_itself():
+    assert paths(parsed('<script src="a"/><a href="/1"/>', "application/xhtml+xml").links) == ["/1"]
 
 
 def test_metadata():

@@ -32,7 +32,7 @@ URLSET = f"""
         (f"\ufeff{A}\r\n\r\n {B}", "text/plain"),
         (gzip.compress(f"{A}\n{B}\n".encode(), mtime=0), "application/gzip"),
         (f"<rss><channel><item><title>&nbsp;</title><link>{A}</link></item><item><link>{B}</link></item></channel></rss>", "application/rss+xml"),
-        (f'<feed><link rel="self" href="/s"/><entry><link href="{A}"/></entry><entry><link href="2"/></entry></feed>', "application/atom+xml"),
+        (f'<feed><link rel="self" href="/s"/><entry><link href="{A}"/></entry><entry xml:base="/x/y/"><link href="../../2"/></entry></feed>', "application/atom+xml"),
     ],
     ids=["slips", "wrong type", "utf-16", "prefix", "text", "gzipped text", "rss", "atom"],
 )  # fmt: skip
@@ -42,6 +42,7 @@ def test_every_url_is_found_intact(body, media_type):
 
 
 def test_other_text_and_xml_have_no_links():
+    assert parsed(f"<!DOCTYPE html><feed-list><a href={B}>", "text/html").links == [B]
     assert parsed(f"See\n{A}\n", "text/plain").links == []
     assert parsed(f"<data><url><loc>{B}</loc></url></data>").links == []
 

@@ -86,6 +86,11 @@ def test_hostile_files_cost_little(body):
     assert time.thread_time() - began < 1
 
 
+def test_a_url_that_is_too_costly_to_test_is_not_fetched():
+    robots = read("User-agent: *\n" + "".join(f"Disallow: /*a{n}\n" for n in range(25_000)))
+    assert robots.forbids("/b") is None and "too many rules" in robots.forbids("/" + "a" * 7000)
+
+
 PIECES = st.sampled_from(
     [b"User-agent: *\n", b"Disallow:", b"Crawl-delay:", b"*", b"$", b"%", b"\n"]
 )

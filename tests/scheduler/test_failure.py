@@ -5,6 +5,7 @@ import gc
 import subprocess
 import sys
 import textwrap
+import threading
 
 import pytest
 
@@ -178,3 +179,39 @@ async def test_a_wrong_argument_raises_at_once(call, error, advice):
     with pytest.raises(error, match=advice):
         call(s)
     assert s.stats().waiting == s.stats().running == 0
+
+
+def test_a_closing_loop_lets_a_job_clean_up_and_even_submit():
+    s, steps = Scheduler(2), []
+
+    async def job():
+        try:
+            await asyncio.sleep(60)
+        finally:
+            await asyncio.sleep(0.01)
+            steps.append(await s.submit(asyncio.sleep, 0, "cleaned up"))
+
+    async def main():
+        s.submit(job)
+        await asyncio.sleep(0.01)
+
+    for _ in range(10):
+        asyncio.run(main())
+    assert steps == ["cleaned up"] * 10
+
+
+def test_a_thread_that_outlives_its_loop_keeps_its_slot_on_the_next():
+    s, may_end = Scheduler(1), threading.Event()
+
+    async def give_up():
+        with pytest.raises(TimeoutError):
+            await s.submit(may_end.wait, timeout=0.01)
+
+    async def go_on():
+        job = s.submit(may_end.is_set)
+        await asyncio.sleep(0.02)
+        may_end.set()
+        return await job
+
+    asyncio.run(give_up())
+    assert asyncio.run(go_on())
