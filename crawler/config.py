@@ -199,7 +199,8 @@ def checked(values: Mapping[str, Any], allowed: Iterable[str] | None = None) -> 
 
 class UnknownSettingError(ConfigError):
     def __init__(self, key: str, known: list[str]) -> None:
-        self.close = difflib.get_close_matches(str(key).lower(), known, n=1)
+        self.close = difflib.get_close_matches(str(key).lower(), [*known, "profiles"], n=2)
+        self.close = [name for name in self.close if name != key]
         advice = f"; did you mean {self.close[0]}?" if self.close else ""
         if key in declared():
             self.close, advice = [key], f" for a host, which takes {', '.join(known)}"

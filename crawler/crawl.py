@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import inspect
 import os
 import sys
 from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping
@@ -56,6 +57,8 @@ class Crawler:
             raise ConfigError("refresh revisits a crawl and fresh removes it; choose one")
         if not all(map(callable, [*(parsers or {}).values(), *filter(None, [follow])])):
             raise ConfigError("follow takes a function, and parsers a function for each media type")
+        if inspect.iscoroutinefunction(follow):
+            raise ConfigError("follow takes a plain function, not an async one")
         sources = seeds if isinstance(seeds, Seeds) else Seeds(self.settings.seeds)
         self.name = self.settings.name or sources.name(profile)
         self.summary: Summary | None = None  # once the run has ended

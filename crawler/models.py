@@ -204,6 +204,7 @@ class HostState(Struct):
     delay: float = 0.0  # these two are the user's limits, for the report
     per_host: int = 1
     answered: int = 0
+    failed_urls: int = 0  # in a row, in this run
     parked: str | None = None  # why its URLs are left for a later run
 
 

@@ -13,6 +13,7 @@ from w3lib.encoding import html_to_unicode
 from crawler.models import Change, Fields, Record
 from crawler.parse import content
 from crawler.parse.html import Tree
+from crawler.parse.markdown import markdown
 
 _TEXT_TYPES = ("json", "xml", "javascript")
 
@@ -53,7 +54,7 @@ class Page(Fields, dict=True):
         if not self.is_html:
             return self.text
         tree = self._tree()
-        return content.markdown(content.main_element(tree.dom), tree.absolute)
+        return markdown(content.main_element(tree.dom), tree.absolute)
 
     def css(self, selector: str) -> list[LexborNode]:
         """The matching elements, as selectolax nodes; none if this is no HTML page."""

@@ -270,7 +270,8 @@ def _source(text: str) -> Seed | SeedFile:
         return SeedFile(path, Path(path).read_bytes())  # a pipe can be read only once
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise ConfigError(f"cannot read the seed file {text!r}: {cause}") from None
+        advice = "; for the commands, see --help" * text.isalpha()
+        raise ConfigError(f"cannot read the seed file {text!r}: {cause}{advice}") from None
 
 
 def _is_no_file_name(url: str) -> bool:

@@ -134,7 +134,13 @@ def test_a_config_file_is_never_read_unasked():
 
 
 def test_wrong_arguments_fail_at_once():
-    for wrong in ({"per_hots": 1}, {"delay": -1}, {"follow": "x"}, {"extract": {"a": "h1["}}):
+    for wrong in (
+        {"per_hots": 1},
+        {"delay": -1},
+        {"follow": "x"},
+        {"follow": asyncio.sleep},
+        {"extract": {"a": "h1["}},
+    ):
         with pytest.raises(ConfigError):
             Crawler("http://127.0.0.1/", **wrong)
 
@@ -170,3 +176,12 @@ def test_importing_has_no_side_effect():
     )
     subprocess.run([sys.executable, "-c", program], check=True)
     assert os.listdir() == []
+
+
+def test_an_outside_link_that_is_added_as_a_seed_is_read(web):
+    other = web.site(star(3) | {"/robots.txt": Reply(status=404, latency=0.5)})
+    site = web.site({"/": page(other.url())})
+    crawler = Crawler(site.url(), delay=0, check_external=True, private_hosts="all")
+    for _ in crawler:
+        crawler.add(other.url())
+    assert crawler.summary.pages == 4

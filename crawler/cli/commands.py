@@ -13,12 +13,14 @@ import click
 from crawler import profiles
 from crawler.cli import options, summary
 from crawler.cli.terminal import say, show, show_log
+from crawler.errors import ConfigError
 from crawler.reports.export import FORMATS
 from crawler.reports.links import VERDICTS, LinkReport
 from crawler.reports.plain import count
 from crawler.reports.stored import StoredCrawl
 from crawler.reports.tables import csv_line
 
+_BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl"}
 _HEADINGS = {
     "broken": "Broken links",
     "missing-anchor": "Missing anchors",
@@ -58,7 +60,7 @@ def explain(crawl: StoredCrawl, url: str) -> None:
 
 
 @reads_a_crawl
-@click.option("--format", "form", type=click.Choice(FORMATS), default="jsonl", show_default=True)
+@click.option("--format", "form", type=click.Choice(FORMATS), help="[by the suffix of --to]")
 @click.option("--to", default="-", metavar="PATH", help="A file, or a folder. [standard output]")
 @click.option("--match", metavar="REGEX", help="Only the pages whose URL matches.")
 @click.option("--config", metavar="FILE", help="Take fields and extract from this file.")
@@ -66,7 +68,7 @@ def explain(crawl: StoredCrawl, url: str) -> None:
 @click.option("--folder", multiple=True, metavar="FOLDER", help="A worker's, for a shared crawl.")
 def export(
     crawl: StoredCrawl,
-    form: str,
+    form: str | None,
     to: str,
     match: str | None,
     config: str | None,
@@ -74,6 +76,9 @@ def export(
     **flags: Any,
 ) -> None:
     """Write a crawl in another form, with no network."""
+    form = form or ("jsonl" if to == "-" else _BY_SUFFIX.get(Path(to).suffix.lower()))
+    if not form:
+        raise ConfigError(f"--format is needed: {', '.join(FORMATS)}")
     path = Path(config or "config.toml")
     file = path if config or (profile and path.is_file()) else None
     settings = profiles.layered(file, profile, options.given(flags))

@@ -11,17 +11,18 @@ import logging
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from crawler import limits, urls
+from crawler import urls
 from crawler.config import Settings
 from crawler.engine.gates import Gatekeeper
 from crawler.engine.host import Errand, Host
 from crawler.engine.pipeline import Pipeline
+from crawler.engine.reactions import Reactions
 from crawler.engine.roster import Roster
 from crawler.fetch.request import NotYet, Request
 from crawler.frontier.database import Database
 from crawler.frontier.summary import AT_HOST_LIMIT, AT_MAX_PAGES
-from crawler.models import Entry, Kind, Refusal, Reply, State
-from crawler.policy import media, retry
+from crawler.models import Entry, Kind, Refusal, Reply
+from crawler.policy import media
 from scheduler import Scheduler
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ log = logging.getLogger(__name__)
 
 _RESERVE = 0.05  # seconds for which one slot may wait for the host that has most left to do
 _SLOTS_TO_SPARE_ONE = 8
+_LONGEST_LOOK = 0.01  # seconds on one host's robots.txt rules, before the others get the loop
 
 
 class Dispatcher:
@@ -55,6 +57,7 @@ class Dispatcher:
             manual_start=True,
             reserve=_RESERVE if settings.concurrency >= _SLOTS_TO_SPARE_ONE else 0,
         )
+        self._reactions = Reactions(roster, self.scheduler, self.advance)
         self.flights: dict[asyncio.Future[None], Entry | Errand] = {}
         self.requests = 0
         self.is_halted = False
@@ -106,7 +109,7 @@ class Dispatcher:
     def _next(self, host: Host, now: float) -> Entry | Errand | None:
         """What the host sends next. The one place that admits a request."""
         if reason := host.long_wait(now):
-            self._park(host, reason)
+            self._roster.park(host, reason)
             while host.errands:
                 if (errand := host.errands.pop()).asker is not host:
                     self._gates.fail(errand, Reply(errand.url, now, status=429, detail=reason))
@@ -122,6 +125,9 @@ class Dispatcher:
                 host.ready.pop(0)
             elif entry is not host.cleared and (refusal := self._gates.refusal(host, entry)):
                 self._refuse(host, host.ready.pop(0), refusal)
+                if self._db.now() > now + _LONGEST_LOOK:
+                    asyncio.get_running_loop().call_soon(self.advance, host)
+                    break
             else:
                 host.cleared = entry
                 return entry
@@ -134,16 +140,8 @@ class Dispatcher:
         if not (self._roster.is_full or host.state.pages >= host.page_limit):
             return self._roster.has_quota(host)
         if len(host.held) == len(host.ready):
-            self._park(host, AT_MAX_PAGES if self._roster.is_full else AT_HOST_LIMIT)
+            self._roster.park(host, AT_MAX_PAGES if self._roster.is_full else AT_HOST_LIMIT)
         return False
-
-    def _park(self, host: Host, reason: str) -> None:
-        """Leave its URLs for a later run."""
-        if not host.state.parked:
-            log.debug("%s is set aside: %s", host.state.name, reason)
-            host.state.parked = reason
-            host.drop_entries()
-            self._roster.save_soon(host)
 
     def _refuse(self, host: Host, entry: Entry, refusal: Refusal) -> None:
         if entry.kind is not Kind.SEED:
@@ -234,68 +232,11 @@ class Dispatcher:
         self.scheduler.resume(host.state.name)
         self.scheduler.pause(host.state.name, max(0, host.state.paused_until - self._db.now()))
 
-    def _requeue(self, host: Host, entry: Entry) -> None:
-        host.retries.pop(entry.id, None)
-        host.ready.insert(0, entry)
-        self.advance(host)
-
     def _on_reply(self, host: Host, item: Entry | Errand, reply: Reply) -> None:
         log.debug("%s %s", reply.error or reply.status, reply.url)
-        state, now = host.state, self._db.now()
-        if reply.status is not None:
-            host.latency += (reply.elapsed - host.latency) / 4
-            if error := retry.error_of(reply.status):
-                reply.error, reply.detail = error, f"HTTP {reply.status}"
-            is_ours = isinstance(item, Entry) and item.kind <= Kind.PAGE
-            if not state.answered and (is_ours or self._is_asking_for_ours(item)):
-                state.answered = 1
-                self._roster.save_soon(host)
-        if reply.status in retry.THROTTLING_STATUSES:
-            wait = retry.retry_after(reply)
-            wait = retry.back_off(item.tries + 1) if wait is None else wait
-            state.paused_until = max(state.paused_until, now + wait)
-            self.scheduler.pause(state.name, wait)
-            if now - reply.elapsed >= host.slowed_at:  # not again for requests of the old pace
-                host.slowed_at = now
-                retry.slow_down(state)
-            self._roster.save_soon(host)
-        elif state.slowdown and not reply.error:
-            retry.recover(state)
+        now = self._db.now()
+        self._reactions.adjust_pace(host, item, reply, now)
         if isinstance(item, Errand):
-            if reason := host.long_wait(now):
-                self._park(host, reason)
             self._gates.on_reply(item, reply, now)
-        elif self._is_final(host, item, reply):
-            self._pipeline.accept(item, state.name, reply)
-
-    @staticmethod
-    def _is_asking_for_ours(item: Entry | Errand) -> bool:
-        waiting = isinstance(item, Errand) and item.asker.gates[item.origin].waiting
-        return bool(waiting) and any(entry.kind <= Kind.PAGE for entry in waiting or ())
-
-    def _is_final(self, host: Host, entry: Entry, reply: Reply) -> bool:
-        """If not, the entry has been queued for another try, in this run or a later one."""
-        is_passing = reply.error in retry.PASSING_ERRORS
-        if reply.status is not None and not is_passing:
-            host.successes += 1
-            host.failures = host.failed_urls = 0
-            return True
-        host.failures += 1
-        entry.tries += 1
-        if entry.tries == 1:
-            entry.successes_before = host.successes
-        has_tries = entry.tries <= host.gates[urls.origin_of(entry.url)].settings.retries
-        if (is_passing and has_tries) or host.is_closed or host.long_wait(self._db.now()):
-            self._roster.spend(host, -entry.needs_line)
-            if reply.status in retry.THROTTLING_STATUSES:
-                host.ready.insert(0, entry)  # the host's pause is its back-off
-            else:
-                wait, loop = retry.back_off(entry.tries), asyncio.get_running_loop()
-                host.retries[entry.id] = loop.call_later(wait, self._requeue, host, entry)
-            return False
-        # A URL that has failed before, or that fails among good ones, says little of its host.
-        if entry.state is not State.RETRY and entry.successes_before == host.successes:
-            host.failed_urls += 1
-            if host.failed_urls >= limits.FAILED_URLS_IN_A_ROW:
-                self._park(host, f"{host.failed_urls} URLs in a row failed: {reply.detail}")
-        return True
+        elif self._reactions.is_final(host, item, reply):
+            self._pipeline.accept(item, host.state.name, reply)

@@ -16,6 +16,8 @@ from crawler.outputs import warc
 from crawler.policy import retry, robots
 
 _ANY_TYPE = re.compile("")
+_FAILURE_LIFETIME = 3600
+_FAILURES_KEPT = 10_000
 
 
 class Gatekeeper:
@@ -24,11 +26,14 @@ class Gatekeeper:
     ) -> None:
         self._settings, self._roster, self._advance = settings, roster, advance
         self._archives = archives
+        self._failures: dict[str, Reply] = {}  # by origin, oldest first; they outlast a Host
 
     def holds_back(self, host: Host, entry: Entry, now: float) -> bool:
         """If so, the entry has been put at its gate, and returns to the host when that opens."""
         origin = urls.origin_of(entry.url)
         gate = host.gates[origin]
+        if failure := self._failures.get(origin):
+            gate.failure = failure if now < failure.sent_at + _FAILURE_LIFETIME else gate.failure
         if host.needs_robots(gate, now):
             gate.waiting = []
             host.errands.append(Errand(f"{origin}/robots.txt", origin, host))
@@ -56,7 +61,7 @@ class Gatekeeper:
             return
         name = self._settings.host_key(errand.url)
         if host := self._roster.hosts.get(name):
-            host.errands.append(errand)
+            self._roster.queue_errand(host, errand)
             self._advance(host)
         else:
             self._roster.borrowing.setdefault(name, []).append(errand)
@@ -74,9 +79,9 @@ class Gatekeeper:
             errand.url, errand.hops = reply.redirect, errand.hops + 1
             self.send(errand)
         elif 200 <= status < 300 and reply.body is not None:
-            self._open(errand, RobotsFile(robots.text_of(reply.body, cut=reply.cut), now))
+            self._open(errand, RobotsFile(robots.text_of(reply.body, cut=reply.cut), now), reply)
         elif 300 <= status < 500 and not retry.error_of(status):
-            self._open(errand, RobotsFile("", now))
+            self._open(errand, RobotsFile("", now), reply)
         else:
             errand.tries += 1
             is_passing = reply.error in retry.PASSING_ERRORS
@@ -90,14 +95,17 @@ class Gatekeeper:
         if reply.status is not None:
             reply.detail = f"robots.txt could not be had: {reply.detail or f'HTTP {reply.status}'}"
             reply.error = "robots-unavailable"
-        errand.asker.gates[errand.origin].failure = reply
+        failure = Reply(reply.url, reply.sent_at, 0, reply.status, reply.error, reply.detail)
+        errand.asker.gates[errand.origin].failure = self._failures[errand.origin] = failure
+        if len(self._failures) > _FAILURES_KEPT:
+            del self._failures[next(iter(self._failures))]
         self._let_through(errand)
 
-    def _open(self, errand: Errand, file: RobotsFile) -> None:
+    def _open(self, errand: Errand, file: RobotsFile, reply: Reply) -> None:
         host = errand.asker
         host.learn_robots(host.gates[errand.origin], file)
         self._roster.outbox.robots[errand.origin] = file
-        if errand.hops and urls.target_of(errand.url) == "/robots.txt":
+        if not reply.redirect and urls.target_of(errand.url) == "/robots.txt":
             self._roster.outbox.robots[urls.origin_of(errand.url)] = file  # it is theirs too
         self._roster.save_soon(host)
         self._let_through(errand)

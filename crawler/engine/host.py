@@ -40,7 +40,7 @@ class Errand:
 
 class Host:
     __slots__ = (
-        "begun", "cleared", "configured", "errands", "failed_urls", "failures", "gates",
+        "begun", "cleared", "configured", "errands", "failures", "gates",
         "has_sent", "held", "in_flight", "is_leaving", "latency", "page_limit", "ready", "retries",
         "served_at", "since", "slowed_at", "state", "successes", "turn",
     )  # fmt: skip
@@ -59,7 +59,8 @@ class Host:
         self.configured: tuple[int, float, float] | None = None  # as the scheduler knows it
         self.in_flight = 0
         self.begun = 0  # new lines that are under way
-        self.successes = self.failures = self.failed_urls = 0  # the last two: in a row
+        self.successes = 0
+        self.failures = 0  # requests, in a row
         self.since = self.served_at = now
         self.slowed_at, self.latency = 0.0, 0.1
         self.has_sent = self.is_leaving = False
@@ -123,6 +124,10 @@ class Host:
         if is_unused and self.state.crawl_delay > limits.LONGEST_WAIT:
             return False
         return gate.settings.robots and now > gate.fetched_at + limits.ROBOTS_LIFETIME
+
+    def is_due(self, now: float) -> bool:
+        """Could it use a slot within a second?"""
+        return max(self.state.paused_until, self.state.last_start + self.delay) <= now + 1
 
     def long_wait(self, now: float) -> str | None:
         """What it asks for, if that is more than a run waits."""

@@ -1,5 +1,6 @@
 """Recomputes stored pages from the archive when `fields`, `extract` or `assets` have changed."""
 
+import logging
 from collections.abc import Callable, Iterator
 
 import msgspec
@@ -11,6 +12,8 @@ from crawler.frontier.pages import StoredPage, all_pages, tallies
 from crawler.models import Shape
 from crawler.workers.pool import Pool
 from crawler.workers.tasks import Task, task_for
+
+log = logging.getLogger(__name__)
 
 _PAGES_PER_TRANSACTION = 100
 
@@ -34,6 +37,7 @@ def needs_reshaping(store: Store, shape: Shape) -> bool:
 
 async def reshape(store: Store, shape: Shape, pool: Pool, check_stop: Callable[[], None]) -> None:
     frontier = store.frontier
+    log.warning("fields, extract or assets have changed, so the stored pages are recomputed")
 
     def tasks() -> Iterator[tuple[StoredPage, Task | None]]:
         for page in all_pages(store.db):

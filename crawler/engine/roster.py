@@ -50,6 +50,17 @@ class Roster:
         self._changed.add(host)
         self.has_news.set()
 
+    def park(self, host: Host, reason: str) -> None:
+        """Leave its URLs for a later run."""
+        if not host.state.parked:
+            host.state.parked = reason
+            host.drop_entries()
+            self.save_soon(host)
+
+    def queue_errand(self, host: Host, errand: Errand) -> None:
+        host.gate(urls.origin_of(errand.url), self._settings)  # for that origin's own limits
+        host.errands.append(errand)
+
     def has_quota(self, host: Host) -> bool:
         if self.quota <= 0:
             self._starved[host] = None
@@ -64,7 +75,7 @@ class Roster:
         if lines < 0:
             self.has_news.set()
 
-    def fill(self, batch: Batch, in_flight: int, *, has_idle_slots: bool) -> None:
+    def fill(self, batch: Batch, in_flight: int, now: float, *, has_idle_slots: bool) -> None:
         """Add to a batch of results what is to be said of the hosts."""
         reported = set()
         for result in batch.visits + batch.refusals:
@@ -89,12 +100,11 @@ class Roster:
         batch.borrowed = list(self.borrowing)
         batch.hosts = len(self.hosts) - len(self._leaving)
         batch.room = max(0, (_MOST_HOSTS if has_idle_slots else _USUAL_HOSTS) - len(self.hosts))
-        batch.demand = len(self.hosts) * self._settings.per_host
+        if self._settings.database:  # a host that is paused needs no share of slots or quota
+            batch.demand = sum(h.state.per_host for h in self.hosts.values() if h.is_due(now))
         batch.first_helping = self._helping(self._settings.per_host)
         if self._settings.max_pages:
-            wanted = (
-                min(len(self.hosts), 1 + in_flight + len(self._starved)) + 2 * self._begun_lately
-            )
+            wanted = min(batch.demand, 1 + in_flight + len(self._starved)) + 2 * self._begun_lately
             if not self._is_alone:  # what it cannot use soon is for the others
                 self.quota = min(self.quota, wanted)
             batch.quota, batch.wanted_quota = int(self.quota) + self._begun, wanted + self._begun
@@ -112,7 +122,8 @@ class Roster:
             self.hosts[visit.host].begun -= visit.entry.needs_line
         for state in supply.claimed:
             host = self.hosts[state.name] = Host(state, self._settings, now)
-            host.errands += self.borrowing.pop(state.name, ())
+            for errand in self.borrowing.pop(state.name, ()):
+                self.queue_errand(host, errand)
             concerned[state.name] = None
         for name, entries in supply.entries.items():
             host = self.hosts[name]

@@ -61,6 +61,7 @@ class Run:
         self.access = Access(plan.settings, self.admission.scope)
         self.session: Session | None = None
         self._began = time.monotonic()
+        self._deadline = self._began + (plan.settings.max_time or inf)
         self._requests = self._worker = 0
         self._is_set_up = False
         self._waits: list[HostState] = []  # to carry into the next database that is opened
@@ -103,7 +104,7 @@ class Run:
                     self._waits = [host.state for host in hosts if host.state.paused_until]
                 elif not give_up_at:
                     raise ConfigError(str(error)) from None
-                if self._mailbox.is_stopping or time.monotonic() > give_up_at:
+                if self._mailbox.is_stopping or time.monotonic() > min(give_up_at, self._deadline):
                     raise
                 await asyncio.sleep(1)
 
@@ -128,7 +129,7 @@ class Run:
                     session.deliver(page, None)
             outcome: Outcome | None = "interrupted"
             try:
-                if await session.crawl(self._began + (settings.max_time or inf)):
+                if await session.crawl(self._deadline):
                     outcome = None
             finally:
                 self._requests += session.dispatcher.requests
@@ -144,7 +145,7 @@ class Run:
             self.access.authorize(url, authorization or "")
         described = describe(self._settings, digest)
         setup = Setup(frontier, lambda: self._step(store))
-        with db.setting_up():
+        with db.setting_up(self._check_stop):
             with store.transaction():
                 frontier.leases.join(self._worker)
             self._worker = frontier.leases.worker
@@ -202,7 +203,7 @@ class Run:
             outcome = outcome_of(db, max_pages=self._settings.max_pages, out_of_time=out_of_time)
             write_note(db, "outcome", outcome)
             if store.frontier.results.notes_changes and not out_of_time:
-                write_note(db, "refresh", "ended")
+                write_note(db, "refresh", "unfinished" if outcome == "unfinished" else "ended")
         summary = summarize(
             db, outcome or "interrupted", store.folder.path if store.folder else None
         )

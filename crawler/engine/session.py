@@ -127,17 +127,18 @@ class Session:
         count = len(mailbox.added) if is_last else min(len(mailbox.added), _SEEDS_PER_BATCH)
         batch.added = [seed.url for seed in islice(mailbox.added.copy(), count)] if count else []
         if len(batch.added) == len(mailbox.added):  # a page is not done before what it added is
-            batch.delivered, mailbox.delivered = mailbox.delivered, []
+            batch.delivered = mailbox.delivered.copy()
         in_flight = scheduler.stats().running
         batch.slots = max(self.supply.slots, in_flight)
         has_idle_slots = 2 * in_flight < self.supply.slots and not self.is_held
-        self.roster.fill(batch, in_flight, has_idle_slots=has_idle_slots)
+        self.roster.fill(batch, in_flight, self._store.db.now(), has_idle_slots=has_idle_slots)
         self.dispatcher.release(state.name for state in batch.released)
 
         is_slow = is_idle or links > _QUICK_LINKS
         self.supply = await self._store.call(lambda: self._store.exchange(batch), is_slow=is_slow)
 
         self.saved += len(batch.visits)
+        del mailbox.delivered[: len(batch.delivered)]
         for _ in batch.added:
             mailbox.added.popleft()
         for visit in batch.visits:

@@ -157,7 +157,8 @@ async def _read_body(response: aiohttp.ClientResponse, request: Request, reply: 
         start = await _read(response, 2 * _SMALL_BODY + 1000 if coding else media.SNIFFED_BYTES)
         visible = codings.decode(start, coding, media.SNIFFED_BYTES)[0][: media.SNIFFED_BYTES]
         reply.media_type = media.sniff(reply.media_type, visible)
-        is_wanted = types.match(reply.media_type or "text/plain") or media.is_sitemap(visible)
+        kinds = [reply.media_type or "text/plain", *["image/png"] * media.is_image(visible)]
+        is_wanted = any(map(types.match, kinds)) or media.is_sitemap(visible)
     else:
         is_wanted = bool(types and types.match(reply.media_type or ""))
     if not is_wanted:

@@ -1,6 +1,6 @@
 """What the frontier needs of a database, and its tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
@@ -33,7 +33,8 @@ CREATE TABLE hosts (
     last_start FLOAT NOT NULL DEFAULT 0, paused_until FLOAT NOT NULL DEFAULT 0,
     crawl_delay FLOAT NOT NULL DEFAULT 0, slowdown FLOAT NOT NULL DEFAULT 0,
     delay FLOAT NOT NULL DEFAULT 0, per_host BIGINT NOT NULL DEFAULT 1,
-    answered INTEGER NOT NULL DEFAULT 0, parked TEXT, owner BIGINT, wanted_by BIGINT
+    answered INTEGER NOT NULL DEFAULT 0, failed_urls INTEGER NOT NULL DEFAULT 0, parked TEXT,
+    owner BIGINT, wanted_by BIGINT
 );
 CREATE INDEX active ON hosts (owner, last_start, id) WHERE {ACTIVE};
 CREATE INDEX parked ON hosts (id) WHERE parked IS NOT NULL;
@@ -66,7 +67,7 @@ class Database(Protocol):
     def transaction(self) -> AbstractContextManager[None]:
         """One at a time for the whole crawl. Refused once this worker's lease has run out."""
 
-    def setting_up(self) -> AbstractContextManager[None]:
+    def setting_up(self, while_waiting: Callable[[], None]) -> AbstractContextManager[None]:
         """Keeps other workers from joining meanwhile."""
 
     def join(self) -> int:

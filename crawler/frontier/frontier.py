@@ -27,7 +27,7 @@ class Frontier:
 
     def __init__(self, db: Database, admission: Admission) -> None:
         self.db, self.admission, self.settings = db, admission, admission.settings
-        self.ledger = Ledger(db)
+        self.ledger = Ledger(db, self.settings.host_key)
         self.pages = Pages(self.ledger)
         self.roots = Roots(db, admission.scope)
         self.intake = Intake(self.ledger, self.pages, self.roots, admission)
@@ -71,11 +71,20 @@ class Frontier:
         elif cause:
             self.ledger.move(row, State.SKIPPED, cause, self.admission.detail(row.url, cause))
         else:
-            self.ledger.move(row, admitted, host=self.settings.host_key(row.url))
+            self.ledger.move(row, admitted)
         if kind is not row.kind:
             row.kind = kind
             self.ledger.touch(row)
         return not cause
+
+    def requeue(self, row: Row) -> None:
+        """Put a row back in its queue, if today's settings admit it."""
+        if not row.has_line:
+            self.rejudge(row)
+        elif row.state in (State.FAILED, State.RETRY) and not row.reason:
+            self.rejudge(row, State.RETRY)
+        else:
+            self.rejudge(row, State.REVISIT)
 
     def offer_sitemaps(self, origin: str, robots_text: str) -> None:
         named = robots_from(robots_text, self.settings.user_agent).sitemaps
@@ -94,7 +103,7 @@ class Frontier:
         """Links may have been turned away before a seed moved to their site, or was added."""
         touched: set[str] = set()
         if self.roots.last > (read_note(self.db, "roots judged", int) or 0):
-            outside = f"(reason = 'scope' OR (kind = {Kind.OUTSIDE:d} AND state = {State.DONE:d}))"
+            outside = f"(reason = 'scope' OR kind = {Kind.OUTSIDE:d})"
             for rows in self.ledger.scan(outside):
                 for row in rows:
                     self.widen(row)

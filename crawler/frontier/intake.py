@@ -98,7 +98,7 @@ class Intake:
 
     def _judge(self, link: Link, depth: int) -> tuple[Kind, State, str | None, str | None]:
         kind, cause = self._admission.judge(link.url, link.kind, depth)
-        if cause := cause or link.veto:
+        if cause := link.veto or cause:
             return kind, State.SKIPPED, cause, self._admission.detail(link.url, cause)
         return kind, State.WAITING, None, None
 
@@ -118,14 +118,13 @@ class Intake:
             was_vetoed = row.reason in ("nofollow", "trap")
             depth = link.depth if was_vetoed else min(link.depth, row.depth)
             kind, state, cause, detail = self._judge(link, depth)
-            if not cause or is_nearer:
-                host = self._admission.settings.host_key(row.url)
-                self._ledger.move(row, state, cause, detail, host)
+            if not cause or is_nearer or was_vetoed:
+                self._ledger.move(row, state, cause, detail)
                 row.kind, is_nearer = kind, is_nearer or was_vetoed
         elif link.kind < row.kind or link.kind is Kind.ASSET:
             kind, _, cause, _ = self._judge(link, min(link.depth, row.depth))
             row.kind = row.kind if cause else min(kind, row.kind)
-        if link.kind is Kind.SEED and row.reason:
+        if link.kind is Kind.SEED and row.reason and not row.has_line:
             self._ledger.move(row, State.WAITING)  # a seed gets a line, whatever becomes of it
         if is_nearer:
             row.depth, row.hops = link.depth, link.hops

@@ -62,12 +62,19 @@ class Leases:
     def save(self, batch: Batch) -> None:
         self._db.many(
             "UPDATE hosts SET last_start = ?, paused_until = ?, crawl_delay = ?, slowdown = ?,"
-            " delay = ?, per_host = ?, answered = ?, parked = ?, owner = ?"
+            " delay = ?, per_host = ?, answered = ?, failed_urls = ?, parked = ?, owner = ?"
             " WHERE name = ? AND owner = ?",
             [
                 (
                     *(host.last_start, host.paused_until, host.crawl_delay, host.slowdown),
-                    *(host.delay, host.per_host, host.answered, host.parked, owner),
+                    *(
+                        host.delay,
+                        host.per_host,
+                        host.answered,
+                        host.failed_urls,
+                        host.parked,
+                        owner,
+                    ),
                     *(host.name, self.worker),
                 )
                 for hosts, owner in ((batch.states, self.worker), (batch.released, None))

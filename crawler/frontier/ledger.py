@@ -6,7 +6,8 @@ Every change of state goes through `move`, so the counts are always true and are
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
@@ -39,6 +40,12 @@ class Row(Struct, array_like=True, gc=False):
         return self.state in (State.REVISIT, State.RETRY, State.FAILED, State.DONE)
 
 
+def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while chunk := list(islice(iterator, size)):
+        yield chunk
+
+
 def select_rows(db: Database, condition: str, *values: Any) -> list[Row]:
     return msgspec.convert(
         db.rows(f"SELECT {_COLUMNS} FROM urls WHERE {condition}", *values), list[Row]
@@ -66,8 +73,8 @@ def write_note(db: Database, name: str, value: object) -> None:
 
 
 class Ledger:
-    def __init__(self, db: Database) -> None:
-        self.db = db
+    def __init__(self, db: Database, host_key: Callable[[str], str]) -> None:
+        self.db, self._host_key = db, host_key
         self.counts: Counter[str] = Counter()
         self.pages: Counter[str] = Counter()  # by host
         self._queued: Counter[str] = Counter()
@@ -101,21 +108,12 @@ class Ledger:
         self._count(row, 1)
 
     def move(
-        self,
-        row: Row,
-        state: State,
-        reason: str | None = None,
-        detail: str | None = None,
-        host: str | None = None,
+        self, row: Row, state: State, reason: str | None = None, detail: str | None = None
     ) -> None:
-        if (state, reason, detail, host or row.host) != (
-            row.state,
-            row.reason,
-            row.detail,
-            row.host,
-        ):
+        host = self._host_key(row.url) if state.is_queued else row.host  # group_by may have changed
+        if (state, reason, detail, host) != (row.state, row.reason, row.detail, row.host):
             self._count(row, -1)
-            row.state, row.reason, row.detail, row.host = state, reason, detail, host or row.host
+            row.state, row.reason, row.detail, row.host = state, reason, detail, host
             self._count(row, 1)
             self.touch(row)
 

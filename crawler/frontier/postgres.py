@@ -11,7 +11,7 @@ import hashlib
 import re
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
@@ -85,11 +85,12 @@ class Postgres:
             yield
 
     @contextlib.contextmanager
-    def setting_up(self) -> Iterator[None]:
+    def setting_up(self, while_waiting: Callable[[], None]) -> Iterator[None]:
         # Polled, since whoever holds the lock may be frozen, and only others can end that.
         while not self.rows("SELECT pg_try_advisory_lock(?::int, 1)", self._lock)[0][0]:
             with self._explaining():
                 self._cut_off_the_dead(self._connection)
+            while_waiting()
             time.sleep(0.1)
         try:
             yield
@@ -205,7 +206,7 @@ class Postgres:
             words = str(error).strip().partition("\n")[0]
             for password in re.findall(r"(?::([^:/@]+)@|password=([^&]+))", self._url):
                 words = words.replace(unquote("".join(password)), "***")
-            state = error.sqlstate or "08"
+            state = error.sqlstate or "08" * isinstance(error, psycopg.OperationalError)
             is_lost = state.startswith(("08", "57", "40")) or state in ("25P03", "53300")
             raise (DisconnectedError if is_lost else StorageError)(f"database: {words}") from None
 

@@ -4,7 +4,10 @@ from crawler import limits
 from crawler.frontier.intake import Intake
 from crawler.frontier.ledger import Ledger, Row, select_rows
 from crawler.frontier.pages import Pages, StoredPage, page_of, tallies
-from crawler.models import Change, Record, Refusal, State, Visit
+from crawler.frontier.summary import NO_ROBOTS
+from crawler.models import Change, Kind, Record, Refusal, State, Visit
+
+NEWS = ("new", "changed", "gone")
 
 
 class Results:
@@ -32,7 +35,10 @@ class Results:
                 new.append((row, page))
             saved.append((row, page))
             row.redirect = page.record.redirect
-            self._ledger.move(row, State.FAILED if visit.try_again else State.DONE)
+            if page.leads.only_tested and page.record.ok and row.kind is not Kind.OUTSIDE:
+                self._ledger.move(row, State.REVISIT)  # it came into scope while it was on loan
+            else:
+                self._ledger.move(row, State.FAILED if visit.try_again else State.DONE)
         self._pages.add(new)
         for row, page in saved:
             self._intake.follow(row, page)
@@ -43,12 +49,13 @@ class Results:
         for refusal in refusals:
             row = self._ledger.get(refusal.entry.url)
             assert row
-            if row.has_line:
-                self._ledger.move(
-                    row, State.FAILED if refusal.state is State.DEFERRED else State.DONE
-                )
-            else:
+            if not row.has_line:
                 self._ledger.move(row, refusal.state, refusal.reason, refusal.detail)
+            elif refusal.reason == NO_ROBOTS:
+                self._ledger.move(row, State.FAILED, refusal.reason, refusal.detail)
+            else:
+                is_final = refusal.state is State.SKIPPED
+                self._ledger.move(row, State.DONE if is_final else State.FAILED)
 
     def _page_from(self, visit: Visit, row: Row) -> StoredPage:
         record = visit.record
@@ -62,7 +69,8 @@ class Results:
     def _update(self, row: Row, page: StoredPage, has_failed: bool) -> StoredPage:
         old = page_of(self._ledger.db, row)
         assert old
-        old_tallies, new = tallies(old), page.record
+        old_tallies, new, earlier = tallies(old), page.record, old.record.change or None
+        change: Change | None
         if new.status == 304 and old.record.ok:
             page, change = old, "same"
             old.record.detail = None
@@ -71,8 +79,10 @@ class Results:
             old.record.detail = f"not checked again: {new.detail}"
         else:
             change = None if has_failed else _change(old.record, new)
+        if earlier in NEWS and change not in NEWS:
+            change = earlier  # found by a refresh that could not finish
         if self.notes_changes:
-            page.record.change = change  # type: ignore[assignment]
+            page.record.change = change
         self._pages.replace(page, old_tallies)
         return page
 

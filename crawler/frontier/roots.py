@@ -1,5 +1,6 @@
 """The seeds that shape the scope, stored so that resuming need not read all seeds again."""
 
+from crawler import urls
 from crawler.frontier.database import Database
 from crawler.policy.scope import Scope
 
@@ -10,6 +11,7 @@ class Roots:
     def __init__(self, db: Database, scope: Scope) -> None:
         self._db, self._scope = db, scope
         self._new: list[tuple[str, str, str | None]] = []
+        self._moves: set[tuple[str, str]] = set()
         self.last = 0  # grows with the scope
 
     def plant(self, url: str, source: str) -> None:
@@ -17,7 +19,11 @@ class Roots:
             self._new.append((source, url, None))
 
     def move(self, seed: str, target: str) -> None:
-        if self._scope.move_seed(target):
+        """Stored even if the scope has the target now, for seeds and settings may change."""
+        has_grown = self._scope.move_seed(target)
+        places = {(urls.site_of(urls.origin_of(url)), urls.path_of(url)) for url in (seed, target)}
+        if (has_grown or len(places) == 2) and (seed, target) not in self._moves:
+            self._moves.add((seed, target))
             self._new.append(("moved", target, seed))
 
     def forget_seeds(self) -> None:
@@ -37,5 +43,7 @@ class Roots:
             if not moved_from:
                 self._scope.add_seed(url)
         for self.last, url, moved_from in rows:
-            if moved_from and self._scope.covers(moved_from):
-                self._scope.move_seed(url)
+            if moved_from:
+                self._moves.add((moved_from, url))
+                if self._scope.covers(moved_from):
+                    self._scope.move_seed(url)

@@ -7,10 +7,10 @@ stopped in the middle of one repeats it.
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -19,14 +19,13 @@ from crawler.config import Settings
 from crawler.errors import ConfigError
 from crawler.frontier.database import PUT_OFF
 from crawler.frontier.frontier import Frontier
-from crawler.frontier.ledger import CHUNK, Row, read_note, write_note
-from crawler.frontier.pages import all_pages, page_of, tallies
+from crawler.frontier.ledger import CHUNK, Row, chunks, read_note, write_note
+from crawler.frontier.refresh import Refresh
 from crawler.models import HostState, Kind, State
-
-T = TypeVar("T")
 
 # A worker's own affair; all other settings must be the same throughout a shared crawl.
 _LOCAL = ("seeds", "out", "name", "database", "proxy", "ca_file", "max_time")
+_PACE = ("delay", "per_host", "group_by", "hosts", "robots")
 _JUDGING = (
     "seeds", "scope", "include", "exclude", "max_depth", "drop_params", "group_by", "robots",
     "user_agent", "sitemaps", "assets", "check_external", "hosts",
@@ -65,12 +64,17 @@ class Setup:
     def start_run(self, seeds: Iterable[str], settings: dict[str, Any], *, refresh: bool) -> None:
         self._plant(seeds, f"{settings['scope']} {settings['seeds']}")
         self._apply_settings(settings)
-        stage = read_note(self._db, "refresh", str)
-        if stage == "starting" or (refresh and stage != "running"):
-            self._start_refresh()
-        self._for_rows(PUT_OFF, self._try_again)
-        self._do(lambda: self._db.rows("UPDATE hosts SET parked = NULL WHERE parked IS NOT NULL"))
-        self._do(lambda: write_note(self._db, "settings", settings))
+        Refresh(self._frontier, self._transaction).start_if_due(is_asked_for=refresh)
+        self._for_rows(PUT_OFF, self._frontier.requeue)
+        with self._transaction():
+            self._db.rows(
+                "UPDATE hosts SET parked = NULL, failed_urls = 0"
+                " WHERE parked IS NOT NULL OR failed_urls > 0"
+            )
+            earlier = read_note(self._db, "settings", dict) or settings
+            if any(earlier.get(key) != settings[key] for key in _PACE):
+                write_note(self._db, "limits since", time.time())
+            write_note(self._db, "settings", settings)
 
     def keep_waits(self, hosts: list[HostState]) -> None:
         """Carry hosts' delays and pauses over from a state that is gone."""
@@ -90,7 +94,7 @@ class Setup:
                 self._note("judged", "changing")
             self._note("seeds", "changing")
             self._do(frontier.roots.forget_seeds)
-            for chunk in _chunks(seeds, CHUNK):
+            for chunk in chunks(seeds, CHUNK):
                 with self._transaction():
                     frontier.plant(chunk, "seed")
             self._note("seeds", digest)
@@ -136,32 +140,6 @@ class Setup:
                 for last, text in files:
                     self._frontier.offer_sitemaps(last, text)
 
-    def _start_refresh(self) -> None:
-        frontier = self._frontier
-        if not self._db.rows("SELECT 1 FROM pages LIMIT 1"):
-            self._note("refresh", "running")
-            return
-        self._note("refresh", "starting")
-        self._do(lambda: self._db.rows("UPDATE robots SET fetched_at = 0"))
-        for chunk in _chunks(all_pages(self._db), 200):
-            with self._transaction():
-                for page in chunk:
-                    old, page.record.change = tallies(page), None
-                    frontier.pages.replace(page, old)
-        self._for_rows(
-            f"(state IN ({State.RETRY:d}, {State.FAILED:d}, {State.DONE:d}) OR reason = 'robots')",
-            lambda row: frontier.rejudge(row, State.REVISIT if row.has_line else State.WAITING),
-        )
-        self._note("refresh", "running")
-
-    def _try_again(self, row: Row) -> None:
-        if not row.has_line:
-            self._frontier.rejudge(row)
-            return
-        page = page_of(self._db, row)
-        was_good = page and not page.record.error  # a refresh could not check it
-        self._frontier.rejudge(row, State.REVISIT if was_good else State.RETRY)
-
     def _for_rows(self, condition: str, change: Callable[[Row], object]) -> None:
         for rows in self._frontier.ledger.scan(condition):
             with self._transaction():
@@ -174,9 +152,3 @@ class Setup:
     def _do(self, step: Callable[[], object]) -> None:
         with self._transaction():
             step()
-
-
-def _chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while chunk := list(islice(iterator, size)):
-        yield chunk

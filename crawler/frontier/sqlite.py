@@ -4,7 +4,7 @@ import contextlib
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -104,7 +104,9 @@ class Sqlite:
             if self._connection.in_transaction:
                 self.rows("ROLLBACK")
 
-    def setting_up(self) -> contextlib.AbstractContextManager[None]:
+    def setting_up(
+        self, while_waiting: Callable[[], None]
+    ) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext()  # the folder's lock keeps others out
 
     def join(self) -> int:

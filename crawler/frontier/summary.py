@@ -10,7 +10,7 @@ from crawler.models import HostLeft, Outcome, Record, Summary
 AT_MAX_PAGES = "max_pages is reached"
 AT_HOST_LIMIT = "max_pages_per_host is reached"
 
-_NO_ROBOTS = "robots-unavailable"
+NO_ROBOTS = "robots-unavailable"
 
 
 def outcome_of(db: Database, *, max_pages: int | None, out_of_time: bool) -> Outcome:
@@ -18,7 +18,8 @@ def outcome_of(db: Database, *, max_pages: int | None, out_of_time: bool) -> Out
     counts = _counts(db)
     waiting = counts.get("waiting", 0) + counts.get("revisit", 0)
     is_full = max_pages is not None and counts.get("pages", 0) >= max_pages
-    if waiting and (out_of_time or (is_full and _group(counts, "status"))):
+    is_cut_short = out_of_time and (waiting or counts.get("retry"))
+    if is_cut_short or (waiting and is_full and _group(counts, "status")):
         return "limit"
     changes = _group(counts, "change")
     sql = (
@@ -27,7 +28,7 @@ def outcome_of(db: Database, *, max_pages: int | None, out_of_time: bool) -> Out
     reasons = {reason for (reason,) in db.rows(sql)}
     if (
         not counts.get("fetched")
-        or counts.get(f"skipped:{_NO_ROBOTS}")
+        or counts.get(f"skipped:{NO_ROBOTS}")
         or list(changes) == ["not checked"]
         or reasons - {AT_HOST_LIMIT, AT_MAX_PAGES}
     ):
@@ -38,7 +39,7 @@ def outcome_of(db: Database, *, max_pages: int | None, out_of_time: bool) -> Out
 def summarize(db: Database, outcome: Outcome, out: Path | None) -> Summary:
     counts = _counts(db)
     skipped = _group(counts, "skipped")
-    deferred = skipped.pop(_NO_ROBOTS, 0)
+    deferred = skipped.pop(NO_ROBOTS, 0)
     left = db.rows(
         "SELECT name, queued, parked FROM hosts WHERE parked IS NOT NULL AND queued > 0"
         " AND parked <> ?",
@@ -46,7 +47,7 @@ def summarize(db: Database, outcome: Outcome, out: Path | None) -> Summary:
     )
     if deferred:
         sql = f"SELECT host, count(*), min(detail) FROM urls WHERE {PUT_OFF} AND reason = ?"
-        left += db.rows(f"{sql} GROUP BY host", _NO_ROBOTS)
+        left += db.rows(f"{sql} GROUP BY host", NO_ROBOTS)
     failures = [] if counts.get("fetched") else islice(all_pages(db), 200)
     return Summary(
         outcome=outcome,

@@ -9,6 +9,7 @@ from w3lib.encoding import html_to_unicode
 from crawler import limits, urls
 from crawler.models import Anchors
 from crawler.parse import content, css, extract
+from crawler.parse.markdown import markdown
 from crawler.parse.parsed import Document, Parsed, pack_anchors
 
 Resolve = Callable[[str], str | None]
@@ -78,7 +79,7 @@ def parse(document: Document) -> Parsed:
         if "text" in shape.fields:
             parsed.text = content.text(main)
         if "markdown" in shape.fields:
-            parsed.markdown = content.markdown(main, tree.absolute)
+            parsed.markdown = markdown(main, tree.absolute)
     return parsed
 
 
@@ -97,7 +98,7 @@ def _read_element(node: LexborNode, tree: Tree, parsed: Parsed, agent: str) -> s
     match node.tag:
         case "iframe" | "frame":
             return get("src")
-        case "title" if parsed.title is None and not _is_in_svg(node):
+        case "title" if parsed.title is None and not content.is_within(node, ("svg",)):
             parsed.title = _short(node.text())
         case "link":
             rel = rels(node)
@@ -116,13 +117,6 @@ def _read_element(node: LexborNode, tree: Tree, parsed: Parsed, agent: str) -> s
             elif (get("http-equiv") or "").lower() == "refresh":
                 return refresh_target(value)
     return None
-
-
-def _is_in_svg(node: LexborNode) -> bool:
-    parent = node.parent
-    while parent and parent.tag != "svg":
-        parent = parent.parent
-    return parent is not None
 
 
 def _resolved(

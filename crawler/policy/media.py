@@ -54,6 +54,10 @@ def is_sitemap(start: bytes) -> bool:
     return bool(_SITEMAP.search(start.removeprefix(b"\xef\xbb\xbf")))
 
 
+def is_image(start: bytes) -> bool:
+    return start.startswith((b"\x89PNG", b"GIF8", b"\xff\xd8\xff")) or start[8:12] == b"WEBP"
+
+
 def type_matcher(names: Iterable[str]) -> re.Pattern[str]:
     patterns = [pattern for name in names for pattern in MEDIA_TYPES.get(name, [name.lower()])]
     return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)")

@@ -57,7 +57,11 @@ def _what_came(source: Source, row: Row, record: Record) -> str:
         parts.append(record.detail)
     if record.redirect:
         target = source.row(record.redirect)
-        fate = f", not followed: {_why_skipped(source, target)}" if target and target.reason else ""
+        fate = (
+            f", not followed: {_why_skipped(source, target)}"
+            if target and target.reason and not target.has_line
+            else ""
+        )
         parts.append(f"it redirects to {record.redirect}{fate}")
     elif row.kind is Kind.OUTSIDE:
         parts.append("it is outside the scope, so it was only tested (check_external)")
@@ -90,6 +94,8 @@ def _why_waiting(source: Source, row: Row) -> str:
 
 def _why_unseen(source: Source, url: str) -> str:
     reason = "it is no seed, and no page that was read links to it"
+    if not source.settings.get("assets"):
+        reason += " (images, scripts and styles count only with --assets)"
     if source.row(twin := url[:-1] if url.endswith("/") else f"{url}/"):
         reason += f"; {twin} is known"
     for (text,) in source.db.rows("SELECT text FROM robots WHERE origin = ?", urls.origin_of(url)):

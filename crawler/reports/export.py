@@ -53,13 +53,16 @@ class Export:
             self._shape = Shape(("markdown",))
         if form == "mirror" or self._must_parse:
             self._source.require_bodies()
+        summary = self._source.summary()
+        if summary.outcome in ("running", "interrupted"):
+            log.warning("the crawl is %s, so this export is partial", summary.outcome)
         try:
             if form in ("markdown", "mirror"):
                 return await self._write_folder(form, to)
             with one_file(to) as file:
                 if form == "jsonl":
                     return await tables.write_jsonl(file, self._records())
-                has_changes = bool(self._source.summary().changes)
+                has_changes = bool(summary.changes)
                 return await tables.write_csv(
                     file, self._records(), self._shape, has_changes=has_changes
                 )
@@ -100,7 +103,9 @@ class Export:
             raise ConfigError(f"--format {form} writes a folder; name one with --to")
         with (
             contextlib.closing(Names()) as names,
-            contextlib.closing(Target(Path(to).expanduser())) as target,
+            contextlib.closing(
+                Target(Path(to).expanduser(), f"{form} {self._source.token}")
+            ) as target,
         ):
             # Names do not depend on `match`, so that a page keeps its file from export to export.
             for page in self._source.pages():
@@ -111,21 +116,28 @@ class Export:
             for page in self._source.pages(self._match):
                 if name := names.of(page.record.url):
                     target.check(name)
-            if form == "mirror":
-                target.check(_FRONT_PAGE)
-                return await self._write_mirror(names, target)
-            count = 0
-            async for record in self._records():
-                if name := names.of(record.url):
-                    if record.error:
-                        log.warning("%s is left out: %s", record.url, record.detail)
-                        continue
-                    with target.writing(name) as file:
-                        file.write(_markdown_file(record))
-                    count += 1
+            write = self._write_mirror if form == "mirror" else self._write_markdown
+            count = await write(names, target)
+            target.prune(lambda name: name == _FRONT_PAGE or names.is_given(name))
             return count
 
+    async def _write_markdown(self, names: Names, target: Target) -> int:
+        count = 0
+        async for record in self._records():
+            if not (name := names.of(record.url)):
+                continue
+            if record.error == "parse-limit":
+                log.warning("%s is left out: %s", record.url, record.detail)
+                continue
+            with target.writing(name) as file:
+                file.write(_markdown_file(record))
+            count += 1
+        return count
+
     async def _write_mirror(self, names: Names, target: Target) -> int:
+        target.check(_FRONT_PAGE)
+        if not self._stored.assets:
+            log.warning("the crawl was made without --assets, so images and styles stay online")
         wanted = re.compile(self._match or "")
 
         def name_of(url: str) -> str | None:
@@ -141,7 +153,8 @@ class Export:
         def tasks() -> Iterator[tuple[tuple[str, bytes], Task | None]]:
             for page in self._source.pages(self._match):
                 record = page.record
-                if record.referrer is None and len(starts) < 1000 and (at := name_of(record.url)):
+                is_start = record.referrer is None or not starts
+                if is_start and len(starts) < 1000 and (at := name_of(record.url)):
                     starts[at] = record.title or record.url
                 if not (name := names.of(record.url)):
                     continue

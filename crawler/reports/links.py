@@ -39,6 +39,8 @@ class LinkReport:
     problem: str | None  # why the check cannot vouch for the site
 
     def of(self, verdict: Verdict) -> list[Finding]:
+        if verdict not in VERDICTS:
+            raise ValueError(f"{verdict!r} is not one of {', '.join(VERDICTS)}")
         return [finding for finding in self.findings if finding.verdict == verdict]
 
     @property

@@ -22,7 +22,7 @@ class Names:
         self._db = sqlite3.connect("", check_same_thread=False)
         self._db.executescript(
             "CREATE TABLE taken (folded PRIMARY KEY, is_folder);"
-            "CREATE TABLE files (url PRIMARY KEY, name);"
+            "CREATE TABLE files (url PRIMARY KEY, name UNIQUE);"
         )
 
     def give(self, url: str, suffix: str, instead_of: tuple[str, ...] = ()) -> str:
@@ -44,15 +44,15 @@ class Names:
         stem = path + _safe(stem) + tag * bool(mark)
         while not self._take(stem + suffix, is_folder=False):
             stem += tag
-        self.alias(url, stem + suffix)
+        self._db.execute("INSERT INTO files VALUES (?, ?)", (url, stem + suffix))
         return stem + suffix
-
-    def alias(self, url: str, name: str) -> None:
-        self._db.execute("INSERT OR IGNORE INTO files VALUES (?, ?)", (url, name))
 
     def of(self, url: str) -> str | None:
         found = self._db.execute("SELECT name FROM files WHERE url = ?", (url,)).fetchone()
         return found[0] if found else None
+
+    def is_given(self, name: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM files WHERE name = ?", (name,)).fetchone())
 
     def close(self) -> None:
         self._db.close()

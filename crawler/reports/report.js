@@ -62,12 +62,13 @@ function drawTotals() {
   const state = { limit: "Stopped at a limit", unfinished: "Not finished" }[summary.outcome]
     ?? summary.outcome[0].toUpperCase() + summary.outcome.slice(1);
   byId("outcome").append(state + (summary.waiting ? `, with ${count(summary.waiting, "URL")} waiting` : ""));
+  if (data.latest) byId("outcome").append(` · last page ${data.latest.slice(0, 16).replace("T", " ")} UTC`);
   const errors = sum(Object.values(summary.errors));
   for (const [label, value, isBad] of [
     ["pages", number(summary.pages)],
-    ["hosts", number(data.hosts.length)],
+    ["hosts", number(data.hostCount)],
     ["read", size(data.bytes)],
-    ["broken links", number(data.broken.length), data.broken.length],
+    ["broken links, anchors", number(data.broken.length), data.broken.length],
     ["errors", number(errors), errors],
     ["URLs skipped", number(sum(Object.values(summary.skipped)))],
   ]) byId("totals").append(make("div", isBad ? "total bad" : "total", make("b", "", value), label));
@@ -79,7 +80,7 @@ function drawStatuses() {
   for (const [status, n] of Object.entries(summary.statuses)) {
     bar.append(make("span", tone(status)));
     bar.lastChild.style.flexGrow = n;
-    legend.append(make("span", "", make("b", tone(status), status), ` ${number(n)}`));
+    legend.append(make("span", "", make("b", tone(status), status), ` ${count(n, "page")}`));
   }
   byId("statuses").append(bar, legend);
   for (const group of ["errors", "skipped", "changes"]) {

@@ -38,7 +38,7 @@ def render(source: Source) -> bytes:
 
 
 def _data(source: Source) -> dict[str, Any]:
-    tree, timings, size = [], [], 0
+    tree, timings, size, latest = [], [], 0, ""
     titles: dict[str, list[str]] = defaultdict(list)
     requests: dict[str, list[tuple[float, float]]] = defaultdict(list)
     settings = source.settings
@@ -52,16 +52,21 @@ def _data(source: Source) -> dict[str, Any]:
             titles[record.title].append(record.url)
         if record.status or record.elapsed:
             start = datetime.fromisoformat(record.fetched_at).timestamp()
-            requests[host_of(urls.origin_of(record.url))].append((start, record.elapsed))
+            times = requests[host_of(urls.origin_of(record.url))]
+            if start >= source.limits_since - 0.001:
+                times.append((start, record.elapsed))
+            latest = max(latest, record.fetched_at)
             timings.append((record.elapsed, record.size or 0, record.url))
         size += (record.size or 0) if record.digest else 0
     links = check_links(source)
     twins = sorted((item for item in titles.items() if len(item[1]) > 1), key=lambda i: -len(i[1]))
-    busiest = sorted(requests, key=lambda host: -len(requests[host]))
+    busiest = sorted(filter(requests.get, requests), key=lambda host: -len(requests[host]))
     return {
         "name": source.name,
         "summary": vars(source.summary()) | {"out": None},
         "bytes": size,
+        "latest": latest,
+        "hostCount": len(requests),
         "broken": [
             (finding.url, finding.reason, len(finding.pages), finding.pages[:_EXAMPLES])
             for finding in links.of("broken") + links.of("missing-anchor")

@@ -41,6 +41,8 @@ class Source:
                 raise ConfigError(f"{crawl} is not a crawl's folder: it has no {DATABASE}")
             self.db, self.name = Sqlite(self.folder / DATABASE), self.folder.resolve().name
             self._folders.append(self.folder)
+        self.token = read_note(self.db, "token", str)
+        self.limits_since = read_note(self.db, "limits since", float) or 0.0
         self.settings: dict[str, Any] = read_note(self.db, "settings", dict) or {}
 
     def summary(self) -> Summary:

@@ -36,7 +36,7 @@ async def write_csv(
     """A row for each page or, where exactly one rule has `each`, for each of its items."""
     repeated = [n for n, rule in shape.extract.items() if isinstance(rule, dict) and "each" in rule]
     spread = repeated[0] if len(repeated) == 1 else None
-    own = _COLUMNS + ["change"] * has_changes + list(shape.fields)
+    own = [_COLUMNS[0], *["change"] * has_changes, *_COLUMNS[1:], *shape.fields]
     paths = list(_paths(shape.extract, spread))
     names = [".".join(path) for path in paths]
     header = [own[0], *(f"data.{name}" if name in own else name for name in names), *own[1:]]

@@ -11,7 +11,7 @@ import os
 import secrets
 import sqlite3
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,8 +21,8 @@ MANIFEST = ".mannerly-exports"
 
 
 class Target:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder.resolve()
+    def __init__(self, folder: Path, owner: str = "") -> None:
+        self._folder, self._owner = folder.resolve(), owner
         self._shown = folder
         self._manifest: sqlite3.Connection | None = None
 
@@ -56,7 +56,8 @@ class Target:
                 yield file
             with self._open() as manifest:
                 manifest.execute(
-                    "INSERT OR IGNORE INTO files VALUES (?, ?)", (name, _digest(draft))
+                    "INSERT OR REPLACE INTO files VALUES (?, ?, ?)",
+                    (name, _digest(draft), self._owner),
                 )
             draft.replace(path)
         except (OSError, sqlite3.Error) as error:
@@ -64,6 +65,16 @@ class Target:
             raise StorageError(f"cannot write {self._shown / name}: {cause}") from error
         finally:
             draft.unlink(missing_ok=True)
+
+    def prune(self, is_current: Callable[[str], bool]) -> None:
+        """Remove this owner's earlier files that are no longer wanted, unless they were changed."""
+        if self._manifest:
+            sql = "SELECT name, digest FROM files WHERE owner = ?"
+            for name, digest in self._manifest.execute(sql, (self._owner,)):
+                path = self._folder / name
+                is_ours = path.is_relative_to(self._folder) and path.resolve() == path
+                if not is_current(name) and is_ours and path.is_file() and _digest(path) == digest:
+                    path.unlink()
 
     def close(self) -> None:
         if self._manifest:
@@ -75,7 +86,8 @@ class Target:
                 self._manifest = sqlite3.connect(self._folder / MANIFEST, check_same_thread=False)
                 self._manifest.executescript(
                     "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY;"
-                    "CREATE TABLE IF NOT EXISTS files (name, digest, PRIMARY KEY (name, digest))"
+                    "CREATE TABLE IF NOT EXISTS files"
+                    " (name, digest, owner, PRIMARY KEY (name, digest))"
                 )
             except sqlite3.Error as error:
                 raise ConfigError(f"cannot use {self._shown / MANIFEST}: {error}") from None

@@ -100,3 +100,11 @@ def test_a_seed_that_lands_deep_in_a_large_site_admits_only_that_path(web, crawl
     large = web.site({landing: page("/", "/acme-2", f"{landing}/jobs", "/other.html")})
     crawl(web.site({"/": redirect(large.url(landing))}), private_hosts="all")
     assert large.paths == [landing, f"{landing}/jobs"]
+
+
+def test_a_seeds_move_counts_when_its_target_is_no_seed_any_more(web, crawl):
+    new = web.site(star(9))
+    old = web.site({"/": redirect(new.url())})
+    new.routes["/"].latency = 0.5
+    crawl(old, new, out="out", private_hosts="all", max_pages=2)
+    assert crawl(old, out="out", private_hosts="all").summary.pages == 10

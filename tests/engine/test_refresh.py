@@ -91,3 +91,30 @@ def test_other_fields_are_refused_without_the_archive(web, crawl):
     with pytest.raises(ConfigError, match="archive"):
         crawl(site, out="out", fields=["text"])
     assert crawl(site, out="out").summary.outcome == "finished"
+
+
+def test_running_a_refresh_until_it_succeeds_loses_no_change(web, crawl):
+    site, flaky = web.site(star(3)), web.site(star(9))
+    crawl(site, flaky, out="out")
+    site.routes["/1"] = page(title="edited")
+    flaky.stop()
+    summary = crawl(site, flaky, out="out", refresh=True).summary
+    assert (summary.outcome, [left.host for left in summary.hosts_left]) == (
+        "unfinished",
+        [flaky.host],
+    )
+    flaky.start()
+    site.routes["/2"] = page(title="edited later")
+    summary = crawl(site, flaky, out="out", refresh=True).summary
+    assert (summary.outcome, summary.changes) == ("finished", {"same": 10, "changed": 2})
+    assert crawl(site, flaky, out="out", refresh=True).summary.changes == {"same": 12}
+
+
+def test_a_refresh_gets_past_a_run_of_broken_pages(web, crawl):
+    site = web.site(star(20))
+    crawl(site, out="out")
+    site.routes |= {f"/{n}": Reply(status=500) for n in range(1, 9)}
+    site.hits.clear()
+    summaries = [crawl(site, out="out", refresh=True, retries=0).summary for _ in range(2)]
+    assert [summary.outcome for summary in summaries] == ["unfinished", "finished"]
+    assert summaries[1].changes == {"same": 12, "not checked": 8} and site.paths.count("/") == 1

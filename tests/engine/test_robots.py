@@ -116,3 +116,24 @@ def test_a_link_behind_nofollow_is_fetched_if_another_page_has_it(web, crawl):
     site = web.site({"/": page("/shy", "/a"), "/shy": shy, "/a": page("/b"), "/b": page("/x")})
     pages = crawl(site)
     assert (pages["/x"].depth, pages["/x"].referrer) == (3, site.url("/b"))
+
+
+def test_raising_max_depth_follows_no_nofollow_link(web, crawl):
+    site = web.site({"/": page("/x", head='<meta name="robots" content="nofollow">')})
+    crawl(site, out="out", max_depth=0)
+    crawl(site, out="out")
+    assert site.paths == ["/"]
+
+
+def test_a_failing_robots_file_is_not_asked_for_with_every_link(web, crawl):
+    down = web.site({"/robots.txt": Reply(status=500)})
+    chain = web.site({f"/{n}": page(down.url(f"/{n}"), f"/{n + 1}") for n in range(8)})
+    crawl(chain.url("/0"), scope="any", private_hosts="all", retries=0, delay=0.05)
+    assert len(down.hits) == 1
+
+
+def test_a_host_that_robots_files_redirect_to_has_its_own_limits(web, crawl):
+    central = web.site({"*": text("")})
+    sites = [web.site({"/robots.txt": redirect(central.url(f"/{n}"))}) for n in range(3)]
+    crawl(*sites, private_hosts="all", hosts={central.host: {"delay": 0.2}})
+    assert len(central.hits) == 3 and keeps_delay(0.2, central)

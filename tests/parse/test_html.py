@@ -104,6 +104,22 @@ def test_text_that_looks_like_markup_stays_text_in_markdown():
     assert parsed(markup, fields=("markdown",)).markdown == r"\<script> [a]\(javascript:b) `<b>` d"
 
 
+@pytest.mark.parametrize(
+    ("markup", "markdown"),
+    [
+        ('<pre><code class="language-c">x = <a href="/f">f</a>(*p);<br>y;</code></pre>', "```c\nx = f(*p);\ny;\n```"),
+        ("<p>2*3*4 and __init__ in snake_case", r"2\*3\*4 and \_\_init\_\_ in snake_case"),
+        ('<dl><dt class="sig">f(<em>a</em>, <em>*</em>, <em>**kw</em>)</dl>', "`f(a, *, **kw)`"),
+        ("<div role=tabpanel hidden><pre>npm i</pre></div><p hidden>unseen", "```\nnpm i\n```"),
+        ("<table><tr><td><pre>a\n  b</pre></table>", "```\na\n  b\n```"),
+        ("<table><tr><th>x<th>y<tr><td>1<td><pre>a\nb</pre></table>", "| x | y |\n| --- | --- |\n| 1 | `a`<br>`b` |"),
+        ('<a href="/"> <img class=logo src=l.png> </a><p>Words enough to count', "Words enough to count"),
+    ],
+)  # fmt: skip
+def test_markdown_keeps_code_as_it_is(markup, markdown):
+    assert parsed(markup, fields=("markdown",)).markdown == markdown
+
+
 def test_a_list_of_articles_is_kept_whole():
     markup = "".join(f"<article>Story {n}</article>" for n in range(3))
     assert parsed(markup, fields=("text",)).text == "Story 0\nStory 1\nStory 2"

@@ -104,6 +104,30 @@ def test_an_export_overwrites_only_its_own_unchanged_files(web, crawl, form):
         export("jsonl", "out/pages.jsonl")
 
 
+def test_exporting_again_removes_the_files_of_pages_that_are_gone(web, crawl):
+    site = web.site(star(4))
+    crawl(site, out="out")
+    export("markdown", "to")
+    next(Path("to").rglob("2.md")).write_text("my notes")
+    del site.routes["/1"], site.routes["/2"]
+    crawl(site, out="out", refresh=True)
+    export("markdown", "to")
+    assert [Path(name).name for name in files("to")] == ["2.md", "3.md", "index.md"]
+
+
+def test_the_format_follows_the_suffix(web, crawl, run):
+    crawl(web.site(star(1)), out="out")
+    run("export", "out", "--to", "x.CSV")
+    assert Path("x.CSV").read_text("utf-8-sig").startswith('"url",')
+    assert "--format" in run("export", "out", "--to", "notes", status=2).stderr
+
+
+def test_an_image_that_is_also_linked_is_read_whatever_its_type(web, crawl):
+    image = Reply(b"\x89PNG\0", type="application/octet-stream")
+    site = web.site({"/": page("/x", body='<img src="/x">'), "/x": image})
+    assert crawl(site, assets=True)["/x"].body == image.body
+
+
 def test_an_export_follows_no_symbolic_link(web, crawl):
     site = web.site(star(1))
     crawl(site, out="out")

@@ -1,5 +1,6 @@
 """The report, in a real browser."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -73,3 +74,15 @@ def test_the_chart_shows_an_offence_and_invents_none():
         3,
         0.25,
     )
+
+
+def test_the_chart_holds_no_request_against_limits_that_came_later(web, crawl):
+    site = web.site(star(12))
+    crawl(site, out="out", max_pages=9)
+    crawl(site, out="out", delay=0.1)
+    with StoredCrawl("out") as stored:
+        stored.report("report.html")
+    (host,) = json.loads(
+        LexborHTMLParser(Path("report.html").read_text()).css_first("#data").text()
+    )["hosts"]
+    assert host["requests"] == 3 and host["shortestGap"] >= 0.098

@@ -19,7 +19,18 @@ from crawler.frontier.postgres import Postgres
 from crawler.models import Record, Visit
 from crawler.policy.admission import Admission
 from tests.postgres import PASSWORD, Cable
-from tests.web import archived, keeps_delay, page, peak, redirect, star, text, tree, wait_until
+from tests.web import (
+    Reply,
+    archived,
+    keeps_delay,
+    page,
+    peak,
+    redirect,
+    star,
+    text,
+    tree,
+    wait_until,
+)
 
 
 @pytest.fixture
@@ -112,6 +123,15 @@ def test_max_pages_is_exact_with_every_worker_busy(web, worker, shared):
     sites = [web.site(tree(500, latency=0.05)) for _ in range(6)]
     finish(*[worker(n, sites, "--delay", 0, "--max-pages", 401) for n in range(3)])
     assert sum(len(site.paths) for site in sites) == len(records(shared)) == 401
+
+
+def test_a_paused_host_keeps_neither_slots_nor_pages_from_other_workers(web, worker, shared, db):
+    paused = web.site({"/": Reply(status=429, headers={"Retry-After": 900})})
+    busy = web.site(star(200, latency=0.1))
+    busy.routes["/"] = lambda hit: wait_until(lambda: owners(db) == 2) or star(200)["/"]
+    settings = "--delay", 0, "--concurrency", 8, "--per-host", 8, "--max-pages", 150
+    finish(*[worker(n, [paused, busy], *settings) for n in range(2)])
+    assert len(records(shared)) == 150 and peak(busy) == 8
 
 
 def test_workers_carry_on_after_a_database_restart(web, worker, shared, postgres):
