@@ -50,9 +50,11 @@ class Scenario:
         )
 
 
+SKEWED = [Site(max(20, 120 // rank), 0.08) for rank in range(1, 91)]
 SCENARIOS = {
     "single": Scenario([Site(100, 0.03)], 8, 1, 0.1),
-    "skewed": Scenario([Site(max(20, 120 // rank), 0.08) for rank in range(1, 91)], 16, 1, 0.1),
+    "skewed": Scenario(SKEWED, 16, 1, 0.1),
+    "skewed, largest last": Scenario(SKEWED[::-1], 16, 1, 0.1),
     "slow": Scenario([Site(18, 1.0)] * 6 + [Site(150, 0.02)] * 12, 20, 2, 0.05),
     "crawl-delay": Scenario([Site(10, 0.02, 1)] * 10 + [Site(90, 0.02)] * 10, 8, 1, 0.1),
     "saturated": Scenario([Site(199, 0.1)] * 32, 64, 4, 0),

@@ -13,6 +13,7 @@ from crawler.policy.robots import Robots, robots_from
 
 # A host with twice the work left goes ahead of one that has waited this many seconds longer.
 _HEAD_START = 5.0
+_SCOUTING = 1e6  # ahead of all others; see scouts.py
 _FAILURES_BEFORE_PROBATION = 10
 
 
@@ -40,8 +41,8 @@ class Errand:
 
 class Host:
     __slots__ = (
-        "begun", "cleared", "configured", "errands", "failures", "gates",
-        "has_sent", "held", "in_flight", "is_leaving", "latency", "page_limit", "ready", "retries",
+        "begun", "cleared", "configured", "errands", "failures", "gates", "has_sent", "held",
+        "in_flight", "is_leaving", "is_scouted", "latency", "page_limit", "ready", "retries",
         "served_at", "since", "slowed_at", "state", "successes", "turn",
     )  # fmt: skip
 
@@ -63,7 +64,7 @@ class Host:
         self.failures = 0  # requests, in a row
         self.since = self.served_at = now
         self.slowed_at, self.latency = 0.0, 0.1
-        self.has_sent = self.is_leaving = False
+        self.has_sent = self.is_leaving = self.is_scouted = False
 
     @property
     def is_closed(self) -> bool:
@@ -90,7 +91,8 @@ class Host:
     def urgency(self) -> float:
         """The host with the most time left decides when a crawl ends, but none waits for ever."""
         pace = max(self.delay, self.latency / self.state.per_host, 1e-4)
-        return _HEAD_START * log2(max(self.state.queued, 1) * pace) - self.served_at
+        head_start = _HEAD_START * log2(max(self.state.queued, 1) * pace)
+        return head_start + _SCOUTING * self.is_scouted - self.served_at
 
     def gate(self, origin: str, settings: Settings) -> Gate:
         """Its origins share the strictest of their limits."""

@@ -14,6 +14,7 @@ from math import inf
 from crawler import urls
 from crawler.config import Settings
 from crawler.engine.host import Errand, Host
+from crawler.engine.scouts import Scouts
 from crawler.frontier.messages import Batch, Supply, Want
 
 _ENTRIES_IN_MEMORY = 20_000  # shared among the hosts
@@ -39,6 +40,7 @@ class Roster:
         self._changed: set[Host] = set()
         self._leaving: set[Host] = set()
         self._is_alone = True
+        self._scouts = Scouts(settings.concurrency)
 
     def touch(self, host: Host) -> None:
         """Have the next exchange look at a host, if it may need entries or be done."""
@@ -93,6 +95,7 @@ class Roster:
             elif host.is_idle and host not in reported:
                 batch.released.append(self.hosts.pop(name).state)
                 self._leaving.discard(host)
+                self._scouts.discard(host)
         if batch.is_last:
             self._changed.update(host for host in self.hosts.values() if host.has_sent)
         batch.states = [copy(host.state) for host in self._changed]
@@ -122,6 +125,7 @@ class Roster:
             self.hosts[visit.host].begun -= visit.entry.needs_line
         for state in supply.claimed:
             host = self.hosts[state.name] = Host(state, self._settings, now)
+            self._scouts.add(host)
             for errand in self.borrowing.pop(state.name, ()):
                 self.queue_errand(host, errand)
             concerned[state.name] = None
@@ -137,6 +141,7 @@ class Roster:
         for name, (queued, pages) in supply.sizes.items():
             if name in self.hosts:
                 self.hosts[name].state.queued, self.hosts[name].state.pages = queued, pages
+        concerned |= {host.state.name: None for host in self._scouts.relieve(now)}
         for host in self._to_hand_over(supply, now):
             host.is_leaving = True
             self._leaving.add(host)

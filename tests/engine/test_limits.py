@@ -119,11 +119,13 @@ def test_more_hosts_than_memory_holds_take_turns(monkeypatch, web, crawl):
     assert all(len(site.hits) == 31 and keeps_delay(0.02, site) for site in sites)
 
 
-def test_the_host_with_most_left_goes_first(web, crawl):
-    small, large = web.site(star(3, latency=0.02)), web.site(star(40, latency=0.02))
-    large.routes["/"].latency = 0
-    crawl(*(large.url(f"/{n}") for n in range(1, 40)), small.url("/1"), concurrency=1)
-    assert large.hits[5].start < small.hits[-1].start
+def test_the_host_with_most_left_goes_first_wherever_it_stands_among_the_seeds(web, crawl):
+    small, large = (
+        [web.site(star(12, latency=0.02)) for _ in range(6)],
+        web.site(star(200, latency=0.02)),
+    )
+    crawl(*small, large, concurrency=2, max_pages=110)
+    assert len(large.paths) > 45
 
 
 @pytest.mark.parametrize("status", [429, 503])
