@@ -7,7 +7,7 @@ demo: .venv/.installed
 	$(BIN)/python -m crawler demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -q -n 3
+	$(BIN)/pytest -q -n 4
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
