@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 
 _RESERVE = 0.05  # seconds for which one slot may wait for the host that has most left to do
 _SLOTS_TO_SPARE_ONE = 8
+_TYPES_BY_KIND = {Kind.OUTSIDE: None, Kind.ASSET: media.ANY_TYPE, Kind.SITEMAP: media.ANY_TYPE}
 _LONGEST_LOOK = 0.01  # seconds on one host's robots.txt rules, before the others get the loop
 
 
@@ -49,7 +50,6 @@ class Dispatcher:
         self._fetcher, self._pipeline, self._fail = fetcher, pipeline, fail
         self._gates = Gatekeeper(settings, roster, self.advance, pipeline.archives)
         self._types = media.types_to_read(settings, pipeline.parsed_types)
-        self._any_type = media.type_matcher("*")
         self.scheduler = Scheduler(
             settings.concurrency,
             per_key=settings.per_host,
@@ -204,12 +204,11 @@ class Dispatcher:
 
     def _request_for(self, host: Host, entry: Entry) -> Request:
         settings = host.gates[urls.origin_of(entry.url)].settings
-        types = {Kind.OUTSIDE: None, Kind.ASSET: self._any_type, Kind.SITEMAP: self._any_type}
         return Request(
             entry.url,
             settings.timeout,
             media.size_limit(settings.max_size, entry.url, entry.kind),
-            types.get(entry.kind, self._types),
+            _TYPES_BY_KIND.get(entry.kind, self._types),
             etag=entry.etag,
             modified=entry.modified,
         )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import re
 from collections.abc import Callable
 
 from crawler import limits, urls
@@ -13,9 +12,8 @@ from crawler.engine.roster import Roster
 from crawler.fetch.request import Request
 from crawler.models import Entry, Kind, Refusal, Reply, RobotsFile, State
 from crawler.outputs import warc
-from crawler.policy import retry, robots
+from crawler.policy import media, retry, robots
 
-_ANY_TYPE = re.compile("")
 _FAILURE_LIFETIME = 3600
 _FAILURES_KEPT = 10_000
 
@@ -32,8 +30,9 @@ class Gatekeeper:
         """If so, the entry has been put at its gate, and returns to the host when that opens."""
         origin = urls.origin_of(entry.url)
         gate = host.gates[origin]
-        if failure := self._failures.get(origin):
-            gate.failure = failure if now < failure.sent_at + _FAILURE_LIFETIME else gate.failure
+        failure = self._failures.get(origin)
+        if failure and now < failure.sent_at + _FAILURE_LIFETIME:
+            gate.failure = failure
         if host.needs_robots(gate, now):
             gate.waiting = []
             host.errands.append(Errand(f"{origin}/robots.txt", origin, host))
@@ -53,7 +52,7 @@ class Gatekeeper:
 
     def request_for(self, errand: Errand) -> Request:
         timeout = self._settings.at(errand.origin).timeout
-        return Request(errand.url, timeout, limits.ROBOTS_BYTES, _ANY_TYPE, cut=True)
+        return Request(errand.url, timeout, limits.ROBOTS_BYTES, media.ANY_TYPE, cut=True)
 
     def send(self, errand: Errand) -> None:
         """Queue it at the host that it goes to, whose limits it must keep like any request."""

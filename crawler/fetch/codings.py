@@ -7,6 +7,8 @@ from typing import Any
 import brotli
 from isal import isal_zlib
 
+from crawler.gzipped import GZIP_MAGIC
+
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
@@ -62,7 +64,7 @@ def _members(start: Callable[[], Any], magic: bytes, body: bytes, cap: int) -> t
 
 
 def _gzip(body: bytes, cap: int) -> tuple[bytes, bool]:
-    return _members(lambda: isal_zlib.decompressobj(31), b"\x1f\x8b", body, cap)
+    return _members(lambda: isal_zlib.decompressobj(31), GZIP_MAGIC, body, cap)
 
 
 def _zstd(body: bytes, cap: int) -> tuple[bytes, bool]:

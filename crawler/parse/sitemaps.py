@@ -7,9 +7,9 @@ from xml.parsers import expat
 from w3lib.encoding import html_to_unicode
 
 from crawler import limits, urls
+from crawler.gzipped import GZIP_MAGIC, peek
 from crawler.parse.parsed import Document, Parsed
 
-_GZIP_MAGIC = b"\x1f\x8b"
 _PROLOG = r"(?:\s|<\?[^>]*+>|<!--(?:(?!-->).)*+-->|<!DOCTYPE[^>\[]*+>)*+"
 _ROOTS = r"(?:\w+:)?(?:urlset|sitemapindex|rss|feed|RDF)(?=[\s>/\[])"
 _XML_START = re.compile(rf"{_PROLOG}<(?:!DOCTYPE\s+)?{_ROOTS}", re.DOTALL)
@@ -29,13 +29,7 @@ class _RefusedError(Exception):
 
 def is_sitemap(body: bytes, *, is_text: bool) -> bool:
     """XML counts whatever its declared type; a list of URLs only if it came as text or data."""
-    start = body[:4096]
-    if start.startswith(_GZIP_MAGIC):
-        try:
-            start = zlib.decompressobj(31).decompress(start, 4096)
-        except zlib.error:
-            return False
-    text = start.decode("ascii", "ignore").replace("\0", "")
+    text = peek(body).decode("ascii", "ignore").replace("\0", "")
     return bool(_XML_START.match(text) or (is_text and _TEXT_START.match(text)))
 
 
@@ -57,9 +51,9 @@ def parse(document: Document) -> Parsed:
 
 
 def _inflated(body: bytes) -> bytes:
-    if body.startswith(_GZIP_MAGIC):
+    if body.startswith(GZIP_MAGIC):
         rest, body = body, b""
-        while rest.startswith(_GZIP_MAGIC) and len(body) <= limits.SITEMAP_BYTES:
+        while rest.startswith(GZIP_MAGIC) and len(body) <= limits.SITEMAP_BYTES:
             stream = zlib.decompressobj(31)
             try:
                 body += stream.decompress(rest, limits.SITEMAP_BYTES + 1 - len(body))

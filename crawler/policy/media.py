@@ -2,14 +2,14 @@
 
 import fnmatch
 import re
-import zlib
 from collections.abc import Iterable
 
 from crawler import limits, urls
 from crawler.config import DEFAULT_MAX_SIZE, MEDIA_TYPES, Settings
+from crawler.gzipped import GZIP_MAGIC, peek
 from crawler.models import Kind
 
-GZIP_MAGIC = b"\x1f\x8b"
+ANY_TYPE = re.compile("")
 SNIFFED_BYTES = 1024
 _UNKNOWN_TYPES = (None, "unknown/unknown", "application/unknown")
 VAGUE_TYPES = (
@@ -46,12 +46,7 @@ def sniff(declared: str | None, start: bytes) -> str | None:
 
 
 def is_sitemap(start: bytes) -> bool:
-    if start.startswith(GZIP_MAGIC):
-        try:
-            start = zlib.decompressobj(31).decompress(start, 4 * SNIFFED_BYTES)
-        except zlib.error:
-            return False
-    return bool(_SITEMAP.search(start.removeprefix(b"\xef\xbb\xbf")))
+    return bool(_SITEMAP.search(peek(start).removeprefix(b"\xef\xbb\xbf")))
 
 
 def is_image(start: bytes) -> bool:

@@ -16,6 +16,7 @@ from collections.abc import Iterator
 import msgspec
 
 from crawler import limits
+from crawler.gzipped import GZIP_MAGIC
 from crawler.outputs import warc
 from crawler.parse import document, offline
 from crawler.parse.parsed import Document, Parsed
@@ -38,7 +39,7 @@ def perform(task: Task) -> Result:
 
 @contextlib.contextmanager
 def _limited(source: Document) -> Iterator[None]:
-    size = limits.SITEMAP_BYTES if source.body.startswith(b"\x1f\x8b") else len(source.body)
+    size = limits.SITEMAP_BYTES if source.body.startswith(GZIP_MAGIC) else len(source.body)
     seconds = limits.PARSE_SECONDS + limits.PARSE_SECONDS_PER_MIB * size / limits.MIB
     signal.setitimer(signal.ITIMER_PROF, seconds * (1 + len(source.shape.fields)))
     usual = resource.getrlimit(resource.RLIMIT_DATA)
