@@ -38,7 +38,7 @@ MEDIA_TYPES = {
 }
 HOST_SETTINGS = (
     "delay", "per_host", "max_pages_per_host", "robots", "robots_meta", "timeout", "retries",
-    "max_size",
+    "max_size", "render", "scroll",
 )  # fmt: skip
 DEFAULT_MAX_SIZE = 25_000_000
 
@@ -58,6 +58,7 @@ class Topic(StrEnum):
     SCOPE = "What to crawl"
     LIMITS = "Limits"
     POLITENESS = "Politeness"
+    JAVASCRIPT = "JavaScript"
     OUTPUT = "Output"
     NETWORK = "Network"
     CONFIG = "Config and profiles"
@@ -238,7 +239,8 @@ class Settings(Struct, frozen=True, dict=True):
         Duration,
         About(
             Topic.NETWORK,
-            "Give up on a request if its whole reply has not arrived after this many seconds.",
+            "Give up on a request if its whole reply has not arrived after this many seconds. The"
+            " scripts of a rendered page get as long.",
         ),
     ] = 60.0
     retries: Annotated[
@@ -320,6 +322,32 @@ class Settings(Struct, frozen=True, dict=True):
             Topic.SCOPE, "Request each link that leaves the scope once, to see whether it works."
         ),
     ] = False
+    render: Annotated[
+        Literal["auto", "always", "never"],
+        About(
+            Topic.JAVASCRIPT,
+            "Which pages to run in a browser. With `auto`, only those that are empty without"
+            " their scripts.",
+        ),
+    ] = "auto"
+    scroll: Annotated[
+        Number,
+        About(
+            Topic.JAVASCRIPT,
+            "Scroll each rendered page to its end up to this many times, to load endless lists.",
+        ),
+    ] = 0
+    browser: Annotated[
+        str | None,
+        About(
+            Topic.JAVASCRIPT,
+            "The program to render with: Chromium, Chrome or Edge.",
+            default="found on `$PATH`",
+        ),
+    ] = None
+    sandbox: Annotated[
+        bool, About(Topic.JAVASCRIPT, "Run the browser only if its sandbox can start.")
+    ] = True
     archive: Annotated[bool, About(Topic.OUTPUT, "Keep the replies in WARC files.")] = True
     fields: Annotated[
         tuple[Literal["text", "markdown"], ...],
@@ -511,6 +539,8 @@ def _check_meaning(key: str, value: Any) -> None:
         raise ValueError("expected up to 100 letters, digits, dots and dashes; for a path, set out")
     elif key == "out" and (not value or "\0" in value):
         raise ValueError("expected the path of a folder")
+    elif key == "browser" and "\0" in value:
+        raise ValueError("expected the path of a program")
     elif key == "database" and not value.startswith(("postgresql://", "postgres://")):
         raise ValueError("expected a URL like postgresql://user:password@host/database")
 

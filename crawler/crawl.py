@@ -47,6 +47,7 @@ class Crawler:
         parsers: Mapping[str, Parser] | None = None,
         refresh: bool = False,
         fresh: bool = False,
+        replay: bool = False,
         **settings: Any,
     ) -> None:
         if isinstance(seeds, CrawlInput):
@@ -61,13 +62,18 @@ class Crawler:
         extract.check(self.settings.extract)
         if refresh and fresh:
             raise ConfigError("refresh revisits a crawl and fresh removes it; choose one")
+        if replay and (refresh or fresh):
+            other = "refresh asks the sites again" if refresh else "fresh removes it"
+            raise ConfigError(f"replay works from the archive and {other}; choose one")
+        if replay and not (self.settings.out and self.settings.archive):
+            raise ConfigError("replay works from the archive; set out, and leave archive on")
         if not all(map(callable, [*(parsers or {}).values(), *filter(None, [follow])])):
             raise ConfigError("follow takes a function, and parsers a function for each media type")
         if inspect.iscoroutinefunction(follow):
             raise ConfigError("follow takes a plain function, not an async one")
         sources, self.name = given.seeds, given.name
         self.summary: Summary | None = None  # once the run has ended
-        plan = Plan(self.settings, sources, follow, parsers or {}, refresh, fresh)
+        plan = Plan(self.settings, sources, follow, parsers or {}, refresh, fresh, replay)
         self._control = Control()
         self._run = Run(plan, self._control)
         self._task: asyncio.Task[Summary] | None = None
@@ -78,7 +84,8 @@ class Crawler:
         cls, path: Source = "config.toml", profile: str | None = None, **own: Any
     ) -> Self:
         """Settings from a file, then from one of its profiles, then from the keywords."""
-        options = {k: own.pop(k) for k in ("follow", "parsers", "refresh", "fresh") if k in own}
+        names = "follow", "parsers", "refresh", "fresh", "replay"
+        options = {name: own.pop(name) for name in names if name in own}
         return cls(CrawlInput.load(Path(path), profile, own), **options)
 
     def add(self, *seeds: str) -> None:

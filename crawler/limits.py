@@ -22,6 +22,12 @@ PARSE_MEMORY = 700 * MIB
 PARSE_RESULT = 64 * MIB
 SITEMAP_BYTES = 50 * MIB
 
+RENDER_MEMORY = 700 * MIB  # of the process that runs one page
+RENDER_REQUESTS = 500  # of one page, counting those that the archive answers
+RENDER_REPEATS = 8  # of one request by one page, over the network
+RENDER_BODY = 64 * MIB  # the browser takes no larger reply
+RENDER_BYTES = 256 * MIB  # of all replies to one page
+
 ROBOTS_BYTES = 500 * 1024
 ROBOTS_WORK = 20_000_000  # rules that may fit a URL, times its length
 ROBOTS_REDIRECTS = 5

@@ -16,6 +16,7 @@ Change = Literal["new", "changed", "same", "gone"]
 Outcome = Literal["finished", "limit", "unfinished", "interrupted", "running"]
 
 HTML_TYPES = ("text/html", "application/xhtml+xml")
+REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 
 
 class Kind(IntEnum):
@@ -34,6 +35,14 @@ class Read(IntEnum):
     NOTHING = 0
     LISTED_TYPES = 1
     ANY_TYPE = 2
+
+
+class Shell(IntEnum):
+    """Whether a page is empty without its scripts."""
+
+    NO = 0
+    MAYBE = 1  # it has a script and little text
+    EMPTY = 2  # it has an empty mount node too
 
 
 class State(IntEnum):
@@ -73,6 +82,7 @@ class Fields(Struct):
     noindex: bool = False
     digest: str | None = None  # None if the body was not read
     links: list[str] = field(default_factory=list)
+    rendered: bool | None = None  # False if it needs a browser and got none
 
     @property
     def ok(self) -> bool:
@@ -135,6 +145,26 @@ class Location(Struct, array_like=True, frozen=True):
     offset: int
 
 
+class Rendering(Struct, omit_defaults=True):
+    """What is kept of a page that was rendered, or needs to be."""
+
+    shell: Shell = Shell.NO  # of the rendered page, if there is one
+    problem: str | None = None  # why it got no browser, and what to do
+    digest: str | None = None  # of what a reader sees, since its markup may differ each time
+    location: Location | None = None
+
+
+class Rendered(Struct):
+    """What came of running a page's scripts."""
+
+    html: str | None = None  # None if nothing could be read
+    moved_to: str | None = None  # its address in the end
+    has_left: bool = False  # for another document, which was not loaded
+    has_set_cookies: bool = False
+    limit: str | None = None  # why it was cut short
+    has_crashed: bool = False
+
+
 class Request(Struct):
     """A URL to fetch. One that was loaded from the frontier has its row's `id`."""
 
@@ -153,10 +183,17 @@ class Request(Struct):
     trap: str | None = None  # the pattern for which it is to be skipped
     allowed_until: float = 0.0  # by robots.txt, if that was checked ahead
     is_robots: bool = False  # its `kind` is that of the URL that needs the file
+    is_replay: bool = False  # the archive answers it, if it can
+    method: str = "GET"
+    headers: dict[str, str] = field(default_factory=dict)  # its own; names in lower case
+    body: bytes = b""
+    is_subrequest: bool = False  # a page in the browser has made it
+    is_third_party: bool = False  # so it gets no credentials, no cookies and no private address
+    is_in_flight: bool = False
 
     @property
     def is_queued(self) -> bool:
-        """It has a row in the frontier, where robots.txt and probes have none."""
+        """It has a row in the frontier, where robots.txt, probes and sub-requests have none."""
         return self.id > 0
 
     @property
@@ -189,7 +226,11 @@ class Reply(Struct):
     large_body: LargeBody | None = None  # in place of `body`, until it is loaded
     cut: bool = False  # only the start of the body was wanted
     redirect: str | None = None
-    has_cookies: bool = False
+    has_cookies: bool = False  # sent or received
+    sets_cookies: bool = False
+    has_arrived: bool = False  # the request may have reached the server
+    is_stored: bool = False  # the crawl has it already
+    location: Location | None = None  # if it was read from the archive
     head_after: float = 0.0  # seconds until the reply began
     stale_connection: bool = False  # a kept-alive one had closed; send the request again
     request_head: bytes = b""  # both heads are without secrets, for the archive
@@ -216,7 +257,8 @@ class Capture(Struct):
             truncated = "length"
         elif reply.body is None and reply.headers.get("content-length") != "0":
             truncated = None if reply.status == 304 else "unspecified"
-        return cls(reply.url, reply.sent_at, reply.request_head, reply.response_head, truncated)
+        url = reply.url.partition("#")[0]  # a route is no part of the request
+        return cls(url, reply.sent_at, reply.request_head, reply.response_head, truncated)
 
 
 class Result(Struct):
@@ -233,6 +275,20 @@ class Result(Struct):
     fingerprint: list[int] | None = None  # of an HTML page near a trap
     has_failed: bool = False  # the next run tries it again
     has_cookies: bool = False
+    location: Location | None = None  # in place of `warc`, if the archive has the reply already
+    rendering: Rendering | None = None
+    html: bytes | None = None  # as it was rendered
+    html_warc: bytes = b""
+    is_replayed: bool = False  # it was made from the page's own stored reply
+
+
+class SubReply(Struct):
+    """The reply to a sub-request, ready to be saved."""
+
+    key: str
+    records: bytes
+    is_archived: bool  # if not, the database keeps its records
+    location: Location | None = None  # once it is saved
 
 
 class Refusal(Struct):
@@ -261,6 +317,11 @@ class StoredPage(Struct):
     anchors: bytes | None
     etag: str | None
     modified: str | None
+    rendering: Rendering | None = None
+
+    @property
+    def has_rendered_copy(self) -> bool:
+        return bool(self.rendering and self.rendering.location)
 
 
 @dataclass(frozen=True)
@@ -293,12 +354,15 @@ class Summary:
     unread: dict[str, int]  # by media type
     changes: dict[str, int]
     hosts_left: list[HostLeft]
-    causes: list[str]  # if nothing was fetched, why
+    causes: list[str]  # if nothing was fetched, or pages could not be rendered, why
     kept: list[str] = dataclasses.field(default_factory=list)  # pages that are refused now, and how
     traps: list[Trap] = dataclasses.field(default_factory=list)  # the largest first
     advice: str | None = None  # if it stopped at its seeds, why, and what would go on
+    unrendered: int = 0  # pages that need a browser and got none
+    why_unrendered: str | None = None  # and what to install or set
     out: Path | None = None
-    requests: int = 0  # these two count one run only
+    requests: int = 0  # these three count one run only
+    handled: int = 0  # URLs, also from the archive
     seconds: float = 0.0
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec import field
 from selectolax.lexbor import LexborHTMLParser, LexborNode
+from w3lib.encoding import html_to_unicode
 
 from crawler.models import Change, ExtractOptions, Fields, Record, Reply
 from crawler.parse import charsets, sniff
@@ -30,11 +31,15 @@ class Page(Fields, dict=True):
     body: bytes = b""
 
     @classmethod
-    def of(cls, record: Record, headers: dict[str, str], body: bytes | None) -> Page:
+    def of(
+        cls, record: Record, headers: dict[str, str], body: bytes | None, rendered: bytes | None
+    ) -> Page:
         shared = [getattr(record, name) for name in Fields.__struct_fields__]
         page = cls(*shared)
         page.data, page.change = record.data or None, record.change or None
         page.headers, page.body, page.links = headers, body or b"", list(record.links)
+        if rendered is not None:
+            page.__dict__["_document"] = f"{record.content_type}; charset=utf-8", rendered
         for name in ("text", "markdown"):
             if isinstance(known := getattr(record, name), str):
                 page.__dict__[name] = known
@@ -42,14 +47,18 @@ class Page(Fields, dict=True):
 
     @classmethod
     def from_archive(
-        cls, record: Record, stored: tuple[str | None, bytes] | None, reply: Reply | None = None
+        cls,
+        record: Record,
+        stored: tuple[str | None, bytes] | None,
+        rendered: tuple[str, bytes] | None,
+        reply: Reply | None = None,
     ) -> Page:
         """`stored` is its Content-Type and body, and `reply` a later one that left it standing."""
         content_type, body = stored or (None, b"")
         headers = dict(reply.headers) if reply else {}
         if content_type:
             headers["content-type"] = content_type
-        return cls.of(record, headers, body)
+        return cls.of(record, headers, body, rendered[1] if rendered else None)
 
     def __repr__(self) -> str:
         return f"<Page {self.error or self.status} {self.url}>"
@@ -70,6 +79,11 @@ class Page(Fields, dict=True):
             return self.text
         return self._parse_in_worker("markdown").markdown or ""
 
+    @cached_property
+    def html(self) -> str:
+        """The markup of an HTML page, as the browser showed it if it was rendered."""
+        return html_to_unicode(*self._document, url=self.url)[1] if self.is_html else ""
+
     def css(self, selector: str) -> list[LexborNode]:
         """The matching elements, as selectolax nodes; none if this is no HTML page."""
         return self._dom.css(selector)
@@ -79,8 +93,13 @@ class Page(Fields, dict=True):
 
     @cached_property
     def _dom(self) -> LexborHTMLParser:
-        body = self.body if self._is_safe_to_parse() else b""
-        return Tree(self.url, self.headers.get("content-type"), body).dom
+        content_type, body = self._document
+        return Tree(self.url, content_type, body if self._is_safe_to_parse() else b"").dom
+
+    @cached_property
+    def _document(self) -> tuple[str | None, bytes]:
+        """The Content-Type and the bytes that its line was made from."""
+        return self.headers.get("content-type"), self.body
 
     def _is_safe_to_parse(self) -> bool:
         """Only what a worker has parsed within its limits is parsed in the user's process."""
@@ -96,8 +115,7 @@ class Page(Fields, dict=True):
             parsed = Parsed(error=self.error, detail=self.detail)
         elif self.body:
             options = ExtractOptions(fields=(name,))
-            header = self.headers.get("content-type")
-            document = Document(self.url, self.content_type, header, self.body, options)
+            document = Document(self.url, self.content_type, *self._document, options)
             parsed = on_demand.parse_fields(document)
         else:
             parsed = Parsed()

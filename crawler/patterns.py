@@ -23,6 +23,7 @@ _LONGEST_PART = 200
 _LEAST_BARREN_PAGES = 200  # on a host; fewer are cheaper to fetch than to doubt
 _STREAK = 20  # and as many again for each page of the pattern that did bring something
 _LONGEST_STREAK = 500
+_ROUTE_STREAK = 8
 
 
 class Tally(Struct):
@@ -43,9 +44,16 @@ def lies_in_trap(tallies: list[Tally], barren_on_host: int) -> bool:
     return are_tried and any(tally.is_trap(barren_on_host) for tally in tallies)
 
 
+def are_routes_barren(tally: Tally) -> bool:
+    """As where they only open folds. Each costs a rendering, so few are tried."""
+    return tally.streak >= min(_ROUTE_STREAK * (1 + tally.fruitful), _LONGEST_STREAK)
+
+
 def may_be_trap(url: str) -> bool:
-    """Only URLs with a query or a date are ever judged by their content."""
-    return "?" in url or _DATE_IN_PATH.search(url, len(urls.origin_of(url))) is not None
+    """Only routes, and URLs with a query or a date, are ever judged by their content."""
+    if "?" in url or "#" in url:
+        return True
+    return _DATE_IN_PATH.search(url, len(urls.origin_of(url))) is not None
 
 
 def patterns_of(url: str) -> list[str]:
@@ -71,6 +79,8 @@ def date_numbers(url: str) -> set[int]:
 
 def _parts(url: str) -> tuple[str, list[str]]:
     """The first folders, with <n> for numbers and * for the rest, and the parameters' names."""
+    if urls.is_route(url):
+        return f"{urls.origin_of(url)}{urls.path_of(url)[:_LONGEST_PART]}#*", []
     path, _, query = urls.target_of(url).partition("?")
     segments = _NUMBERS.sub("<n>", path.rstrip("/")).split("/")[1:]
     if len(segments) > 1 and segments[-1] != "<n>":

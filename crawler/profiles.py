@@ -23,7 +23,7 @@ BUILT_IN: dict[str, Layer] = {
     "broad": {
         "scope": "any", "concurrency": 128, "group_by": "domain", "max_pages_per_host": 100,
         "max_depth": 3, "timeout": 20.0, "retries": 1, "types": ("html", "xml"), "per_ip": 16,
-        "patience": 30.0,
+        "patience": 30.0, "render": "never",
     },
     "link-check": {"check_external": True, "assets": True, "archive": False, "timeout": 30.0},
 }  # fmt: skip

@@ -61,7 +61,7 @@ def seed_from(text: str) -> Seed | None:
         if not _BARE.match(text) or " " in text:
             return None
         text = f"https://{text}"
-    url = urls.resolve(text)
+    url = urls.resolve_page(text)
     if not url or not _AUTHORITY.fullmatch(urls.origin_of(url).partition("//")[2]):
         return None
     if "@" in text and (credentials := urls.credentials_of(text)):

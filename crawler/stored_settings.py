@@ -8,7 +8,18 @@ from crawler.config import Settings
 from crawler.errors import ConfigError
 
 # A worker's own affair; all other settings must be the same throughout a shared crawl.
-_LOCAL = ("seeds", "out", "name", "database", "proxy", "ca_file", "max_time", "patience")
+_LOCAL = (
+    "seeds",
+    "out",
+    "name",
+    "database",
+    "proxy",
+    "ca_file",
+    "max_time",
+    "patience",
+    "browser",
+    "sandbox",
+)
 
 SCOPE = ("seeds", "scope")
 PACE = ("delay", "per_host", "group_by", "hosts", "robots")

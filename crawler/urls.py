@@ -1,7 +1,7 @@
 """URLs as a browser reads them (WHATWG), and the names that limits and scopes are keyed on.
 
-Outside this module a URL is a string in one form: absolute, http(s), ASCII, with neither
-fragment nor credentials.
+Outside this module a URL is a string in one form: absolute, http(s), ASCII, and without
+credentials. It has no fragment, unless that is a route: a page of a JavaScript site, as `#/guide`.
 """
 
 import fnmatch
@@ -66,6 +66,35 @@ def resolve(link: str, base: str | None = None) -> str | None:
     return resolver(base)(link)
 
 
+def resolve_page(link: str, base: str | None = None) -> str | None:
+    """As `resolve`, but with its route."""
+    url = resolve(link, base)
+    return url + route_in(link) if url else None
+
+
+def route_in(link: str) -> str:
+    """Its fragment, if that is a route. The front page needs none, and an anchor is cut off."""
+    fragment = link.partition("#")[2].partition("#")[0].strip()
+    if not fragment.startswith(("/", "!")) or not fragment.lstrip("!/"):
+        return ""
+    route: str = URL("http://host/#" + _SURROGATES.sub("\ufffd", fragment)).hash
+    return route
+
+
+def is_route(url: str) -> bool:
+    return "#" in url
+
+
+def without_route(url: str) -> str:
+    return url.partition("#")[0]
+
+
+def without_queries(url: str) -> str:
+    """A route may have one too."""
+    address, mark, route = url.partition("#")
+    return address.partition("?")[0] + mark + route.partition("?")[0]
+
+
 def _encode_query(link: str, encoding: str) -> str:
     """A browser sends the path as UTF-8, but the query in the page's own encoding."""
     path, mark, query = link.partition("#")[0].partition("?")
@@ -119,6 +148,9 @@ def _hide_passwords(text: str) -> tuple[str, dict[str, str]]:
 
 def drop_params(url: str, names: tuple[str, ...]) -> str:
     """Among the names, SESSION_IDS stands for the known ones whose value looks like a token."""
+    if "#" in url:
+        address, mark, route = url.partition("#")
+        return drop_params(address, names) + mark + route
     drops_sessions = SESSION_IDS in names
     if drops_sessions and ";" in url:
         url = _SESSION_IN_PATH.sub("", url)
@@ -147,11 +179,23 @@ def origin_of(url: str) -> str:
 
 def target_of(url: str) -> str:
     """The path and the query."""
-    return url[url.index("/", 8) :]
+    return url[url.index("/", 8) :].partition("#")[0]
 
 
 def path_of(url: str) -> str:
     return target_of(url).partition("?")[0]
+
+
+def is_same_origin(url: str, other: str) -> bool:
+    return origin_of(url) == origin_of(other)
+
+
+def is_same_host(url: str, other: str) -> bool:
+    return host_of(origin_of(url)) == host_of(origin_of(other))
+
+
+def is_same_domain(url: str, other: str) -> bool:
+    return domain_of(origin_of(url)) == domain_of(origin_of(other))
 
 
 @lru_cache(maxsize=4096)

@@ -97,6 +97,7 @@ class VirtualWeb:
             received.error, received.detail = reply.error, "no reply came"
             return received
         received.status, received.media_type = reply.status, reply.type
+        received.response_head = reply.encode().partition(b"\r\n\r\n")[0]
         received.head_after = reply.latency
         received.headers = {name.lower(): str(value) for name, value in reply.headers.items()}
         if location := received.headers.get("location"):

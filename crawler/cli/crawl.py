@@ -78,6 +78,13 @@ Other commands, each with its own --help:
     is_flag=True,
     help="Remove the crawl's files and start over.",
 )
+@click.option(
+    "--replay",
+    cls=TopicOption,
+    topic=Topic.RERUN,
+    is_flag=True,
+    help="Parse and render the pages again from the archive, and request only what it lacks.",
+)
 @click.option("--quiet", "-q", is_flag=True, help="Print only warnings and errors.")
 @click.option("--verbose", "-v", is_flag=True, help="Print a line for each request.")
 @click.version_option(__version__, "--version", message="Mannerly %(version)s")
@@ -87,6 +94,7 @@ def crawl(
     profile: str | None,
     refresh: bool,
     fresh: bool,
+    replay: bool,
     quiet: bool,
     verbose: bool,
     **flags: Any,
@@ -117,7 +125,7 @@ def crawl(
         given = given.with_out(f"crawls/{given.name}")
     _allow_more_open_files()
 
-    crawler = Crawler(given, refresh=refresh, fresh=fresh)
+    crawler = Crawler(given, refresh=refresh, fresh=fresh, replay=replay)
     if is_found_by_name and given.has_default_name:
         refuse_clash(given.seeds, given.settings)
     opening = summary.opening(crawler.settings, file, profile)

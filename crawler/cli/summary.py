@@ -7,6 +7,7 @@ from typing import Any
 from crawler.config import Settings
 from crawler.models import Summary
 from crawler.outputs.files import PAGES
+from crawler.policy.rendering import EMPTY_SHELL
 from crawler.policy.walls import HOW_TO_ACCEPT
 from crawler.reports.plain import count
 
@@ -41,7 +42,11 @@ def opening(settings: Settings, config: Path | None, profile: str | None) -> str
 
 
 def closing(summary: Summary, settings: Settings) -> Iterator[str]:
-    if summary.outcome == "finished" and not summary.requests and not settings.database:
+    if (
+        summary.outcome == "finished"
+        and not (summary.requests or summary.handled)
+        and not settings.database
+    ):
         yield "This crawl is already finished: --refresh revisits its pages, --fresh starts over."
     else:
         requests = count(summary.requests, "request")
@@ -76,7 +81,8 @@ def figures(summary: Summary) -> Iterator[str]:
     }
     for label, counts in rows.items():
         if counts:
-            note = " (see --types)" if label == "not read" else ""
+            is_by_type = label == "not read" and list(counts) != [EMPTY_SHELL]
+            note = " (see --types)" if is_by_type else ""
             yield f"  {label:<9} {', '.join(f'{name}: {n:,}' for name, n in counts.items())}{note}"
     left = [f"{h.host}, {count(h.waiting, 'URL')} waiting: {h.reason}" for h in summary.hosts_left]
     traps = [f"{t.pattern}: {count(t.skipped, 'URL')}, such as {t.example}" for t in summary.traps]
@@ -89,5 +95,8 @@ def figures(summary: Summary) -> Iterator[str]:
         yield "To fetch the URLs in these traps after all, pass --no-skip-traps."
     if summary.kept:
         yield f"The kept pages have their earlier records; {HOW_TO_ACCEPT}."
+    if summary.unrendered:
+        pages = count(summary.unrendered, "page")
+        yield f"{pages} may need a browser for JavaScript, but {summary.why_unrendered}."
     if summary.advice:
         yield summary.advice

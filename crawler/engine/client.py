@@ -15,6 +15,7 @@ from crawler.engine.host import Host
 from crawler.engine.hosts import ActiveHosts
 from crawler.engine.memory import Memory, Reservation
 from crawler.engine.outages import Outages
+from crawler.engine.replies import StoredReplies
 from crawler.engine.robots import RobotsCache
 from crawler.engine.slots import Slots
 from crawler.engine.store import Store
@@ -50,12 +51,15 @@ class Client:
         self._hosts, self._fetcher, self._leases = hosts, fetcher, store.frontier.leases
         self._listed_types = media.types_to_read(settings, parsed_types)
         self.robots = RobotsCache(self.fetch, store, committer, memory)
+        self.stored = StoredReplies(store, committer, settings)
         self.slots = Slots(settings, hosts.now)
         self.budget = PageBudget(settings.max_pages)
         self.requests = 0
         self._outages = Outages(self._probe, store, hosts)
         self._walls = Walls(self._probe, store, self.budget)
         self._probe_memory = Memory()  # so that a probe never waits for the replies that it judges
+        self.subrequest_memory = Memory()  # nor a sub-request for the pages that need it
+        self._in_browser = memory.in_browser
 
     async def fetch(self, request: Request, room: Reservation) -> Reply | Refusal:
         """The reply of the last try. Its body is counted in `room`."""
@@ -63,6 +67,8 @@ class Client:
         try:
             if request.trap:
                 return await self._refuse(host, Refusal(request, "trap", request.trap), room)
+            if request.is_queued and (stored := await self._from_archive(host, request, room)):
+                return stored
             if not request.is_robots and (refusal := await self.robots.check(host, request)):
                 return await self._refuse(host, refusal, room)
             reply = await self._send_with_retries(host, request, room)
@@ -90,6 +96,23 @@ class Client:
             self.slots.update(self._hosts.by_name[name])
         self.slots.priorities.add(claimed)
         self.slots.pass_boost_on()
+
+    async def _from_archive(self, host: Host, request: Request, room: Reservation) -> Reply | None:
+        found = await self.stored.find_for(request)
+        if not found:
+            return None
+        await self._in_browser.wait_for_room()
+        await self.budget.wait(request)
+        self.budget.take(request)
+        reply = None
+        try:
+            reply = await self.stored.read(found, request.url, room)
+        finally:
+            if reply:
+                host.mark_started(request)
+            else:
+                self.budget.give_back(request)
+        return reply
 
     async def _probe(self, url: str, read: Read) -> Reply | None:
         """One try, whose reply is not stored. None if robots.txt stands against it."""
@@ -120,6 +143,8 @@ class Client:
         reply = await self._send_in_slot(host, request, room, tries)
         successes = host.pace.successes
         while (wait := retry.wait_before_retry(reply, tries, retries)) is not None:
+            if not retry.may_repeat(request.method, reply):
+                break
             failure = replace(reply, body=None)
             del reply
             await self._step_back(host, request, room, wait)
@@ -133,7 +158,7 @@ class Client:
             if await self._outages.wait_out(host, request, reply):
                 return None
             await self._take_line(host, request, room)
-        if retry.has_failed(reply) and not request.is_robots:
+        if retry.has_failed(reply) and request.is_queued:
             if host.is_closed:
                 self._leave_queued(request)
             # A URL that has failed before, or that fails among good ones, says little of its host.
@@ -152,17 +177,21 @@ class Client:
         self, host: Host, request: Request, room: Reservation, tries: int
     ) -> Reply:
         """One try. A slot may be given back unused, and then it waits for another."""
-        origin, is_retry = urls.origin_of(request.url), tries > 1
+        origin = urls.origin_of(request.url)
+        goes_first = tries > 1 or request.is_subrequest  # ahead of its host's next URL
         while True:
+            if request.is_queued:
+                await self._in_browser.wait_for_room()
             await self.budget.wait(request)
             answer = await self._fetcher.look_up(origin)  # DNS happens outside any slot
             async with self.slots.take(
-                host, self._shared_address(origin, answer), is_retry=is_retry
+                host, self._shared_address(origin, answer), goes_first=goes_first
             ):
                 if host.pace.is_off_limits and not request.is_queued:
                     self.slots.scheduler.skipped()
                     return Reply(request.url, self._hosts.now(), 0, 429, None, host.pace.detail)
-                if not self.budget.take(request):
+                is_held_back = request.is_queued and self._in_browser.is_exceeded
+                if is_held_back or not self.budget.take(request):
                     self.slots.scheduler.skipped()
                     continue
                 reply = await self._send(host, request, answer)
@@ -170,7 +199,7 @@ class Client:
                     self._observe(host, request, reply, tries)
                     await _load_body(reply, room)
                     return reply
-            is_retry = True  # which keeps its place, though it uses up no retry
+            goes_first = True  # which keeps its place, though it uses up no retry
             await self._step_back(host, request, room, 0)
 
     def _shared_address(self, origin: str, answer: Answer | None) -> str | None:
@@ -199,11 +228,14 @@ class Client:
             host.mark_started(request)
         settings = host.settings_for(urls.origin_of(request.url))
         http = HttpRequest.of(request, settings, self._listed_types)
+        request.is_in_flight = True
         try:
             reply = await self._fetcher.send(http, answer, may_send, on_sent)
         except NotYet:
             self.slots.scheduler.skipped()
             return None
+        finally:
+            request.is_in_flight = False
         if reply.status and (error := retry.error_of(reply.status)):
             reply.error, reply.detail = error, f"HTTP {reply.status}"
         log.debug("%s %s", reply.error or reply.status, reply.url)
@@ -244,7 +276,8 @@ class Client:
     async def _refuse(self, host: Host, refusal: Refusal, room: Reservation) -> Reply | Refusal:
         request = refusal.request
         if request.kind is not Kind.SEED:
-            host.mark_started(request)
+            if request.is_queued:
+                host.mark_started(request)
             return refusal
         await self._take_line(host, request, room)  # a seed gets one, whatever becomes of it
         return reply_for_seed(refusal, self._hosts.now())

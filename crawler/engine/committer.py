@@ -11,9 +11,9 @@ from crawler.engine.hosts import ActiveHosts
 from crawler.engine.store import Store, rest_after
 from crawler.frontier.database import CHUNK
 from crawler.frontier.frontier import LINKS_PER_TRANSACTION, Batch, Saved
-from crawler.models import Refusal, Result, RobotsFile
+from crawler.models import Refusal, Result, RobotsFile, SubReply
 
-Item = Result | Refusal | RobotsFile
+Item = Result | Refusal | RobotsFile | SubReply
 
 _QUICK_LINKS = 10_000  # a batch with more is saved in a thread
 
@@ -84,6 +84,8 @@ class Committer:
                 links += len(item.record.links) + len(item.link_info.assets)
             elif isinstance(item, Refusal):
                 batch.refusals.append(item)
+            elif isinstance(item, SubReply):
+                batch.subreplies.append(item)
             else:
                 batch.robots.append(item)
         return batch, waiters, links

@@ -7,7 +7,7 @@ import contextlib
 from collections import deque
 
 from crawler.engine.memory import Reservation
-from crawler.models import Reply, StoredPage
+from crawler.models import Reply, Result, StoredPage
 from crawler.outputs.crawl_files import CrawlFiles
 from crawler.page import Page
 
@@ -61,24 +61,28 @@ class OutputQueue:
         return url in self.finished or any(queued == url for queued, _, _ in self._pages)
 
     async def deliver(
-        self, stored: StoredPage, reply: Reply, room: Reservation, files: CrawlFiles
+        self, stored: StoredPage, result: Result, reply: Reply, room: Reservation, files: CrawlFiles
     ) -> None:
         """Returns once the user's loop is done with the page, so a slow loop slows the crawl."""
-        if stored.record.digest and not reply.has_body_of(stored.record):
-            room.release()
-            await room.hold_body(stored.record.size or 0)
-        await self.put(stored, reply, files).wait()
+        record = stored.record
+        is_new = reply.has_body_of(record) and stored.rendering is result.rendering
+        if is_new:
+            page = Page.of(record, reply.headers, reply.body, result.html)
+        else:  # an earlier page stands
+            if record.digest:
+                room.release()
+                await room.hold_body(record.size or 0)
+            page = Page.from_archive(
+                record, files.body_of(stored), files.rendered_of(stored), reply
+            )
+        await self.put(page).wait()
 
-    def put(self, stored: StoredPage, reply: Reply | None, files: CrawlFiles) -> asyncio.Event:
+    def put(self, page: Page) -> asyncio.Event:
         done = asyncio.Event()
         if self._is_closed:
             done.set()
         else:
-            if reply and reply.has_body_of(stored.record):
-                page = Page.of(stored.record, reply.headers, reply.body)
-            else:
-                page = Page.from_archive(stored.record, files.body_of(stored), reply)
-            self._pages.append((stored.record.url, page, done))
+            self._pages.append((page.url, page, done))
             self._has_page.set()
         return done
 

@@ -52,7 +52,7 @@ class Handlers:
 
     async def _add_links(self, parser: Parser, result: Result, reply: Reply) -> None:
         record = result.record
-        found = parser(Page.of(record, reply.headers, reply.body))
+        found = parser(Page.of(record, reply.headers, reply.body, result.html))
         if inspect.isawaitable(found):
             found = await found
         links = [found] if isinstance(found, str) else found or ()

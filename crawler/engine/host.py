@@ -7,7 +7,7 @@ import contextlib
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from msgspec.structs import replace
 
@@ -21,6 +21,8 @@ from crawler.policy.pace import Pace
 
 if TYPE_CHECKING:
     from crawler.engine.hosts import ActiveHosts
+
+_ROUTES_AT_ONCE = 4  # they wait for no slot, and would all start before any is found barren
 
 
 class Host:
@@ -45,6 +47,7 @@ class Host:
         self._changed = asyncio.Event()
         self._checks: list[str] = []  # what each waits for; they hold back new visits
         self._held: set[asyncio.Future[Wake]] = set()  # visits that wait for other replies
+        self._in_browser: set[asyncio.Task[Any]] = set()  # visits that need other hosts to end
         self.pace = stored.pace
 
     async def __aenter__(self) -> Self:
@@ -111,13 +114,27 @@ class Host:
             self._held.remove(woken)
 
     @contextlib.contextmanager
-    def being_checked(self, waits_for: str) -> Iterator[None]:
+    def waiting_for(self, waits_for: str) -> Iterator[None]:
         self._checks.append(waits_for)
         try:
             yield
         finally:
             self._checks.remove(waits_for)
             self._changed.set()
+
+    @contextlib.contextmanager
+    def rendering(self) -> Iterator[None]:
+        visit = asyncio.current_task()
+        assert visit
+        self._in_browser.add(visit)
+        try:
+            yield
+        finally:
+            self._in_browser.remove(visit)
+
+    def cancel_rendering(self) -> None:
+        for visit in self._in_browser:
+            visit.cancel()
 
     def end_fetch(self) -> None:
         self.fetches -= 1
@@ -242,6 +259,8 @@ class Host:
         if (self.pace.may_be_down or self.waits_for) and self._visits:
             return None  # the URLs that have failed settle that before more are spent on it
         for origin, queue in self._prefetched.items():
+            if urls.is_route(queue[0].url) and len(self._visits) >= _ROUTES_AT_ONCE:
+                continue
             if origin not in self._next_up and (not queue[0].is_new or self._has_room()):
                 request = queue.popleft()
                 if not queue:

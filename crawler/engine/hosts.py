@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import random
 from heapq import nsmallest
 from itertools import islice
 
@@ -19,6 +20,7 @@ _USUAL_HOSTS = 3_000
 _MOST_HOSTS = 10_000  # while the usual number cannot keep the slots busy
 _STAY = 60  # seconds after which a host makes room for one that waits
 _LOOKED_AT = 100  # hosts in one round, for those that have stayed so long
+_MUTUAL_WAIT = (2, 10)  # seconds
 _POLL = 0.2  # seconds between looks at what other workers have done
 
 
@@ -35,6 +37,7 @@ class ActiveHosts:
         self._wanted: dict[str, asyncio.Event] = {}
         self._changed = asyncio.Event()
         self._round_began = 0.0
+        self._yields_at: float | None = None
 
     @property
     def is_idle(self) -> bool:
@@ -100,6 +103,7 @@ class ActiveHosts:
                 host.cancel_waiting(only_new=True)
         for host in self._to_hand_over(grant):
             host.close()
+        self._break_deadlock(grant.recalled)
         claimed = [Host(stored, self) for stored in grant.claimed]
         for host in claimed:
             self.by_name[host.name] = host
@@ -125,6 +129,17 @@ class ActiveHosts:
 
     def paces(self) -> dict[str, Pace]:
         return self._released | {name: host.pace for name, host in self.by_name.items()}
+
+    def _break_deadlock(self, recalled: list[str]) -> None:
+        """Two workers' pages may each need a host that the other holds. Chance picks who yields."""
+        if not (recalled and self._wanted):
+            self._yields_at = None
+        elif self._yields_at is None:
+            self._yields_at = self.now() + random.uniform(*_MUTUAL_WAIT)
+        elif self.now() > self._yields_at:
+            self._yields_at = None
+            for name in self.by_name.keys() & recalled:
+                self.by_name[name].cancel_rendering()
 
     def _to_hand_over(self, grant: Grant) -> list[Host]:
         staying = (host for host in reversed(self.by_name.values()) if not host.is_closed)

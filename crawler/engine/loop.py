@@ -9,8 +9,9 @@ import asyncio
 import contextlib
 from asyncio import TaskGroup
 from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from crawler.engine.browsers import LazyBrowser
 from crawler.engine.client import Client
 from crawler.engine.committer import Committer
 from crawler.engine.control import Control
@@ -19,6 +20,7 @@ from crawler.engine.host import Host
 from crawler.engine.hosts import ActiveHosts
 from crawler.engine.memory import Memory, Reservation
 from crawler.engine.parsing import Parsing
+from crawler.engine.rendering import Renderer
 from crawler.engine.store import Store
 from crawler.errors import DisconnectedError, first_of
 from crawler.frontier.leases import Grant
@@ -32,21 +34,30 @@ _GRACE = 0.8  # seconds that requests in flight get to be saved, once the crawl 
 _POLL = 0.2  # seconds between looks at the lease
 
 
+class Tools(NamedTuple):
+    """What a run keeps through a lost connection to the database."""
+
+    fetcher: Fetcher
+    pool: Pool
+    browser: LazyBrowser
+
+
 class Engine:
     """It lasts as long as one connection to the database."""
 
-    def __init__(
-        self, store: Store, fetcher: Fetcher, pool: Pool, handlers: Handlers, control: Control
-    ) -> None:
+    def __init__(self, store: Store, tools: Tools, handlers: Handlers, control: Control) -> None:
         self.store, self.frontier = store, store.frontier
         self.handlers, self.control = handlers, control
         self.memory = Memory()
         self.hosts = ActiveHosts(store)
         self.committer = Committer(store, self.hosts, control)
         self.client = Client(
-            store, self.hosts, self.committer, self.memory, fetcher, handlers.types
+            store, self.hosts, self.committer, self.memory, tools.fetcher, handlers.types
         )
-        self.parsing = Parsing(self.hosts.settings, pool)
+        self.parsing = Parsing(self.hosts.settings, tools.pool)
+        self.renderer = Renderer(
+            tools.browser, tools.fetcher, self.client, self.parsing, self.frontier.admission
+        )
         self.was_stopped = self.is_out_of_time = False
 
     async def run(self) -> None:
@@ -104,12 +115,13 @@ class Engine:
                 await self.committer.commit(reply)
                 return
             result = await self.parsing.parse(request, reply, room)  # in a subprocess
+            await self.renderer.render(host, result, reply, room)  # if it is empty without scripts
             await self.handlers.run(result, reply)  # the user's parsers
             saved = await self.committer.commit(result)  # with its links, in the next group commit
             self.client.mark_saved(host, request)
             page = saved.pages.get(request.id)  # none if it is asked once more, with a cookie
             if page and self.control.output.is_read:
-                await self.control.output.deliver(page, reply, room, self.frontier.files)
+                await self.control.output.deliver(page, result, reply, room, self.frontier.files)
 
     async def renew_leases(self) -> tuple[Grant, list[Host]]:
         """Give back the hosts that are done, and get new ones and our share of the limits."""

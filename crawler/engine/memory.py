@@ -11,7 +11,7 @@ from typing import Self
 
 from crawler import limits
 
-_SHARE = 32 * limits.MIB  # for each of the three kinds below
+_SHARE = 32 * limits.MIB  # for each of the four kinds below
 _LEAST_PER_REPLY = 128 * 1024  # so that at most 256 replies are under way, however small
 
 
@@ -22,6 +22,9 @@ class Memory:
         self.small_bodies = _ByteLimit(_SHARE)
         self.large_bodies = _ByteLimit(_SHARE)
         self.large_results = _ByteLimit(_SHARE)
+        # A reply that waits for room holds a slot, and a page in the browser needs slots to end.
+        # So such pages count apart, and hold back new requests before those take a slot.
+        self.in_browser = _ByteLimit(_SHARE)
 
     @property
     def is_full(self) -> bool:
@@ -53,6 +56,18 @@ class Reservation:
         """Its size is not known until it is made, so there is one at a time."""
         await self._hold(self._memory.large_results, _SHARE)
 
+    def wait_for_browser(self, size: int) -> None:
+        self.release()
+        self._memory.in_browser.take_at_once(size)
+        self._held.append((self._memory.in_browser, size))
+
+    async def leave_browser(self, size: int) -> None:
+        in_browser, held = self._held.pop()
+        try:
+            await self.hold_body(size)
+        finally:
+            in_browser.release(held)
+
     def resize(self, size: int) -> None:
         """For the body and what was made of it. That is in memory already, so this never waits."""
         limit, held = self._held[0]
@@ -80,6 +95,17 @@ class _ByteLimit:
     @property
     def has_waiters(self) -> bool:
         return bool(self._waiters)
+
+    @property
+    def is_exceeded(self) -> bool:
+        return self._used > self._limit
+
+    async def wait_for_room(self) -> None:
+        if self.is_exceeded:
+            await self.acquire(0)
+
+    def take_at_once(self, size: int) -> None:
+        self._used += size
 
     async def acquire(self, size: int) -> None:
         if not self._waiters and self._fits(size):

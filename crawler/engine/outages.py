@@ -84,7 +84,7 @@ class Outages:
             return True
 
         has_answered = history.answered_at > 0
-        with host.being_checked("the host to come back (--patience)"):
+        with host.waiting_for("the host to come back (--patience)"):
             failed_probes = await self._probe_until(is_up, has_answered=has_answered)
         if failed_probes is None:
             detail = f"it stopped answering, for longer than patience allows: {failure.detail}"
@@ -95,7 +95,7 @@ class Outages:
 
     async def _wait_for_network(self, host: Host) -> bool:
         outages = self._network_outages
-        with host.being_checked("the network to come back (--patience)"):
+        with host.waiting_for("the network to come back (--patience)"):
             async with self._network_check:
                 if len(self._silent) >= _SEVERAL and not self._is_network_lost:
                     await self._check_network()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+
 from crawler.config import Settings
 from crawler.engine.memory import Reservation
 from crawler.errors import CrawlError
@@ -11,7 +13,7 @@ from crawler.parse import bugs, records
 from crawler.parse.parsed import Document, Parsed
 from crawler.policy import retry, robots
 from crawler.workers.pool import Pool
-from crawler.workers.tasks import Task
+from crawler.workers.tasks import Task, TaskResult
 
 _USUAL_RESULT = 256 * 1024  # beside three times the body; a larger one must wait for room
 _BYTES_PER_LINK = 400  # by the time it is saved
@@ -26,7 +28,7 @@ class Parsing:
     async def parse(self, request: Request, reply: Reply, room: Reservation) -> Result:
         result = records.begin(request, reply, self._options)
         result.has_failed = retry.has_failed(reply)
-        if self._archives and reply.status:
+        if self._archives and reply.status and not reply.is_stored:
             result.capture = Capture.of(reply)
         try:
             parsed = await self._parse_body(result, reply, room)
@@ -38,6 +40,25 @@ class Parsing:
         room.resize(_size_of(result, reply))
         return result
 
+    async def parse_rendered(
+        self, result: Result, reply: Reply, html: bytes, room: Reservation
+    ) -> None:
+        """Replace what was made of the server's bytes. Their noindex and nofollow still hold."""
+        record, content_type = result.record, f"{reply.media_type}; charset=utf-8"
+        noindex, nofollow = record.noindex, result.link_info.nofollow
+        document = Document(
+            reply.url, reply.media_type, content_type, html, self._options, True, self._agent, True
+        )
+        done = await self._submit(document, None, room)
+        records.fill(result, reply, done.parsed, self._options, self._agent)
+        record.noindex |= noindex
+        result.link_info.nofollow |= nofollow
+        result.html, result.etag, result.modified = html, None, None
+        if self._archives:
+            arguments = reply.url, content_type, html
+            result.html_warc = await asyncio.to_thread(warc.rendered_record, *arguments)
+        room.resize(_size_of(result, reply) + len(html) + len(result.html_warc))
+
     async def _parse_body(self, result: Result, reply: Reply, room: Reservation) -> Parsed:
         if reply.body is None or reply.status == 304:
             if result.capture:
@@ -47,13 +68,19 @@ class Parsing:
             reply.url, reply.media_type, reply.headers.get("content-type"), reply.body,
             self._options, result.record.ok, self._agent,
         )  # fmt: skip
-        most = _USUAL_RESULT + 3 * len(reply.body)
-        done = await self._pool.submit(Task(document, result.capture, result_limit=most))
-        if done.is_oversized:
-            await room.hold_large_result()
-            done = await self._pool.submit(Task(document, result.capture))
+        done = await self._submit(document, result.capture, room)
         result.record.digest, result.warc = done.digest, done.warc
         return done.parsed
+
+    async def _submit(
+        self, document: Document, capture: Capture | None, room: Reservation
+    ) -> TaskResult:
+        most = _USUAL_RESULT + 3 * len(document.body)
+        done = await self._pool.submit(Task(document, capture, result_limit=most))
+        if done.is_oversized:
+            await room.hold_large_result()
+            done = await self._pool.submit(Task(document, capture))
+        return done
 
 
 def _size_of(result: Result, reply: Reply) -> int:

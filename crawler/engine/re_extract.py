@@ -41,8 +41,8 @@ async def re_extract(frontier: Frontier, pool: Pool, check_stop: Callable[[], No
     def tasks() -> Iterator[tuple[StoredPage, Task | None]]:
         for page in frontier.reader.all_pages():
             has_body = page.record.digest and 200 <= (page.record.status or 0) < 300
-            stored = frontier.files.body_of(page) if has_body else None
-            yield page, task_for(page.record, *stored, options) if stored else None
+            stored = frontier.files.document_of(page) if has_body else None
+            yield page, task_for(page, *stored, options) if stored else None
 
     frontier.set_extract_options(None)  # until all pages have the new ones
     done: list[tuple[StoredPage, StoredPage]] = []

@@ -41,6 +41,8 @@ class RobotsCache:
             if settings.sitemaps:
                 await self._rules_of(host, origin, request.kind)  # for the sitemaps that it names
             return None
+        if request.is_replay and (line := await self._forbade(host, origin, request)):
+            return Refusal(request, "robots", line)
         if request.allowed_until < self._now():
             known = await self._rules_of(host, origin, request.kind)
             if isinstance(known, Failure):
@@ -60,6 +62,13 @@ class RobotsCache:
         for download in downloads:
             download.cancel()
         return downloads
+
+    async def _forbade(self, host: Host, origin: str, request: Request) -> str | None:
+        """By stored rules of any age, so that a replay does not ask only to be refused again."""
+        known = self._known.get(origin) or await self._load(host, origin)
+        return (
+            known.rules.forbids(urls.target_of(request.url)) if isinstance(known, Rules) else None
+        )
 
     async def _rules_of(self, host: Host, origin: str, kind: Kind) -> Rules | Failure:
         while True:

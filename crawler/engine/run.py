@@ -7,13 +7,14 @@ import contextlib
 import dataclasses
 import logging
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
+from crawler.browser.process import NoBrowserError
 from crawler.config import Settings
 from crawler.engine import re_extract
+from crawler.engine.browsers import LazyBrowser
 from crawler.engine.control import Control
 from crawler.engine.handlers import Handlers, Parser
-from crawler.engine.loop import Engine
+from crawler.engine.loop import Engine, Tools
 from crawler.engine.store import Store
 from crawler.errors import ConfigError, DisconnectedError, StorageError
 from crawler.frontier import opening, recovery
@@ -23,16 +24,15 @@ from crawler.frontier.summary import settle_outcome, summarize
 from crawler.models import Outcome, Summary
 from crawler.outputs.crawl_files import CrawlFiles
 from crawler.outputs.folder import Folder
+from crawler.page import Page
 from crawler.paths import user_path
+from crawler.policy import rendering
 from crawler.policy.access import Access
 from crawler.policy.admission import Admission, Follow
 from crawler.policy.pace import Pace
 from crawler.seeds import Seeds
 from crawler.stored_settings import check_agreement, describe
 from crawler.workers.pool import Pool
-
-if TYPE_CHECKING:
-    from crawler.fetch.fetcher import Fetcher
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +51,7 @@ class Plan:
     parsers: Mapping[str, Parser]
     refresh: bool
     fresh: bool
+    replay: bool
 
 
 class Run:
@@ -60,7 +61,7 @@ class Run:
         self.access = Access(plan.settings, self._admission.scope)
         self.handlers = Handlers(plan.settings, plan.parsers)
         self.engine: Engine | None = None
-        self._requests = 0
+        self._requests = self._handled = 0
         self._worker: int | None = None  # set once this run has joined the crawl
         self._waits: dict[str, Pace] = {}  # to carry into the next database that is opened
 
@@ -78,6 +79,11 @@ class Run:
 
             fetcher = Fetcher(settings, self.access)
             stack.push_async_callback(fetcher.close)
+            browser = LazyBrowser(settings)
+            stack.push_async_callback(browser.close)
+            if rendering.is_ever_always(settings):
+                await _require(browser)
+            tools = Tools(fetcher, pool, browser)
             folder = None
             if settings.out:
                 folder = stack.enter_context(contextlib.closing(Folder(user_path(settings.out))))
@@ -85,20 +91,22 @@ class Run:
             try:
                 if self._plan.fresh and folder and not settings.database:
                     self._waits = opening.clear_folder(folder, settings)
-                summary = await self._stay_connected(folder, fetcher, pool)
+                summary = await self._stay_connected(folder, tools)
             except OSError as error:
                 if folder and str(error.filename).startswith(str(folder.path)):
                     raise StorageError(f"cannot use {error.filename}: {error.strerror}") from error
                 raise
-        return dataclasses.replace(summary, requests=self._requests, seconds=clock() - began)
+        return dataclasses.replace(
+            summary, requests=self._requests, handled=self._handled, seconds=clock() - began
+        )
 
-    async def _stay_connected(self, folder: Folder | None, fetcher: Fetcher, pool: Pool) -> Summary:
+    async def _stay_connected(self, folder: Folder | None, tools: Tools) -> Summary:
         """A worker that loses the database or its lease drops all it holds, and joins anew."""
         clock, give_up_at = asyncio.get_running_loop().time, 0.0
         while True:
             self.engine = None
             try:
-                return await self._connect_and_crawl(folder, fetcher, pool)
+                return await self._connect_and_crawl(folder, tools)
             except DisconnectedError as error:
                 if self.engine:
                     log.warning("%s; joining the crawl again", error)
@@ -112,15 +120,13 @@ class Run:
                     raise
                 await asyncio.sleep(1)
 
-    async def _connect_and_crawl(
-        self, folder: Folder | None, fetcher: Fetcher, pool: Pool
-    ) -> Summary:
+    async def _connect_and_crawl(self, folder: Folder | None, tools: Tools) -> Summary:
         leases = await asyncio.to_thread(opening.open_leases, self._settings, folder)
         files = CrawlFiles(folder, tracks_delivery=self._control.output.is_read)
         frontier = Frontier(leases, self._admission, files)
         with contextlib.closing(Store(frontier)) as store:
             try:
-                outcome = await self._crawl(store, fetcher, pool)
+                outcome = await self._crawl(store, tools)
             finally:
                 if frontier.is_broken:
                     recovery.roll_back_files(frontier)
@@ -129,30 +135,32 @@ class Run:
             out = folder.path if folder else None
             return await store.call(summarize, frontier.reader, outcome, out)
 
-    async def _crawl(self, store: Store, fetcher: Fetcher, pool: Pool) -> Outcome:
+    async def _crawl(self, store: Store, tools: Tools) -> Outcome:
         frontier, output = store.frontier, self._control.output
         try:
-            if await store.call(self._set_up, frontier):
-                await re_extract.re_extract(frontier, pool, self._check_stop)
+            if await store.call(self._set_up, frontier, tools.browser):
+                await re_extract.re_extract(frontier, tools.pool, self._check_stop)
         except _StoppedError:
             await store.call(frontier.leases.leave, {})
             return "interrupted"
         if output.is_read:
             for page in await store.call(recovery.undelivered_pages, frontier):
                 if not output.holds(page.record.url):
-                    output.put(page, None, frontier.files)
+                    body, rendered = frontier.files.body_of(page), frontier.files.rendered_of(page)
+                    output.put(Page.from_archive(page.record, body, rendered))
 
-        engine = self.engine = Engine(store, fetcher, pool, self.handlers, self._control)
+        engine = self.engine = Engine(store, tools, self.handlers, self._control)
         try:
             await engine.run()
         finally:
             self._requests += engine.client.requests
+            self._handled += engine.committer.results_saved
         if engine.was_stopped and not engine.is_out_of_time:
             return "interrupted"
         max_pages = self._settings.max_pages
         return await store.call(settle_outcome, frontier.reader, max_pages, engine.is_out_of_time)
 
-    def _set_up(self, frontier: Frontier) -> bool:
+    def _set_up(self, frontier: Frontier, browser: LazyBrowser) -> bool:
         """Says whether the stored pages must be parsed again."""
         plan, leases, options = self._plan, frontier.leases, self._settings.extract_options
         digest, with_credentials = plan.seeds.survey()
@@ -168,8 +176,9 @@ class Run:
                 if is_first and plan.fresh and frontier.db.shared:
                     self._waits = setup.start_over()
                 elif not is_first:
-                    if plan.fresh and not is_rejoining:
-                        raise ConfigError("--fresh: other workers are running; stop them first")
+                    if (plan.fresh or plan.replay) and not is_rejoining:
+                        flag = "--fresh" if plan.fresh else "--replay"
+                        raise ConfigError(f"{flag}: other workers are running; stop them first")
                     check_agreement(described, frontier.reader.note("settings", dict) or {})
                 must_re_extract = is_first and re_extract.is_needed(frontier, options)
             except ConfigError:
@@ -178,7 +187,12 @@ class Run:
             setup.begin(self._waits, plan.seeds.file_id)
             recovery.open_files(frontier)
             if is_first:
-                setup.update_crawl((seed.url for seed in plan.seeds), is_refresh=plan.refresh)
+                setup.update_crawl(
+                    (seed.url for seed in plan.seeds),
+                    is_refresh=plan.refresh,
+                    is_replay=plan.replay,
+                    has_browser=lambda: browser.is_installed,
+                )
                 if not must_re_extract:
                     frontier.set_extract_options(options)
             else:
@@ -190,3 +204,10 @@ class Run:
     def _check_stop(self) -> None:
         if self._control.is_stopping:
             raise _StoppedError
+
+
+async def _require(browser: LazyBrowser) -> None:
+    try:
+        await browser.get()
+    except NoBrowserError as error:
+        raise ConfigError(f'render is "always", but {error}') from None

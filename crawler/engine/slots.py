@@ -13,7 +13,7 @@ from scheduler import Scheduler
 
 _RESERVE = 0.05  # seconds for which one slot may wait for the host that has most left to do
 _SLOTS_TO_SPARE_ONE = 8
-_RETRY_PRIORITY = 0.001  # ahead of its host's next URL, but not of other hosts
+_FIRST = 0.001  # ahead of its host's next URL, but not of other hosts
 
 
 class Slots:
@@ -35,11 +35,13 @@ class Slots:
         self.priorities = Priorities[Host](settings.concurrency)
 
     @contextlib.asynccontextmanager
-    async def take(self, host: Host, address: str | None, *, is_retry: bool) -> AsyncIterator[None]:
+    async def take(
+        self, host: Host, address: str | None, *, goes_first: bool
+    ) -> AsyncIterator[None]:
         """Inside, call the scheduler's `started` or `skipped`."""
         self._users[host] += 1
         self.update(host)
-        priority = _RETRY_PRIORITY if is_retry else 0
+        priority = _FIRST if goes_first else 0
         try:
             async with self.scheduler.slot(host.name, priority=priority, group=address):
                 yield

@@ -68,7 +68,7 @@ class Walls:
                 return True
         async with history.checking:
             if held.since > history.passed_check_at and not host.is_closed:
-                with host.being_checked("probes, which tell whether it refuses every page"):
+                with host.waiting_for("probes, which tell whether it refuses every page"):
                     await self._check(host, history, request, held.sign)
         return held.since <= history.passed_check_at
 

@@ -15,10 +15,8 @@ from crawler.errors import StorageError
 from crawler.fetch import codings
 from crawler.fetch.request import HttpRequest
 from crawler.gzipped import CorruptError
-from crawler.models import Reply
+from crawler.models import REDIRECT_STATUSES, Reply
 from crawler.parse import sniff
-
-REDIRECTS = (301, 302, 303, 307, 308)
 
 _SHORT_BODY = 64 * 1024  # reading one that is not wanted costs less than a new connection
 
@@ -27,7 +25,7 @@ async def read(
     response: aiohttp.ClientResponse, request: HttpRequest, reply: Reply, folder: Path | None
 ) -> None:
     """Sets the reply's `body` or `large_body`, if the body is wanted."""
-    if response.status in REDIRECTS and "location" in reply.headers:
+    if response.status in REDIRECT_STATUSES and "location" in reply.headers:
         await _drain_redirect(response, reply)
         return
     raw = await _read_start_if_wanted(response, request, reply)

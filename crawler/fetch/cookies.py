@@ -1,10 +1,11 @@
 """Cookies as a browser keeps them (RFC 6265bis), in memory only.
 
-Names and values are opaque, and go back exactly as they came. SameSite is not looked at, since
-every request is a GET that counts as a navigation.
+Names and values are opaque, and go back exactly as they came. SameSite is not looked at, since a
+page's requests to other sites get no cookies at all.
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import inf
 
@@ -27,6 +28,7 @@ class Cookie:
     path: str
     secure: bool
     expires: float  # seconds since 1970; infinite for a session cookie
+    http_only: bool = False
 
     @property
     def key(self) -> tuple[str, str, bool, str]:
@@ -54,6 +56,16 @@ class CookieJar:
         cookie = parse(set_cookie, url, now)
         if cookie and (url.startswith("https:") or not self._shadows_secure(cookie, url, now)):
             self.add(cookie, now)
+
+    def receive_from_script(self, url: str, set_cookie: str, now: float) -> None:
+        cookie = parse(set_cookie, url, now)
+        if cookie and not any(old.http_only and old.name == cookie.name for old in self._of(url)):
+            self.receive(url, set_cookie, now)
+
+    def seen_by_scripts(self, url: str, now: float) -> list[Cookie]:
+        host, is_secure = urls.address_of(urls.origin_of(url))[0], url.startswith("https:")
+        visible = (each for each in self._of(url) if each.expires > now and not each.http_only)
+        return [cookie for cookie in visible if cookie.matches(host, cookie.path, is_secure)]
 
     def add(self, cookie: Cookie, now: float) -> None:
         """It replaces one with the same key. One that has expired only removes that."""
@@ -99,8 +111,11 @@ class CookieJar:
             and old.expires > now
             and (_domain_matches(old.domain, new.domain) or _domain_matches(new.domain, old.domain))
             and _path_matches(new.path, old.path)
-            for old in self._domains.get(urls.domain_of(urls.origin_of(url)), {}).values()
+            for old in self._of(url)
         )
+
+    def _of(self, url: str) -> Iterable[Cookie]:
+        return self._domains.get(urls.domain_of(urls.origin_of(url)), {}).values()
 
 
 def parse(set_cookie: str, url: str, now: float) -> Cookie | None:
@@ -138,7 +153,8 @@ def parse(set_cookie: str, url: str, now: float) -> Cookie | None:
         return None
     if prefixed.startswith("__host-") and (domain or attributes.get("path") != "/"):
         return None
-    return Cookie(name, value, domain or host, not domain, path, secure, _expiry(attributes, now))
+    expires, http_only = _expiry(attributes, now), "httponly" in attributes
+    return Cookie(name, value, domain or host, not domain, path, secure, expires, http_only)
 
 
 def _attributes(parts: list[str]) -> dict[str, str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import re
 import time
 from collections.abc import Callable
 from functools import lru_cache
@@ -22,23 +21,22 @@ from crawler.fetch.dns import Answer, Resolver
 from crawler.fetch.proxies import Proxies
 from crawler.fetch.request import HttpRequest, NotYet
 from crawler.gzipped import CorruptError
-from crawler.models import Reply
-from crawler.parse import bugs
+from crawler.models import REDIRECT_STATUSES, Reply
+from crawler.parse import bugs, sniff
 from crawler.paths import user_path
 from crawler.policy.access import Access, is_private
 
 _ARCHIVED_REQUEST_HEADERS = (
     "Host", "User-Agent", "Accept", "Accept-Encoding", "If-None-Match", "If-Modified-Since",
 )  # fmt: skip
-_MEDIA_TYPE = re.compile(r"\s*([\w.+-]{1,100}/[\w.+-]{1,100})", re.ASCII)
 
 
 class Fetcher:
     def __init__(self, settings: Settings, access: Access) -> None:
-        self._access = access
+        self.access = access
         self._folder = user_path(settings.out) if settings.out else None
         self._proxies = Proxies(settings.proxy)
-        self._cookies = CookieJar()
+        self.cookies = CookieJar()
         self._idle = session.IdleConnections(settings.concurrency)
         self._resolver = Resolver()
         self._name_to_look_up = lru_cache(maxsize=4096)(self._find_name)
@@ -84,10 +82,11 @@ class Fetcher:
             reply.sent_at, began = time.time(), time.monotonic()
             on_sent()
 
+        def may_be_private() -> bool:
+            return self.access.may_be_private(origin, is_third_party=request.is_third_party)
+
         origin = urls.origin_of(request.url)
-        wire = session.Wire(
-            lambda: self._access.may_be_private(origin), may_send, sent, self._idle, answer
-        )
+        wire = session.Wire(may_be_private, may_send, sent, self._idle, answer)
         session.wire.set(wire)
         try:
             async with asyncio.timeout(request.timeout):
@@ -109,6 +108,7 @@ class Fetcher:
                 bugs.report(error, reply, "the request", request.url)
         finally:
             transport = wire.transport
+            reply.has_arrived = transport is not None
             self._idle.put(wire)
             wire.cut()
         reply.elapsed = time.monotonic() - began
@@ -130,32 +130,49 @@ class Fetcher:
     async def _exchange(
         self, request: HttpRequest, origin: str, wire: session.Wire, reply: Reply
     ) -> None:
-        url = _verbatim(request.url)
+        url = _verbatim(urls.without_route(request.url))
         if proxy := self._proxies.for_origin(origin):
             if _is_private_by_name(origin) and not wire.may_be_private():
                 raise failures.PrivateAddressError(urls.host_of(origin))
             wire.may_be_private = lambda: True  # the only connection is to the user's proxy
-        own_headers = self._access.headers_for(origin)
-        headers = self._headers(request, own_headers)
-        client = self._unpooled if request.url in self._stale_urls else self._session
-        async with client.get(url, headers=headers, proxy=proxy, allow_redirects=False) as response:
+        elif request.is_third_party and not wire.may_be_private():
+            _refuse_private(origin, wire.answer)  # a kept-alive connection would pass the guard by
+        own_headers = {} if request.is_third_party else self.access.headers_for(origin)
+        # A POST must not meet a stale connection, since it could not be sent again.
+        needs_new_connection = request.method == "POST" or request.url in self._stale_urls
+        client = self._unpooled if needs_new_connection else self._session
+        async with client.request(
+            request.method,
+            url,
+            headers=self._headers(request, own_headers),
+            data=request.body or None,
+            skip_auto_headers=["Content-Type"] if request.method != "GET" else None,
+            proxy=proxy,
+            allow_redirects=False,
+        ) as response:
             if proxy and response.status == 407:
                 reply.error, reply.detail = "proxy", "the proxy answered 407"
                 return
             if sum(map(len, chain(*response.raw_headers))) > limits.ALL_HEADER_BYTES:
                 reply.error, reply.detail = failures.BAD_HEADERS
                 return
-            _read_head(response, reply, own_headers)
+            _read_head(response, reply, own_headers | request.headers)
             reply.head_after = time.time() - reply.sent_at
-            for set_cookie in response.headers.getall("Set-Cookie", ()):
-                self._cookies.receive(request.url, set_cookie, time.time())
+            if not request.is_third_party:
+                for set_cookie in response.headers.getall("Set-Cookie", ()):
+                    self.cookies.receive(request.url, set_cookie, time.time())
             await body.read(response, request, reply, self._folder)
 
     def _headers(self, request: HttpRequest, own: dict[str, str]) -> dict[str, str]:
         spelled = {name.lower(): name for name in own}  # as the user wrote them
-        headers = {spelled.get("accept", "Accept"): request.accept} | own
+        headers = {spelled.get("accept", "Accept"): request.accept}
+        for name, value in request.headers.items():
+            headers[spelled.get(name, name.title())] = value
+        headers |= own
         name = spelled.get("cookie", "Cookie")
-        if cookies := self._cookies.header_for(request.url, time.time(), own.get(name, "")):
+        if not request.is_third_party and (
+            cookies := self.cookies.header_for(request.url, time.time(), headers.get(name, ""))
+        ):
             headers[name] = cookies
         validators = {"If-None-Match": request.etag, "If-Modified-Since": request.modified}
         return headers | {name: value for name, value in validators.items() if value}
@@ -167,6 +184,13 @@ def _verbatim(url: str) -> URL:
         scheme, _, authority = urls.origin_of(url).partition("://")
         return URL.build(scheme=scheme, authority=authority, path=urls.target_of(url), encoded=True)
     return URL(url, encoded=True)
+
+
+def _refuse_private(origin: str, answer: Answer | None) -> None:
+    addresses = [each for _, each in answer.addresses] if answer else [urls.address_of(origin)[0]]
+    for address in addresses:
+        if urls.is_ip_address(address.partition("%")[0]) and is_private(address):
+            raise failures.PrivateAddressError(address)
 
 
 def _is_private_by_name(origin: str) -> bool:
@@ -182,9 +206,9 @@ def _read_head(response: aiohttp.ClientResponse, reply: Reply, own: dict[str, st
     for raw_name, raw_value in response.raw_headers:
         name = raw_name.decode("latin-1").lower()
         if name == "set-cookie":
-            reply.has_cookies = True
+            reply.has_cookies = reply.sets_cookies = True
             continue
-        if name == "location" and response.status in body.REDIRECTS and name not in headers:
+        if name == "location" and response.status in REDIRECT_STATUSES and name not in headers:
             target = quote(raw_value, safe=bytes(range(0x20, 0x7F)))
             reply.redirect = urls.resolve(target, reply.url)
             if b"@" in raw_value and reply.redirect:  # it may repeat a password
@@ -193,8 +217,7 @@ def _read_head(response: aiohttp.ClientResponse, reply: Reply, own: dict[str, st
         headers[name] = f"{headers[name]}\n{value}" if name in headers else value
         lines.append(raw_name + b": " + raw_value)
     reply.response_head = b"\r\n".join(lines)
-    declared = _MEDIA_TYPE.match(headers.get("content-type", "").rpartition("\n")[2])
-    reply.media_type = declared[1].lower() if declared else None
+    reply.media_type = sniff.declared_type(headers.get("content-type", ""))
     length = headers.get("content-length", "").strip()
     if length.isdecimal() and len(length) < 19:  # aiohttp's own reading raises on a very long one
         reply.declared_size = int(length)
@@ -203,7 +226,7 @@ def _read_head(response: aiohttp.ClientResponse, reply: Reply, own: dict[str, st
     reply.has_cookies |= "Cookie" in sent
     shown = (n for n in _ARCHIVED_REQUEST_HEADERS if n in sent and n.lower() not in secret)
     request_lines = [
-        f"GET {urls.target_of(reply.url)} HTTP/1.1",
+        f"{response.method} {urls.target_of(reply.url)} HTTP/1.1",
         *(f"{n}: {sent[n]}" for n in shown),
     ]
     reply.request_head = "\r\n".join(request_lines).encode()

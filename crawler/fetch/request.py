@@ -1,7 +1,7 @@
 """What the engine asks of the fetcher. Importing this does not load aiohttp."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from crawler import limits
@@ -20,6 +20,10 @@ class HttpRequest:
     etag: str | None = None
     modified: str | None = None
     accept: str = "*/*"
+    method: str = "GET"
+    headers: dict[str, str] = field(default_factory=dict)
+    body: bytes = b""
+    is_third_party: bool = False
 
     @classmethod
     def of(cls, request: Request, settings: Settings, listed_types: re.Pattern[str]) -> Self:
@@ -41,6 +45,10 @@ class HttpRequest:
             etag=request.etag,
             modified=request.modified,
             accept=media.accept_header(url, kind),
+            method=request.method,
+            headers=request.headers,
+            body=request.body,
+            is_third_party=request.is_third_party,
         )
 
 

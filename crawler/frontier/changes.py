@@ -13,14 +13,23 @@ import msgspec
 from msgspec.structs import astuple
 
 from crawler.frontier.reader import ROW_COLUMNS, Reader
-from crawler.models import State, StoredPage
+from crawler.models import Location, State, StoredPage
 from crawler.policy import transitions
 from crawler.policy.outcome import tallies
 from crawler.policy.revisit import Update
 from crawler.policy.transitions import Link, Row, request_key
 
 _QUEUE_COUNTS = {State.REVISIT: "revisit", State.RETRY: "retry", State.WAITING: "waiting"}
-_PAGE_COLUMNS = ("record", "link_info", "warc", "warc_offset", "anchors", "etag", "modified")
+_PAGE_COLUMNS = (
+    "record",
+    "link_info",
+    "warc",
+    "warc_offset",
+    "anchors",
+    "etag",
+    "modified",
+    "rendering",
+)
 _encode = msgspec.json.Encoder().encode
 
 
@@ -96,10 +105,11 @@ class Changes:
         self.has_replaced_lines = True
         self._counts.subtract(tallies(old))
         self._counts.update(tallies(new))
-        if old.location and old.record.digest and old.record.digest != new.record.digest:
+        location, digest = _version_of(old)
+        if location and digest and digest != _version_of(new)[1]:
             self._db.rows(
                 "INSERT INTO captures VALUES (?, ?, ?, ?)",
-                *(request_key(old.record.url), old.record.fetched_at, *astuple(old.location)),
+                *(request_key(old.record.url), old.record.fetched_at, *astuple(location)),
             )
 
     @property
@@ -145,6 +155,13 @@ class Changes:
             self._queued[row.host] += step
 
 
+def _version_of(page: StoredPage) -> tuple[Location | None, str | None]:
+    """Where its content is, and its digest."""
+    if page.rendering and page.rendering.location:
+        return page.rendering.location, page.rendering.digest
+    return page.location, page.record.digest
+
+
 def _row_values(row: Row) -> tuple[Any, ...]:
     values: tuple[Any, ...] = msgspec.to_builtins(row)  # the drivers are slow with enums
     return values
@@ -154,5 +171,5 @@ def _page_values(page: StoredPage) -> tuple[Any, ...]:
     file, offset = astuple(page.location) if page.location else (None, None)
     return (
         _encode(page.record), _encode(page.link_info), file, offset, page.anchors, page.etag,
-        page.modified, page.row_id,
+        page.modified, _encode(page.rendering) if page.rendering else None, page.row_id,
     )  # fmt: skip

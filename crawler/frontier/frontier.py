@@ -13,16 +13,25 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from crawler.frontier import traps
+from crawler.frontier import subrequests, traps
 from crawler.frontier.changes import Changes
 from crawler.frontier.database import write_note
 from crawler.frontier.leases import Leases
 from crawler.frontier.reader import Reader
 from crawler.frontier.schema import LINKS_DUE, TRAPPED
 from crawler.frontier.scope_seeds import ScopeSeeds
-from crawler.models import ExtractOptions, Kind, Refusal, Request, Result, RobotsFile, StoredPage
+from crawler.models import (
+    ExtractOptions,
+    Kind,
+    Refusal,
+    Request,
+    Result,
+    RobotsFile,
+    StoredPage,
+    SubReply,
+)
 from crawler.outputs.crawl_files import CrawlFiles
-from crawler.policy import revisit, transitions, walls
+from crawler.policy import rendering, revisit, transitions, walls
 from crawler.policy.admission import Admission
 from crawler.policy.links import LinkJudge
 from crawler.policy.redirects import LoopCheck
@@ -39,6 +48,7 @@ class Batch:
     results: list[Result] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
     robots: list[RobotsFile] = field(default_factory=list)
+    subreplies: list[SubReply] = field(default_factory=list)
     added: list[str] = field(default_factory=list)  # seeds, from the user's program
     delivered: list[str] = field(default_factory=list)  # pages that this program is done with
 
@@ -99,6 +109,7 @@ class Frontier:
         for file in batch.robots:
             links += self.links.of_robots(file.origin, file.sitemaps)
         self.files.archive_all([file.warc for file in batch.robots])
+        subrequests.archive(self.files, batch.subreplies)
 
         refusals = {request_key(refusal.request.url): refusal for refusal in batch.refusals}
         again = [request_key(url) for url in ask_again]
@@ -115,6 +126,7 @@ class Frontier:
             changes.add_links(links)
             findings.write()
             self._save_robots(batch.robots)
+            subrequests.write(self.db, batch.subreplies)
             self.files.note_deliveries([each.row.url for each in updates], batch.delivered)
 
         hosts = changes.hosts | self.follow_due_links()
@@ -208,6 +220,7 @@ class Frontier:
         old_pages = [self.reader.page(row) if row.has_line else None for row, _ in accepted]
         for (row, result), old in zip(accepted, old_pages, strict=True):
             walls.keep_if_refused(row, old, result)
+            rendering.keep_if_worse(old, result)
         locations = self.files.archive_results([result for _, result in accepted], old_pages)
         updates = []
         for (row, result), old, location in zip(accepted, old_pages, locations, strict=True):

@@ -11,6 +11,7 @@ _OLD_TABLES = ("urls", "hosts", "roots", "counts", "notes")
 _NEW_TABLES = (
     "requests",
     "captures",
+    "subrequests",
     "hosts",
     "scope_seeds",
     "counts",
@@ -22,12 +23,12 @@ _NEW_TABLES = (
 # Kind 4, an outside link, had the role of a page. A line's JSON tells whether its body was read.
 _COPY_REQUESTS = """
 INSERT INTO requests (id, key, url, host, state, kind, roles, depth, hops, referrer, veto, cause,
-    detail, redirect, unread, links_due, is_ok, goes_last)
+    detail, redirect, unread, links_due, is_ok, goes_last, is_replay)
 SELECT id, {key}, url, host, state, kind, 1 << CASE kind WHEN 4 THEN 2 ELSE kind END, depth, hops,
     referrer, CASE WHEN reason IN ('nofollow', 'trap') THEN reason END, reason, detail, redirect,
     (SELECT CASE WHEN {link_info} LIKE ? THEN 0 ELSE 1 END FROM pages
         WHERE request = old.id AND {record} LIKE ?),
-    0, (SELECT count(*) FROM pages WHERE request = old.id AND {record} LIKE ?), 0
+    0, (SELECT count(*) FROM pages WHERE request = old.id AND {record} LIKE ?), 0, 0
 FROM {old}urls old"""
 _ONLY_TESTED = '%"only_tested":true%'
 _OK = '%,"status":2__,"error":null,%'
@@ -55,7 +56,8 @@ FROM {old}notes WHERE name NOT IN ('judged', 'seeds')"""
 def in_place(db: Database) -> None:
     db.rows("ALTER TABLE pages RENAME COLUMN url TO request")
     db.rows("ALTER TABLE pages RENAME COLUMN leads TO link_info")
-    db.rows(f"ALTER TABLE pages ADD COLUMN items {db.dialect.bytes}")
+    for column in ("items", "rendering"):
+        db.rows(f"ALTER TABLE pages ADD COLUMN {column} {db.dialect.bytes}")
     for table in _OLD_TABLES:
         db.rows(f"ALTER TABLE {table} RENAME TO old_{table}")
     _copy(db, "old_", temporary=False)
@@ -69,7 +71,8 @@ def in_place(db: Database) -> None:
 def into_temporary_tables(db: Database, stored_in: str) -> None:
     db.rows(
         "CREATE TEMPORARY VIEW pages AS SELECT id, url AS request, warc, warc_offset, etag,"
-        f" modified, leads AS link_info, record, anchors, NULL AS items FROM {stored_in}.pages"
+        f" modified, leads AS link_info, record, anchors, NULL AS items, NULL AS rendering"
+        f" FROM {stored_in}.pages"
     )
     _copy(db, f"{stored_in}.", temporary=True)
 

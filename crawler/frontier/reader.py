@@ -9,7 +9,17 @@ import msgspec
 
 from crawler.frontier.database import CHUNK, Database, chunks
 from crawler.frontier.schema import IS_OK, QUEUED
-from crawler.models import Kind, LinkInfo, Location, Record, Request, RobotsFile, State, StoredPage
+from crawler.models import (
+    Kind,
+    LinkInfo,
+    Location,
+    Record,
+    Rendering,
+    Request,
+    RobotsFile,
+    State,
+    StoredPage,
+)
 from crawler.policy.pace import STORED, Pace
 from crawler.policy.transitions import Row, request_key
 
@@ -20,6 +30,7 @@ ROW_COLUMNS = Row.__struct_fields__
 _ROW = ", ".join(ROW_COLUMNS)
 _PAGES_AT_ONCE = 50
 _decode_record = msgspec.json.Decoder(Record).decode
+_decode_rendering = msgspec.json.Decoder(Rendering).decode
 _decode_link_info = msgspec.json.Decoder(LinkInfo).decode
 
 
@@ -79,6 +90,7 @@ class Reader:
             row.id: Request(
                 row.url, host, row.kind, row.read, row.id, row.state, row.depth,
                 urls.get(row.referrer), goes_last=row.goes_last > 0 and not row.has_line,
+                is_replay=bool(row.is_replay),
             )
             for row in rows
         }  # fmt: skip
@@ -119,17 +131,20 @@ class Reader:
 
     def all_pages(self) -> Iterator[StoredPage]:
         """In crawl order, a few at a time."""
-        last = 0
-        while chunk := self._pages(f"id > ? ORDER BY id LIMIT {_PAGES_AT_ONCE}", last):
-            last = chunk[-1][0]
-            yield from (page for _, page in chunk)
+        return self._scan_pages("id > ?")
+
+    def pages_with_rendering(self) -> Iterator[StoredPage]:
+        """Those that were rendered, or need to be."""
+        return self._scan_pages("rendering IS NOT NULL AND id > ?")
 
     def all_lines(self) -> Iterator[bytes]:
         last = 0
         sql = f"SELECT id, record FROM pages WHERE id > ? ORDER BY id LIMIT {_PAGES_AT_ONCE}"
         while chunk := self.db.rows(sql, last):
             last = chunk[-1][0]
-            yield from (line for _, line in chunk)
+            for _, line in chunk:
+                is_old = b'"rendered":' not in line
+                yield msgspec.json.encode(_decode_record(line)) if is_old else line
 
     def warc_files(self) -> list[str]:
         sql = "SELECT DISTINCT warc FROM pages WHERE warc IS NOT NULL"
@@ -166,14 +181,22 @@ class Reader:
             for name, queued, pages, *pace in self.db.rows(sql, *values)
         ]
 
+    def _scan_pages(self, condition: str) -> Iterator[StoredPage]:
+        last = 0
+        while chunk := self._pages(f"{condition} ORDER BY id LIMIT {_PAGES_AT_ONCE}", last):
+            last = chunk[-1][0]
+            yield from (page for _, page in chunk)
+
     def _pages(self, condition: str, *values: Any) -> list[tuple[int, StoredPage]]:
         columns = "id, request, record, link_info, warc, warc_offset, anchors, etag, modified"
+        columns += ", rendering"
         found = self.db.rows(f"SELECT {columns} FROM pages WHERE {condition}", *values)
         pages = []
-        for number, row_id, record, link_info, warc, offset, *rest in found:
+        for number, row_id, record, link_info, warc, offset, *rest, rendering in found:
             location = Location(warc, offset) if warc else None
             page = StoredPage(
                 row_id, _decode_record(record), _decode_link_info(link_info), location, *rest
             )
+            page.rendering = _decode_rendering(rendering) if rendering else None
             pages.append((number, page))
         return pages

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import logging
+from collections.abc import Iterator
 
 from crawler.errors import CrawlError
 from crawler.frontier.database import chunks, write_note
@@ -48,10 +49,18 @@ def repair_archive(frontier: Frontier, *, check_all: bool) -> None:
     for file, ranges in found.items():
         stored = frontier.db.rows("SELECT request, warc_offset FROM pages WHERE warc = ?", file)
         lost = [row_id for row_id, offset in stored if any(offset in each for each in ranges)]
+        lost += _lost_renderings(frontier, file, ranges)
         fetch_again(frontier, lost)
-        log.warning("%s is damaged or missing; pages to fetch again: %d", file, len(lost))
+        log.warning("%s is damaged or missing; pages to fetch again: %d", file, len(set(lost)))
     with frontier.transaction():
         archive.repair(found)
+
+
+def _lost_renderings(frontier: Frontier, file: str, ranges: list[range]) -> Iterator[int]:
+    for page in frontier.reader.pages_with_rendering():
+        at = page.rendering.location if page.rendering else None
+        if at and at.file == file and any(at.offset in each for each in ranges):
+            yield page.row_id
 
 
 def undelivered_pages(frontier: Frontier) -> list[StoredPage]:
@@ -60,7 +69,7 @@ def undelivered_pages(frontier: Frontier) -> list[StoredPage]:
     for url in frontier.files.checkpoint.undelivered:
         row = frontier.reader.row(url)
         if row and not row.state.is_queued and (page := frontier.reader.page(row)):
-            if page.record.digest and not frontier.files.body_of(page):
+            if page.record.digest and not frontier.files.document_of(page):
                 lost.append(row.id)
             else:
                 pages.append(page)

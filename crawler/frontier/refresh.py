@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from crawler.frontier.database import chunks, write_note
 from crawler.frontier.frontier import Frontier
+from crawler.frontier.subrequests import FRESH_SINCE
 from crawler.models import State
 from crawler.policy import transitions
 from crawler.policy.revisit import NEWS
@@ -57,4 +58,5 @@ def _plan(frontier: Frontier, *, is_sequel: bool) -> None:
             write_note(db, "refresh began", now)
         write_note(db, "refresh plan", (behind, keeps_news))
         write_note(db, "refresh", "starting")
+        write_note(db, FRESH_SINCE, now)
         db.rows("UPDATE robots SET fetched_at = 0")

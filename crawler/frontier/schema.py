@@ -21,16 +21,21 @@ TABLES = {
         state INTEGER NOT NULL, kind INTEGER NOT NULL, roles INTEGER NOT NULL,
         depth INTEGER NOT NULL, hops INTEGER NOT NULL, referrer BIGINT, veto TEXT, cause TEXT,
         detail TEXT, redirect TEXT, unread INTEGER, links_due INTEGER NOT NULL,
-        is_ok INTEGER NOT NULL, goes_last INTEGER NOT NULL, payload {bytes}""",
+        is_ok INTEGER NOT NULL, goes_last INTEGER NOT NULL, is_replay INTEGER NOT NULL,
+        payload {bytes}""",
     # `record` is the line, as JSON. `items` is for what a page yields, and commits with it.
     "pages": """
         id {id}, request BIGINT NOT NULL UNIQUE, warc TEXT, warc_offset BIGINT, etag TEXT,
         modified TEXT, link_info {bytes} NOT NULL, record {bytes} NOT NULL, anchors {bytes},
-        items {bytes}""",
+        items {bytes}, rendering {bytes}""",
     # Where the archive holds a reply that is no page's present one, such as an earlier version.
     "captures": """
         key {key} NOT NULL, fetched_at TEXT NOT NULL, warc TEXT NOT NULL,
         warc_offset BIGINT NOT NULL""",
+    # The replies to pages' own requests: in the archive, or here while the archive is off.
+    "subrequests": """
+        key {key} NOT NULL, saved_at FLOAT NOT NULL, warc TEXT, warc_offset BIGINT,
+        records {bytes}""",
     "hosts": """
         id {id}, name TEXT NOT NULL UNIQUE, queued BIGINT NOT NULL, pages BIGINT NOT NULL,
         delay FLOAT NOT NULL DEFAULT 0, per_host BIGINT NOT NULL DEFAULT 1,
@@ -64,6 +69,7 @@ CREATE INDEX requests_links_due ON requests (id) WHERE {LINKS_DUE};
 CREATE INDEX requests_ok ON requests (host{{then_id}}) WHERE {IS_OK};
 CREATE INDEX requests_trapped ON requests (detail{{then_id}}) WHERE {TRAPPED};
 CREATE INDEX captures_by_key ON captures (key);
+CREATE INDEX subrequests_by_key ON subrequests (key);
 CREATE INDEX hosts_active ON hosts (owner, last_start, id) WHERE {ACTIVE};
 CREATE INDEX hosts_set_aside ON hosts (id) WHERE set_aside IS NOT NULL;
 CREATE INDEX hosts_wanted ON hosts (owner) WHERE wanted_by IS NOT NULL

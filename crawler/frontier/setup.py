@@ -15,8 +15,9 @@ from crawler.frontier import recovery, refresh
 from crawler.frontier.database import chunks, write_note
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.schema import PUT_OFF, TABLES
+from crawler.models import StoredPage
 from crawler.outputs.files import warc_files
-from crawler.policy import media, transitions
+from crawler.policy import media, rendering, transitions
 from crawler.policy.pace import Pace
 from crawler.policy.robots import Robots
 from crawler.policy.transitions import Row
@@ -47,7 +48,14 @@ class Setup:
             write_note(self._db, "outcome", "interrupted")
             write_note(self._db, "seed file", seed_file_id or "")
 
-    def update_crawl(self, seeds: Iterable[str], *, is_refresh: bool) -> None:
+    def update_crawl(
+        self,
+        seeds: Iterable[str],
+        *,
+        is_refresh: bool,
+        is_replay: bool,
+        has_browser: Callable[[], bool],
+    ) -> None:
         """For the first worker of a run."""
         frontier, changed = self._frontier, self._changed_settings()
         is_new = not self._reader.select("id > 0 LIMIT 1")
@@ -65,6 +73,10 @@ class Setup:
         refresh.start_if_due(frontier, self._check_stop, is_asked_for=is_refresh)
         for rows in self._scan(PUT_OFF):
             frontier.judge_again(rows, transitions.queued_again)
+        if is_replay:
+            self._replay(page for page in self._reader.all_pages() if page.record.digest)
+        elif not is_new:
+            self._render_anew(changed, has_browser)
         with frontier.transaction():
             self._db.rows(
                 "UPDATE hosts SET set_aside = NULL, detail = NULL, failed_urls = 0"
@@ -102,6 +114,24 @@ class Setup:
             settings, pages = frontier.admission.settings, self._reader.all_pages()
             wanted = [page.row_id for page in pages if media.would_read(settings, page.record)]
             recovery.fetch_again(frontier, wanted)
+
+    def _render_anew(self, changed: set[str], has_browser: Callable[[], bool]) -> None:
+        settings, counts = self._frontier.admission.settings, self._reader.counts()
+        has_errors = any(name.startswith("error:render-") for name in counts)
+        if changed & {"render", "hosts"} and rendering.is_ever_always(settings):
+            pages = self._reader.all_pages()
+        elif "unrendered" in counts or changed & {"scroll", "hosts"} or (changed and has_errors):
+            pages = self._reader.pages_with_rendering()
+        else:
+            return
+        if has_browser():
+            self._replay(page for page in pages if rendering.is_due(page, settings, changed))
+
+    def _replay(self, pages: Iterable[StoredPage]) -> None:
+        for row_ids in chunks(page.row_id for page in pages):
+            self._check_stop()
+            rows = self._reader.rows_by_id(row_ids).values()
+            self._frontier.judge_again(rows, transitions.replayed)
 
     def _carry_waits_over(self, rows: list[Row]) -> None:
         """To the names under which they wait now, if group_by has changed."""

@@ -1,13 +1,16 @@
 """Where a crawl stands, from its counts. Quick however large the crawl."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from crawler.frontier import subrequests
 from crawler.frontier.database import write_note
 from crawler.frontier.reader import Reader
 from crawler.frontier.schema import PUT_OFF, TRAPPED
-from crawler.models import HostLeft, Outcome, Summary, Trap
+from crawler.models import HostLeft, Kind, Outcome, StoredPage, Summary, Trap
+from crawler.policy import rendering
 from crawler.policy.advice import ROWS_LOOKED_AT, advice_for
 from crawler.policy.outcome import outcome_of, summary_of
 from crawler.policy.pace import AT_MAX_PAGES, NO_NETWORK
@@ -25,6 +28,10 @@ def settle_outcome(reader: Reader, max_pages: int | None, out_of_time: bool) -> 
     sql = f"SELECT DISTINCT set_aside FROM hosts WHERE {_SET_ASIDE} AND {matters}"
     set_aside = {code for (code,) in reader.db.rows(sql, NO_NETWORK)}
     outcome = outcome_of(reader.counts(), set_aside, max_pages, out_of_time)
+    if outcome == "finished" and _has_only_shells(reader):
+        outcome = "unfinished"
+    if outcome == "finished":
+        subrequests.drop_unarchived(reader.db)
     write_note(reader.db, "outcome", outcome)
     if reader.note("refresh", str) and not out_of_time:
         write_note(reader.db, "refresh", "unfinished" if outcome == "unfinished" else "ended")
@@ -38,13 +45,40 @@ def summarize(reader: Reader, outcome: Outcome, out: Path | None) -> Summary:
     if counts.get(f"skipped:{NO_ROBOTS}"):
         sql = f"SELECT host, count(*), min(detail) FROM requests WHERE {PUT_OFF} AND cause = ?"
         left += reader.db.rows(f"{sql} GROUP BY host", NO_ROBOTS)
-    failures = [] if counts.get("fetched") else islice(reader.all_pages(), 200)
+    failures: Iterable[StoredPage] = []
+    if not counts.get("fetched"):
+        failures = islice(reader.all_pages(), 200)
+    elif any(name.startswith("error:render-") for name in counts):
+        failed = (page for page in reader.pages_with_rendering() if page.record.error)
+        failures = islice(failed, _MOST_NAMED)
     summary = summary_of(outcome, counts, [HostLeft(*row) for row in left], failures)
+    if summary.unrendered:
+        renderings = (page.rendering for page in reader.pages_with_rendering())
+        problem = next((each.problem for each in renderings if each and each.problem), None)
+        summary = replace(summary, why_unrendered=problem)
     advice = None
     if summary.skipped and outcome == "finished":
         first_rows = reader.select(f"id > 0 ORDER BY id LIMIT {ROWS_LOOKED_AT}")
         advice = advice_for(first_rows, reader.note("settings", dict) or {})
     return replace(summary, kept=_kept_pages(reader), traps=_traps(reader), advice=advice, out=out)
+
+
+def _has_only_shells(reader: Reader) -> bool:
+    """Unless the user has chosen to render none."""
+    if not reader.counts().get(f"unread:{rendering.EMPTY_SHELL}"):
+        return False
+    for page in reader.all_pages():
+        if page.rendering and page.rendering.problem == rendering.NEVER:
+            return False
+        is_read = rendering.has_html(page.record) and not page.record.redirect
+        if is_read and not rendering.is_unread(page) and _is_page(reader, page):
+            return False
+    return True
+
+
+def _is_page(reader: Reader, page: StoredPage) -> bool:
+    """Many JavaScript sites answer every path with their shell, even that of an icon."""
+    return reader.rows_by_id([page.row_id])[page.row_id].kind <= Kind.PAGE
 
 
 def _kept_pages(reader: Reader) -> list[str]:

@@ -11,7 +11,14 @@ from crawler import urls
 from crawler.frontier.database import Database, chunks
 from crawler.models import Kind, Record, Request, Result
 from crawler.parse.fingerprint import hash_of
-from crawler.patterns import Tally, lies_in_trap, may_be_trap, name_of, patterns_of
+from crawler.patterns import (
+    Tally,
+    are_routes_barren,
+    lies_in_trap,
+    may_be_trap,
+    name_of,
+    patterns_of,
+)
 from crawler.policy.transitions import Row
 
 # Facts about a host, stored among its content.
@@ -126,7 +133,11 @@ def trapped(db: Database, hosts: dict[str, str]) -> set[str]:
     found = set()
     for url in suspects:
         own = [tallies.get(name, Tally()) for name in patterns_of(url)]
-        if lies_in_trap(own, barren.get(hosts[url], 0)):
+        if urls.is_route(url):
+            is_trapped = are_routes_barren(own[0])
+        else:
+            is_trapped = lies_in_trap(own, barren.get(hosts[url], 0))
+        if is_trapped:
             found.add(url)
     return found
 

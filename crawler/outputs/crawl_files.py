@@ -76,13 +76,28 @@ class CrawlFiles:
         self, results: list[Result], old_pages: list[StoredPage | None]
     ) -> list[Location | None]:
         """`old_pages` has the page that each of their URLs had until now."""
-        return self.archive_all(list(map(self._records_of, results, old_pages)))
+        locations = self.archive_all(list(map(self._records_of, results, old_pages)))
+        rendered = [result for result in results if result.html_warc]
+        copies = self.archive_all([result.html_warc for result in rendered])
+        for result, at in zip(rendered, copies, strict=True):
+            assert result.rendering
+            result.rendering.location = at
+        return [result.location or at for result, at in zip(results, locations, strict=True)]
 
     def body_of(self, page: StoredPage) -> tuple[str | None, bytes] | None:
         """With its Content-Type header."""
         if self.folder and page.location:
             return warc.read(self.folder.path, page.location, page.record.url)
         return None
+
+    def rendered_of(self, page: StoredPage) -> tuple[str, bytes] | None:
+        if self.folder and page.rendering and page.rendering.location:
+            return warc.read_rendered(self.folder.path, page.rendering.location, page.record.url)
+        return None
+
+    def document_of(self, page: StoredPage) -> tuple[str | None, bytes] | None:
+        """What the page's line was made from."""
+        return self.rendered_of(page) if page.has_rendered_copy else self.body_of(page)
 
     def note_deliveries(self, saved: list[str], delivered: list[str]) -> None:
         if self._tracks_delivery:

@@ -29,6 +29,7 @@ _ALWAYS_CHECKED = 8_000_000  # bytes of archive; reading them delays a start by 
 class Checkpoint(Struct):
     lines_length: int = 0
     lines_stale: bool = False  # records were replaced since pages.jsonl was written whole
+    has_all_fields: bool = False  # lines of format 1 lack some
     warc_lengths: dict[str, int] = field(default_factory=dict)
     undelivered: list[str] = field(default_factory=list)  # the user's loop is not done with these
 
@@ -60,7 +61,11 @@ class Lines:
 
     def recover(self) -> None:
         checkpoint = self._checkpoint
-        if not self._path.exists() or self._path.stat().st_size < checkpoint.lines_length:
+        if (
+            not checkpoint.has_all_fields
+            or not self._path.exists()
+            or self._path.stat().st_size < checkpoint.lines_length
+        ):
             checkpoint.lines_stale = True
         elif not checkpoint.lines_stale and self._path.stat().st_size > checkpoint.lines_length:
             os.truncate(self._path, checkpoint.lines_length)
@@ -80,6 +85,7 @@ class Lines:
         finally:
             draft.unlink(missing_ok=True)
         self._checkpoint.lines_length, self._checkpoint.lines_stale = length, False
+        self._checkpoint.has_all_fields = True
 
 
 class Archive:

@@ -9,18 +9,19 @@ import hashlib
 import re
 import time
 import uuid
+from datetime import datetime
 from pathlib import Path
 
 from isal import isal_zlib
 
-from crawler.models import Capture, Location, timestamp
+from crawler import urls
+from crawler.models import Capture, Location, Reply, timestamp
 from crawler.version import __version__
 
 _END = b"\r\n\r\n"
 _WIRE_HEADER = re.compile(rb"\r\n(?=(content-length|content-encoding|transfer-encoding):)", re.I)
 _NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
 _HAS_COMMENT = 0x10  # a flag of gzip's header
-_CONTENT_TYPE = re.compile(rb"\r\ncontent-type: ([^\r]*)", re.IGNORECASE)
 
 
 def records(capture: Capture, body: bytes) -> bytes:
@@ -59,6 +60,18 @@ def revisit_records(capture: Capture, original: dict[str, str]) -> bytes:
     )
 
 
+def rendered_record(url: str, content_type: str, html: bytes) -> bytes:
+    """A page as the browser showed it. Tools that replay an archive pass over such a record."""
+    fields = {
+        "WARC-Target-URI": url,
+        "WARC-Date": timestamp(time.time()),
+        "WARC-Record-ID": _new_id(),
+        "WARC-Payload-Digest": _digest(html),
+        "Content-Type": content_type,
+    }
+    return _record("conversion", fields, b"", html)
+
+
 def padding(size: int) -> bytes:
     """An empty record of exactly that size, which must be no less than any real record's."""
     fields = {"WARC-Record-ID": _new_id(), "WARC-Date": timestamp(time.time())}
@@ -76,24 +89,68 @@ def first_record(file_name: str, now: float) -> bytes:
 
 def read(folder: Path, location: Location, url: str) -> tuple[str | None, bytes] | None:
     """A stored reply's Content-Type and body, or None if it is no longer there."""
-    if not (record := _read_record(folder, location)):
+    reply = read_reply(folder, location, url)
+    if reply is None:
         return None
-    fields, head, body = record.split(_END, 2)
-    if f"WARC-Target-URI: {url}\r\n".encode() not in fields:
+    content_type = reply.headers.get("content-type")
+    return content_type and content_type.rpartition("\n")[2], reply.body or b""
+
+
+def read_reply(folder: Path, location: Location, url: str) -> Reply | None:
+    reply = _reply_of(_read_record(folder, location), url)
+    if reply:
+        reply.location = location
+    return reply
+
+
+def reply_in(records: bytes, url: str) -> Reply | None:
+    """From what `records` has made."""
+    return _reply_of(isal_zlib.decompressobj(31).decompress(records), url)
+
+
+def read_rendered(folder: Path, location: Location, url: str) -> tuple[str, bytes] | None:
+    """Its Content-Type and markup."""
+    fields, block = _split(_read_record(folder, location))
+    if (fields.get("WARC-Type"), fields.get("WARC-Target-URI")) != ("conversion", url):
         return None
-    declared = _CONTENT_TYPE.findall(head)
-    return declared[-1].decode(errors="replace") if declared else None, body.removesuffix(_END)
+    return fields["Content-Type"], block
 
 
 def read_fields(folder: Path, location: Location) -> dict[str, str] | None:
     """The WARC header of a stored reply."""
-    if not (record := _read_record(folder, location)):
+    fields = _split(_read_record(folder, location))[0]
+    return fields if fields.get("WARC-Type") == "response" else None
+
+
+def _reply_of(record: bytes, url: str) -> Reply | None:
+    fields, block = _split(record)
+    target = urls.without_route(url)
+    if (fields.get("WARC-Type"), fields.get("WARC-Target-URI")) != ("response", target):
         return None
-    lines = record[: record.index(_END)].decode().split("\r\n")[1:]
-    return dict(line.split(": ", 1) for line in lines)
+    head, _, body = block.partition(_END)
+    status_line, *lines = head.decode(errors="replace").split("\r\n")
+    sent_at = datetime.fromisoformat(fields["WARC-Date"]).timestamp()
+    reply = Reply(url, sent_at, status=int(status_line.split()[1]), is_stored=True)
+    reply.response_head, reply.body = head, body
+    headers = reply.headers
+    for line in lines:
+        name, _, value = line.partition(": ")
+        name = name.lower()
+        headers[name] = f"{headers[name]}\n{value}" if name in headers else value
+    if "WARC-Truncated" in fields:
+        reply.body = None
+    return reply
 
 
-def _read_record(folder: Path, location: Location) -> bytes | None:
+def _split(record: bytes) -> tuple[dict[str, str], bytes]:
+    """A record's WARC header, and its block."""
+    header, _, block = record.partition(_END)
+    lines = header.decode(errors="replace").split("\r\n")[1:]
+    return dict(line.split(": ", 1) for line in lines), block.removesuffix(_END)
+
+
+def _read_record(folder: Path, location: Location) -> bytes:
+    """Empty if it is damaged or gone."""
     stream, pieces = isal_zlib.decompressobj(31), []
     try:
         with (folder / location.file).open("rb") as file:
@@ -101,9 +158,9 @@ def _read_record(folder: Path, location: Location) -> bytes | None:
             while not stream.eof and (piece := file.read(64 * 1024)):
                 pieces.append(stream.decompress(piece))
     except (OSError, isal_zlib.error):  # type: ignore[misc]
-        return None
+        return b""
     record = b"".join(pieces)
-    return record if stream.eof and record.startswith(b"WARC/1.1\r\nWARC-Type: response") else None
+    return record if stream.eof and record.startswith(b"WARC/1.1\r\n") else b""
 
 
 def _record(kind: str, fields: dict[str, str], head: bytes, body: bytes = b"") -> bytes:

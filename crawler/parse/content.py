@@ -2,6 +2,8 @@
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawler.parse import shells
+
 _MAIN = ("main, [role=main]", "article", "#content, #main-content, #main, .main-content")
 _UNSEEN = (
     "script, style, template, noscript, svg, button, select, textarea, input, dialog, [hidden]"
@@ -28,6 +30,10 @@ def main_element(dom: LexborHTMLParser) -> LexborNode:
     for panel in body.css("[role=tabpanel], [hidden=until-found]"):  # a click away, but content
         for attribute in {"hidden", "aria-hidden"} & panel.attributes.keys():
             del panel.attrs[attribute]
+    for fold in body.css("button[aria-expanded]:has(div, p, h2, h3, h4)"):  # its heading is content
+        fold.unwrap()
+    for fallback in filter(shells.is_fallback, body.css("noscript")):
+        fallback.unwrap()
     remove([node for node in body.css(_UNSEEN) if node.tag != "body"])
     size = len(body.text(strip=True))
     main = body
@@ -40,10 +46,26 @@ def main_element(dom: LexborHTMLParser) -> LexborNode:
     else:
         frames = body.css(_AROUND_MAIN)
         remove([n for n in frames if not n.css_first("h1") and len(n.text(strip=True)) < size / 2])
+    main = _with_heading(main, body)
+    remove([aside for aside in main.css("aside") if _is_mostly_links(aside)])
     menus = [node for node in main.css(_MENUS) if node.mem_id != main.mem_id]
     remove([n for n in menus if n.tag == "nav" or not _is_content(n, size)])
     remove([node for node in main.css("a[href*='#']") if node.text(strip=True) in _PERMALINK_MARKS])
     return main
+
+
+def _with_heading(main: LexborNode, body: LexborNode) -> LexborNode:
+    """A page's heading and introduction may stand before its <main>."""
+    heading = body.css_first("h1:not(header *, nav *, aside *, footer *)")
+    if heading and not main.css_first("h1"):
+        while main.parent and not any(h.mem_id == heading.mem_id for h in main.css("h1")):
+            main = main.parent
+    return main
+
+
+def _is_mostly_links(node: LexborNode) -> bool:
+    linked = sum(len(link.text(strip=True)) for link in node.css("a"))
+    return linked > 0.7 * len(node.text(strip=True))
 
 
 def _is_content(node: LexborNode, size: int) -> bool:

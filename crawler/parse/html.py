@@ -8,8 +8,18 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 from w3lib.encoding import html_to_unicode
 
 from crawler import limits, urls
-from crawler.models import Anchors
-from crawler.parse import bugs, content, css, directives, extract, fingerprint
+from crawler.models import Anchors, digest_of
+from crawler.parse import (
+    bugs,
+    content,
+    css,
+    directives,
+    extract,
+    fingerprint,
+    routes,
+    shadow,
+    shells,
+)
 from crawler.parse.markdown import markdown
 from crawler.parse.parsed import Document, Parsed, pack_anchors
 
@@ -30,8 +40,8 @@ REFRESH = re.compile(
 _AT_ONCE = re.compile(r"\s*0*[01](?!\d)")
 
 # Found in one pass over the tree, since each pass costs a tenth of the parse.
-_ELEMENTS = "a, area, link, base, iframe, frame, meta, template"
-_INNER_ELEMENTS = "a, area, iframe, template"
+_ELEMENTS = "a, area, link, base, iframe, frame, meta, main, template"
+_INNER_ELEMENTS = "a, area, iframe"
 # In HTML these would swallow the rest of the page.
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)(\s[^<>]*)?/>")
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml")
@@ -40,7 +50,9 @@ _FEED_TYPES = ("application/rss+xml", "application/atom+xml")
 class Tree:
     """A parsed page, and how its links resolve."""
 
-    def __init__(self, url: str, content_type: str | None, body: bytes) -> None:
+    def __init__(
+        self, url: str, content_type: str | None, body: bytes, *, flattens: bool = True
+    ) -> None:
         encoding, text = html_to_unicode(content_type, body, url=url)
         is_xhtml = "xhtml" in (content_type or "")
         if is_xhtml:
@@ -50,16 +62,22 @@ class Tree:
         markup = body if is_same and not is_xhtml else text.encode(errors="ignore")
         del text
         self.dom = _dom(markup)
+        self._read_all()
+        if flattens and any("shadowrootmode" in node.attrs for node in self.others):
+            shadow.flatten(self.dom)
+            self._read_all()
+        bases = (node for node in self.others if node.tag == "base" and "href" in node.attrs)
+        base = next((node.attrs.get("href") for node in bases), None)
+        self.base = urls.resolve(base or "", url) or urls.without_route(url)
+        self.resolve = urls.resolver(self.base, encoding)
+
+    def _read_all(self) -> None:
         self.hrefs: list[str] = []  # of the links that a reader can click
         self.names: list[str] = []  # of `a` elements, which a fragment can point at
         self.others: list[LexborNode] = []
-        self.roots: list[Root] = [self.dom]  # and the trees within it that a reader sees
+        self.roots: list[Root] = [self.dom]  # and the frames that it holds inline
         for root in self.roots:  # which grows meanwhile
             self._read(root)
-        bases = (node for node in self.others if node.tag == "base" and "href" in node.attrs)
-        base = next((node.attrs.get("href") for node in bases), None)
-        self.base = urls.resolve(base or "", url) or url
-        self.resolve = urls.resolver(self.base, encoding)
 
     def _read(self, root: Root) -> None:
         for node in root.css(_ELEMENTS if root is self.dom else _INNER_ELEMENTS):
@@ -72,9 +90,6 @@ class Tree:
                     self.hrefs.append(attributes["xlink:href"] or "")
                 if "name" in attributes and root is self.dom:
                     self.names.append(attributes["name"] or "")
-            elif tag == "template":
-                if "shadowrootmode" in node.attrs:  # no selector reaches into it
-                    self.roots += node.template_fragments()[:1]
             else:
                 self.others.append(node)
                 if tag == "iframe" and (srcdoc := node.attrs.get("srcdoc")):
@@ -99,9 +114,16 @@ def parse(document: Document) -> Parsed:
 
     parsed.language = _short(tree.dom.root.attrs.get("lang") if tree.dom.root else None)
     hrefs = tree.hrefs + other_links
+    route_links: list[str] = []
+    if document.is_rendered:
+        route_links, hrefs = routes.split(hrefs, tree.resolve, document)
     parsed.links, fragments = _resolved(hrefs, tree.resolve, document.options.drop_params)
+    parsed.links += route_links
     names = [node.id or "" for node in tree.dom.css("[id]")] + tree.names
     parsed.anchors = pack_anchors(Anchors(names, fragments))
+    if not parsed.link_info.moves_to:
+        has_main = any(node.tag == "main" for node in tree.others)
+        parsed.shell = shells.judge(tree.dom, names, has_main=has_main)
     options, url = document.options, document.url
     if options.assets:
         with bugs.field("assets", parsed, url):
@@ -110,6 +132,9 @@ def parse(document: Document) -> Parsed:
     if options.extract:
         with bugs.field("data", parsed, url):
             parsed.data = extract.apply(options.extract, tree.dom, tree.absolute)
+    if document.is_rendered:
+        text = content.text(content.main_element(tree.dom.clone()))
+        parsed.digest = digest_of(repr((parsed.title, text, parsed.data)).encode())
     if fingerprint.is_needed(url, parsed.links):
         dom = tree.dom.clone() if options.fields else tree.dom
         parsed.fingerprint = fingerprint.of_page(dom, url, tree.resolve)

@@ -4,22 +4,27 @@ import re
 
 from crawler import urls
 from crawler.models import HTML_TYPES
-from crawler.parse import charsets, css, html
+from crawler.parse import charsets, content, css, html, routes
 from crawler.parse.parsed import Document
 
 _LINK_ATTRIBUTES = ("href", "src", "poster", "background", "data", "action")
+_NO_SCRIPTS = """<meta http-equiv="Content-Security-Policy" content="script-src 'none'">"""
 _BOM = "\ufeff"  # outranks any charset that the text itself still names
 
 
 def rewrite(document: Document, local_paths: dict[str, str]) -> bytes:
     """`local_paths` maps URLs to relative links. Every other link is made absolute."""
     if document.media_type in HTML_TYPES:
-        tree = html.Tree(document.url, document.content_type, document.body)
+        tree = html.Tree(document.url, document.content_type, document.body, flattens=False)
         resolve = tree.resolve
     else:
         tree, resolve = None, urls.resolver(document.url)
 
+    route_of = routes.router(resolve, document)
+
     def local(link: str) -> str:
+        if document.is_rendered and (path := local_paths.get(route_of(link) or "")):
+            return path
         url = resolve(link)
         if not url:
             return link
@@ -33,6 +38,8 @@ def rewrite(document: Document, local_paths: dict[str, str]) -> bytes:
 
     for node in tree.dom.css("base, meta[charset], meta[http-equiv*='content-' i]"):
         node.decompose()
+    if document.is_rendered:  # its scripts have run, and would now wipe the page
+        content.remove(tree.dom.css("script, noscript, link[rel=modulepreload], link[as=script]"))
     for node in tree.dom.css("style"):
         old = node.text()
         new = css.rewrite(old, local)
@@ -41,7 +48,7 @@ def rewrite(document: Document, local_paths: dict[str, str]) -> bytes:
     for node in tree.dom.css("*"):
         attributes = node.attributes
         for name, value in attributes.items():
-            if not value or (value.startswith("#") and tree.base == document.url):
+            if not value or _is_own_anchor(value, tree, document):
                 continue
             if name in _LINK_ATTRIBUTES and "canonical" not in html.rels(node):
                 node.attrs[name] = local(value)
@@ -56,4 +63,11 @@ def rewrite(document: Document, local_paths: dict[str, str]) -> bytes:
             seconds = re.split(r"[;,\s]", (attributes["content"] or "").strip())[0]
             node.attrs["content"] = f"{seconds}; url={local(target)}"
     text = tree.dom.html or ""
-    return re.sub(r"<head\b[^>]*>", r'\g<0><meta charset="utf-8">', text, count=1).encode()
+    tags = '<meta charset="utf-8">' + (_NO_SCRIPTS if document.is_rendered else "")
+    return re.sub(r"<head\b[^>]*>", rf"\g<0>{tags}", text, count=1).encode()
+
+
+def _is_own_anchor(link: str, tree: html.Tree, document: Document) -> bool:
+    if document.is_rendered and link.startswith(("#/", "#!")):
+        return False
+    return link.startswith("#") and tree.base == urls.without_route(document.url)

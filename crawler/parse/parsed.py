@@ -8,7 +8,7 @@ import msgspec
 from isal import isal_zlib
 from msgspec import Struct, field
 
-from crawler.models import Anchors, ExtractOptions, LinkInfo, Record
+from crawler.models import Anchors, ExtractOptions, LinkInfo, Record, Shell
 
 
 class Document(Struct):
@@ -19,6 +19,7 @@ class Document(Struct):
     options: ExtractOptions
     ok: bool = True  # an error page gives its title only
     agent: str = ""  # the token that a robots meta tag may name
+    is_rendered: bool = False  # its body is the page as a browser showed it
 
 
 class Parsed(Struct, omit_defaults=True):
@@ -32,6 +33,8 @@ class Parsed(Struct, omit_defaults=True):
     link_info: LinkInfo = field(default_factory=LinkInfo)
     anchors: bytes | None = None
     fingerprint: list[int] | None = None
+    shell: Shell = Shell.NO
+    digest: str | None = None  # of what a rendered page says
     text: str | None = None
     markdown: str | None = None
     data: dict[str, Any] | None = None

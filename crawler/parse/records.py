@@ -7,6 +7,7 @@ from crawler.models import (
     ExtractOptions,
     Read,
     Record,
+    Rendering,
     Reply,
     Request,
     Result,
@@ -25,7 +26,15 @@ def begin(request: Request, reply: Reply, options: ExtractOptions) -> Result:
         request.referrer, timestamp(reply.sent_at), round(reply.elapsed, 3), reply.media_type,
         reply.declared_size if reply.body is None else len(reply.body),
     )  # fmt: skip
-    return Result(request, options.blank(record), has_cookies=reply.has_cookies)
+    if record.redirect:  # a browser keeps the route through a redirect
+        record.redirect += urls.route_in(request.url)
+    return Result(
+        request,
+        options.blank(record),
+        has_cookies=reply.has_cookies,
+        location=reply.location,
+        is_replayed=request.is_replay and reply.is_stored,
+    )
 
 
 def fill(result: Result, reply: Reply, parsed: Parsed, options: ExtractOptions, agent: str) -> None:
@@ -43,6 +52,8 @@ def fill(result: Result, reply: Reply, parsed: Parsed, options: ExtractOptions, 
     parsed.link_info.only_tested = result.request.read is Read.NOTHING
     result.link_info, result.anchors = parsed.link_info, parsed.anchors
     result.fingerprint = parsed.fingerprint
+    if parsed.shell or record.rendered:
+        result.rendering = Rendering(parsed.shell, digest=parsed.digest)
 
 
 def parsed_again(page: StoredPage, parsed: Parsed | None, options: ExtractOptions) -> StoredPage:

@@ -22,6 +22,7 @@ _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _PROLOG = r"(?:\s|<\?[^>]*+>|<!--(?:(?!-->).)*+-->|<!DOCTYPE[^>\[]*+>)*+"
 _ROOTS = r"(?:\w+:)?(?:urlset|sitemapindex|rss|feed|RDF)(?=[\s>/\[])"
 _XML_SITEMAP = re.compile(rf"{_PROLOG}<(?:!DOCTYPE\s+)?{_ROOTS}", re.DOTALL)
+_MEDIA_TYPE = re.compile(r"\s*([\w.+-]{1,100}/[\w.+-]{1,100})", re.ASCII)
 
 
 def media_type(declared: str | None, start: bytes) -> str | None:
@@ -68,3 +69,9 @@ def _peek(body: bytes) -> str:
         except CorruptError:
             return ""
     return start.decode("ascii", "ignore").replace("\0", "")
+
+
+def declared_type(content_type: str) -> str | None:
+    """The media type of a Content-Type header. Of several, one on each line, the last counts."""
+    declared = _MEDIA_TYPE.match(content_type.rpartition("\n")[2])
+    return declared[1].lower() if declared else None

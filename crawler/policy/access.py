@@ -26,10 +26,12 @@ class Access:
     def __init__(self, settings: Settings, scope: Scope) -> None:
         self._settings, self._scope = settings, scope
         self._authorizations: dict[str, str] = {}
+        self._authorized_hosts: set[str] = set()
 
     def authorize(self, url: str, authorization: str) -> None:
         origin = urls.origin_of(url)
         self._authorizations[origin] = authorization
+        self._authorized_hosts.add(urls.host_of(origin))
         if not urls.address_of(origin)[1]:  # up to https, never down
             self._authorizations.setdefault(origin.replace("http:", "https:"), authorization)
 
@@ -46,14 +48,29 @@ class Access:
                 headers |= hosts.get(name + port_of(origin), {}).get("headers", {})
         return headers
 
-    def may_be_private(self, origin: str) -> bool:
+    def has_credentials(self, origin: str) -> bool:
+        is_secret = (not name.lower().startswith("accept") for name in self.headers_for(origin))
+        return urls.host_of(origin) in self._authorized_hosts or any(is_secret)
+
+    def is_third_party(self, url: str, page: str) -> bool:
+        """Must a page's request go without the crawl's credentials and its leave to be private?"""
+        if urls.is_same_host(url, page):
+            return False
+        return self._is_seed_site(urls.origin_of(url)) or not urls.is_same_domain(url, page)
+
+    def may_be_private(self, origin: str, *, is_third_party: bool = False) -> bool:
         if self._settings.private_hosts != "seeds":
             return self._settings.private_hosts == "all"
+        if is_third_party or not self._is_seed_site(origin):
+            return False
+        host = urls.host_of(origin)
+        names = [host, f"www.{host}"]
+        entries = names + [name + port_of(origin) for name in names]
+        return not urls.has_public_suffix(host) or any(e in self._settings.hosts for e in entries)
+
+    def _is_seed_site(self, origin: str) -> bool:
         host, port = urls.host_of(origin), urls.address_of(origin)[1]
         names = [host, f"www.{host}"]
         variants = (f"{scheme}://{name}{port}" for scheme in ("https", "http") for name in names)
         seeds = self._scope.seed_origins
-        if origin not in seeds and seeds.isdisjoint(variants):
-            return False
-        entries = names + [name + port_of(origin) for name in names]
-        return not urls.has_public_suffix(host) or any(e in self._settings.hosts for e in entries)
+        return origin in seeds or not seeds.isdisjoint(variants)

@@ -73,7 +73,7 @@ class Admission:
         return self.obeys_nofollow(url) if veto == "nofollow" else self.settings.skip_traps
 
     def _cause(self, url: str, kind: Kind, depth: int) -> str | None:
-        if self._exclude and self._excluded_by(url):
+        if self._exclude and self.excluded_by(url):
             return "exclude"
         if kind is Kind.ASSET and not self.settings.assets:
             return "assets"
@@ -89,14 +89,14 @@ class Admission:
             return "follow"
         return None
 
-    def _excluded_by(self, url: str) -> str | None:
+    def excluded_by(self, url: str) -> str | None:
         return next((pattern.pattern for pattern in self._exclude if pattern.search(url)), None)
 
     def _detail(self, url: str, cause: str) -> str | None:
         """The particular rule, where the cause alone does not tell it."""
         match cause:
             case "exclude":
-                return f"exclude = {self._excluded_by(url)!r}"
+                return f"exclude = {self.excluded_by(url)!r}"
             case "depth":
                 return f"max_depth = {self.settings.max_depth}"
         return None

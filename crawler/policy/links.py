@@ -95,7 +95,7 @@ class LinkJudge:
                 hops,
                 referrer,
                 veto,
-                goes_last,
+                goes_last or (role is Kind.PAGE and urls.is_route(url)),  # it may only open a fold
             )
             for url in targets
         ]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec import UNSET
 
 from crawler.models import HostLeft, Outcome, StoredPage, Summary
+from crawler.policy import rendering
 from crawler.policy.pace import AT_HOST_LIMIT, AT_MAX_PAGES
 from crawler.policy.retry import TRANSIENT_ERRORS
 from crawler.policy.transitions import NO_ROBOTS
@@ -23,6 +24,10 @@ def tallies(page: StoredPage) -> list[str]:
         names.append(f"unread:{record.content_type or 'unknown'}")
     if record.ok and record.digest and not page.location:
         names.append("unarchived")
+    if record.rendered is False:
+        names.append("unrendered")
+    if rendering.is_unread(page):
+        names.append(f"unread:{rendering.EMPTY_SHELL}")
     if record.change is not UNSET:
         names.append(f"change:{record.change or 'not checked'}")
     return names
@@ -61,6 +66,7 @@ def summary_of(
         errors=_group(counts, "error"),
         skipped=skipped,
         unread=_group(counts, "unread"),
+        unrendered=counts.get("unrendered", 0),
         changes=_group(counts, "change"),
         hosts_left=sorted(left, key=lambda host: -host.waiting),
         causes=[f"{record.url}: {record.error}: {record.detail}" for record in records],

@@ -51,6 +51,13 @@ def wait_before_retry(reply: Reply, tries: int, retries: int) -> float | None:
     return back_off(tries)
 
 
+def may_repeat(method: str, reply: Reply) -> bool:
+    """A POST only if it cannot have arrived, or was turned away."""
+    if method in ("GET", "HEAD", "OPTIONS"):
+        return True
+    return not reply.has_arrived or reply.status in THROTTLING_STATUSES
+
+
 def back_off(tries: int) -> float:
     return float(min(2 ** min(tries - 1, 20), _LONGEST_BACK_OFF))
 

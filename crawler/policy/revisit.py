@@ -24,8 +24,9 @@ def update_for(
 ) -> Update:
     record, has_failed = result.record, result.has_failed
     page = StoredPage(
-        row.id, record, result.link_info, location, result.anchors, result.etag, result.modified
-    )
+        row.id, record, result.link_info, location, result.anchors, result.etag, result.modified,
+        result.rendering,
+    )  # fmt: skip
     unread = result.request.read if record.ok and record.digest is None else None
     change: Change | None
     if old is None:
@@ -34,10 +35,14 @@ def update_for(
         # A server that is down says nothing about the page.
         kept = replace(old.record, detail=f"not checked again: {record.detail}")
         page, unread, change = replace(old, record=kept), row.unread, None
+    elif result.is_replayed:  # which says nothing new of the site
+        record.elapsed, record.change = old.record.elapsed, old.record.change
+        page.link_info.is_barren &= old.link_info.is_barren
+        return Update(row, old, page, unread, has_failed)
     elif record.status == 304 and old.record.ok:
         page, change = replace(old, record=replace(old.record, detail=None)), "same"
     else:
-        change = None if has_failed else _change(old.record, record)
+        change = None if has_failed else _change(old, page)
     if old and old.record.ok and record.ok:  # the content that it first brought is still its own
         is_barren = change == "same" or result.link_info.is_barren
         page.link_info.is_barren = is_barren and old.link_info.is_barren
@@ -53,12 +58,15 @@ def would_hide_capture(new: Record, *, has_failed: bool) -> bool:
     return has_failed or (200 <= (new.status or 0) < 300 and new.digest is None)
 
 
-def _change(old: Record, new: Record) -> Change:
+def _change(old_page: StoredPage, new_page: StoredPage) -> Change:
+    old, new = old_page.record, new_page.record
     if old.status is None:
         return "new"
     if new.status in (404, 410):
         return "same" if old.status in (404, 410) else "gone"
     if (old.status, old.redirect) != (new.status, new.redirect):
         return "changed"
+    if old.rendered and new.rendered and old_page.rendering and new_page.rendering:
+        return "same" if old_page.rendering.digest == new_page.rendering.digest else "changed"
     # An error page that differs is no news. A body that was not read shows only its size.
     return "changed" if new.ok and (old.digest, old.size) != (new.digest, new.size) else "same"

@@ -19,9 +19,9 @@ _WITH_LINE = (State.REVISIT, State.RETRY, State.FAILED, State.DONE)
 _OUT_OF_QUEUE = {State.REVISIT: State.DONE, State.RETRY: State.FAILED}
 
 
-def request_key(url: str) -> str:
+def request_key(url: str, method: str = "GET", body: bytes = b"") -> str:
     """A request's identity: a hash of its method, URL and body. A link is a GET with no body."""
-    return hashlib.sha256(f"GET {url}\n".encode()).hexdigest()[:32]
+    return hashlib.sha256(f"{method} {url}\n".encode() + body).hexdigest()[:32]
 
 
 class Verdict(Struct, frozen=True, gc=False):
@@ -64,6 +64,7 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     links_due: int = 0  # it has moved nearer or changed its kind since its links were followed
     is_ok: int = 0  # its line is a good page, so it can serve as a probe
     goes_last: int = 0  # if only barren pages lead to it, its place among such URLs
+    is_replay: int = 0  # it is queued to be made anew from the archive
 
     @property
     def has_line(self) -> bool:
@@ -124,7 +125,8 @@ def judged_again(row: Row, verdict: Verdict) -> Row:
     if not row.has_line:
         return _judged(row, verdict)
     if verdict.cause:
-        return replace(row, state=_OUT_OF_QUEUE.get(row.state, row.state), cause=None, detail=None)
+        state = _OUT_OF_QUEUE.get(row.state, row.state)
+        return replace(row, state=state, cause=None, detail=None, is_replay=0)
     new = _revisit_if_unread(replace(row, host=verdict.host, kind=verdict.kind))
     return _with_links_due(row, new)
 
@@ -134,8 +136,15 @@ def queued_again(row: Row, verdict: Verdict) -> Row:
     if row.has_line:
         has_failed = row.state in (State.FAILED, State.RETRY) and row.cause is None
         state = State.RETRY if has_failed else State.REVISIT
-        row = replace(row, state=state, cause=None, detail=None)
+        row = replace(row, state=state, cause=None, detail=None, is_replay=0)
     return judged_again(row, verdict)
+
+
+def replayed(row: Row, verdict: Verdict) -> Row:
+    """Its page is to be made anew from the archive, unless it is to be fetched in any case."""
+    if row.state is not State.DONE or verdict.cause:
+        return row
+    return replace(row, state=State.REVISIT, is_replay=1)
 
 
 def fetched(
@@ -143,7 +152,7 @@ def fetched(
 ) -> Row:
     state = State.FAILED if has_failed else State.DONE
     new = replace(row, state=state, cause=None, detail=None)
-    new = replace(new, redirect=redirect, unread=unread, is_ok=int(is_ok))
+    new = replace(new, redirect=redirect, unread=unread, is_ok=int(is_ok), is_replay=0)
     return _revisit_if_unread(new)  # it may have come into scope while it was being fetched
 
 
@@ -161,6 +170,7 @@ def refused(row: Row, cause: str, detail: str) -> Row:
             return row  # a page with content has linked to it meanwhile
         state = State.SKIPPED if cause in ("robots", "trap") else State.DEFERRED
         return replace(row, state=state, cause=cause, detail=detail)
+    row = replace(row, is_replay=0)
     if cause == NO_ROBOTS:
         return replace(row, state=State.FAILED, cause=cause, detail=detail)
     return replace(row, state=State.DONE if cause == "robots" else State.FAILED)
@@ -173,7 +183,7 @@ def cookie_received(row: Row) -> Row:
 
 def body_missing(row: Row) -> Row:
     """The archive has lost its body, or today's settings would read one that was left unread."""
-    return replace(row, unread=Read.NOTHING)
+    return replace(row, unread=Read.NOTHING, is_replay=0)
 
 
 def links_changed(row: Row) -> Row:

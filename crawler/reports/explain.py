@@ -30,7 +30,7 @@ def explain(source: Source, text: str) -> Explanation:
     if source.settings.get("skip_traps"):
         dropped += (urls.SESSION_IDS,)
     tidied = urls.drop_params(seed.url, dropped)
-    guesses = [seed.url, tidied]
+    guesses = [seed.url, tidied, urls.without_route(tidied)]
     if "://" not in text:
         guesses.append(tidied.replace("https", "http", 1))
     row = next(filter(None, map(source.row, guesses)), None)
@@ -62,6 +62,8 @@ def _what_came(source: Source, row: Row, record: Record) -> str:
         parts.append(f"{record.error}: {record.detail}")
     elif record.detail:
         parts.append(record.detail)
+    if record.rendered:
+        parts.append("it was rendered in a browser")
     if record.redirect:
         target = source.row(record.redirect)
         fate = (

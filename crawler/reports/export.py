@@ -16,7 +16,7 @@ import msgspec
 
 from crawler import urls
 from crawler.errors import ConfigError, StorageError
-from crawler.models import ExtractOptions, Record, StoredPage
+from crawler.models import ExtractOptions, Record, Shell, StoredPage
 from crawler.paths import user_path
 from crawler.policy import redirects
 from crawler.reports import tables
@@ -104,7 +104,8 @@ class Export:
         async for record, result in self._pool.map(tasks()):
             if result:
                 result.parsed.fill_content(record, self._options)
-                record.error, record.detail = result.parsed.error, result.parsed.detail
+                if result.parsed.error or record.rendered is None:
+                    record.error, record.detail = result.parsed.error, result.parsed.detail
             elif self._must_parse:
                 self._options.blank(record)
             else:
@@ -114,8 +115,8 @@ class Export:
 
     def _task(self, page: StoredPage) -> Task | None:
         """None if the page's body is damaged or gone."""
-        if stored := self._source.body(page):
-            return task_for(page.record, *stored, self._options)
+        if stored := self._source.document(page):
+            return task_for(page, *stored, self._options)
         self._lost += 1
         if self._lost <= _LOST_PAGES_NAMED:
             log.warning("%s is left out: its body is damaged or missing", page.record.url)
@@ -130,6 +131,8 @@ class Export:
         ):
             # Names do not depend on `match`, so that a page keeps its file from export to export.
             for page in self._source.pages():
+                if self._is_mere_redirect(page):
+                    continue
                 if form == "mirror" and _has_body(page.record):
                     names.give(page.record.url, *_mirror_suffix(page.record))
                 elif form == "markdown" and _has_body(page.record) and page.record.is_html:
@@ -142,12 +145,20 @@ class Export:
             target.prune(lambda name: name == _FRONT_PAGE or names.is_given(name))
             return written
 
+    def _is_mere_redirect(self, page: StoredPage) -> bool:
+        """A page that a script has left may show content that its target never gave us."""
+        if not (page.rendering and page.record.redirect):
+            return False
+        target = self._source.page_at(redirects.end_of(page.record.url, self._source.redirect_of))
+        return page.rendering.shell is Shell.EMPTY or (target is not None and target.record.ok)
+
     async def _write_markdown(self, names: Names, target: Target) -> int:
         written = 0
         async for record in self._records():
             if not (name := names.of(record.url)):
                 continue
-            if record.error and record.markdown is None:
+            is_empty_shell = record.rendered is not None and record.detail and not record.markdown
+            if is_empty_shell or (record.error and record.markdown is None):
                 log.warning("%s is left out: %s", record.url, record.detail)
                 continue
             with target.writing(name) as file:

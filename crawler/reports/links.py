@@ -12,6 +12,7 @@ from crawler import urls
 from crawler.models import Kind, Record, State, StoredPage, Summary
 from crawler.parse.parsed import unpack_anchors
 from crawler.policy import redirects
+from crawler.policy.rendering import is_render_error
 from crawler.policy.transitions import Row
 from crawler.reports.plain import count
 from crawler.reports.source import Source
@@ -117,7 +118,7 @@ class _Check:
             return "untested", f"HTTP {status}"
         if status >= 400:
             return "broken", f"HTTP {status}"
-        if record.error in _UNREADABLE:
+        if record.error in _UNREADABLE or is_render_error(record.error):
             return "untested", f"{record.error}: {record.detail}"
         if record.error and record.error not in _OUR_OWN_LIMITS:
             return "broken", f"{record.error}: {record.detail}"

@@ -28,6 +28,9 @@ class Names:
     def give(self, url: str, suffix: str, instead_of: tuple[str, ...] = ()) -> str:
         """The name ends in `suffix`, which takes the place of any of `instead_of`."""
         address, query_mark, _ = urls.target_of(url).partition("?")
+        if route := urls.route_in(url):  # `/app/#/guide` is stored as `/app/guide`
+            path, mark, _ = route.lstrip("#!/").partition("?")
+            address, query_mark = f"{address.removesuffix('/')}/{path}", query_mark or mark
         host, port = urls.address_of(urls.origin_of(url))
         *folders, last = [host + port, *map(unquote, address.split("/")[1:])]
         stem, own_suffix = posixpath.splitext(last or "index")

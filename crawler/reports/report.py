@@ -50,7 +50,8 @@ def _data(source: Source) -> dict[str, Any]:
             tree.append((record.url, record.error or record.status, (record.title or "")[:_TITLE]))
         if record.ok and record.is_html and record.title:
             titles[record.title].append(record.url)
-        if record.status or record.elapsed:
+        is_request = not urls.is_route(record.url)  # routes share their document's reply
+        if is_request and (record.status or record.elapsed):
             start = datetime.fromisoformat(record.fetched_at).timestamp()
             times = requests[host_of(urls.origin_of(record.url))]
             if start >= source.limits_since - 0.001:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from crawler import urls
 from crawler.config import check_pattern
@@ -13,11 +13,13 @@ from crawler.errors import ConfigError, DisconnectedError
 from crawler.frontier.reader import Reader
 from crawler.frontier.sqlite import Sqlite
 from crawler.frontier.summary import summarize
-from crawler.models import ExtractOptions, Kind, Outcome, StoredPage, Summary
+from crawler.models import ExtractOptions, Kind, Location, Outcome, StoredPage, Summary
 from crawler.outputs import damage, warc
 from crawler.outputs.folder import DATABASE, is_in_use
 from crawler.paths import user_path
 from crawler.reports.plain import printable
+
+T = TypeVar("T")
 
 
 class Source(Reader):
@@ -72,13 +74,26 @@ class Source(Reader):
 
     def body(self, page: StoredPage) -> tuple[str | None, bytes] | None:
         """With its Content-Type header."""
-        if not page.location:
+        return self._read(warc.read, page.location, page.record.url)
+
+    def rendered(self, page: StoredPage) -> tuple[str, bytes] | None:
+        location = page.rendering.location if page.rendering else None
+        return self._read(warc.read_rendered, location, page.record.url)
+
+    def document(self, page: StoredPage) -> tuple[str | None, bytes] | None:
+        """What the page's line was made from."""
+        return self.rendered(page) if page.has_rendered_copy else self.body(page)
+
+    def _read(
+        self, read: Callable[[Path, Location, str], T | None], location: Location | None, url: str
+    ) -> T | None:
+        if not location:
             return None
         for folder in self._folders:
-            if found := warc.read(folder, page.location, page.record.url):
+            if found := read(folder, location, url):
                 return found
-            if (folder / page.location.file).exists():
-                damage.note_damage(folder / page.location.file)
+            if (folder / location.file).exists():
+                damage.note_damage(folder / location.file)
         return None
 
     def require_bodies(self) -> None:

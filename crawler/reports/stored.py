@@ -61,7 +61,7 @@ class StoredCrawl:
                 stored = self._source.body(page)
                 if stored is None and page.location and self._source.folder:
                     log.warning("the body of %s is damaged or missing", page.record.url)
-                yield Page.from_archive(page.record, stored)
+                yield Page.from_archive(page.record, stored, self._source.rendered(page))
 
     def explain(self, url: str) -> Explanation:
         with self._reading():

@@ -6,7 +6,7 @@ import struct
 import msgspec
 from msgspec import Struct
 
-from crawler.models import Capture, ExtractOptions, Record
+from crawler.models import Capture, ExtractOptions, StoredPage
 from crawler.parse.parsed import Document, Parsed
 from crawler.workers.logs import LogEntry
 
@@ -57,7 +57,9 @@ def overrun_detail(exit_status: int) -> str:
 
 
 def task_for(
-    record: Record, content_type: str | None, body: bytes, options: ExtractOptions
+    page: StoredPage, content_type: str | None, body: bytes, options: ExtractOptions
 ) -> Task:
-    """To parse a stored page again."""
-    return Task(Document(record.url, record.content_type, content_type, body, options))
+    """To parse a stored page again, from its rendered copy if it has one."""
+    document = Document(page.record.url, page.record.content_type, content_type, body, options)
+    document.is_rendered = page.has_rendered_copy
+    return Task(document)

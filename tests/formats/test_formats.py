@@ -30,7 +30,8 @@ class Stored:
         with tarfile.open(Path(__file__).parent / "1" / f"{kind}-{stage}.tar.xz") as tar:
             tar.extractall(filter="data")
         self.expected = [
-            json.loads(line) for line in Path("expected.jsonl").read_text().splitlines()
+            json.loads(line) | {"rendered": None}  # a field that 0.1.0 did not have
+            for line in Path("expected.jsonl").read_text().splitlines()
         ]
         self.where = ["out"]
         if url:

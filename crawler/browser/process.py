@@ -1,0 +1,129 @@
+"""Finds a browser, and starts it with its sandbox and without a network."""
+
+import contextlib
+import os
+import pwd
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from crawler import limits
+
+_PROGRAMS = (
+    "chromium-headless-shell", "chrome-headless-shell", "chromium", "chromium-browser",
+    "google-chrome", "google-chrome-stable", "microsoft-edge",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
+)  # fmt: skip
+
+# Interception misses WebSocket, WebTransport, WebRTC and preconnects. These flags stop them.
+NO_NETWORK = (
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--no-proxy-server",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+)
+DISABLED_FEATURES = (
+    "HttpsUpgrades", "MediaRouter", "Prerender2", "WebRtcHideLocalIpsWithMdns",
+    "IsolateSandboxedIframes",
+    # Full Chromium would start these for each page, at about the cost of the page itself.
+    "WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "InitialWebUI",
+    "WebUIReloadButton", "PreloadTopChromeWebUI", "SpareRendererForSitePerProcess",
+)  # fmt: skip
+_FLAGS = (
+    "--headless", "--remote-debugging-pipe", "--no-startup-window", "--no-first-run",
+    "--disable-gpu", "--disable-extensions", "--disable-background-networking", "--disable-sync",
+    "--disable-component-update", "--disable-breakpad", "--disable-dev-shm-usage", "--mute-audio",
+    "--block-new-web-contents", "--password-store=basic", "--use-mock-keychain",
+    # A fixed seed makes a page ask for the same URLs when it is replayed.
+    f"--js-flags=--random-seed=1 --max-old-space-size={2 * limits.RENDER_MEMORY // limits.MIB}",
+)  # fmt: skip
+# The browser talks on descriptors 3 and 4, and exits when they close. The shell then removes its
+# folder, even if the crawl was killed.
+_SCRIPT = (
+    '"$@" 3<&0 4<&0 </dev/null >/dev/null 2>"$0/log"; rm -rf -- "$0/home" "$0/log"; rmdir "$0"'
+)
+_PASSED_VARIABLES = ("PATH", "LANG", "TZ", "LD_LIBRARY_PATH", "CHROME_DEVEL_SANDBOX")
+
+
+class NoBrowserError(Exception):
+    """Its message says what to install or set."""
+
+
+def find(named: str | None) -> str:
+    if named:
+        if path := shutil.which(os.path.expanduser(named)):
+            return os.path.abspath(path)
+        raise NoBrowserError(f"the browser {named!r} was not found; correct --browser")
+    if path := next(filter(None, map(shutil.which, _PROGRAMS)), None):
+        return os.path.abspath(path)
+    raise NoBrowserError(
+        "no browser was found; install Chromium (on Debian: apt install chromium-headless-shell),"
+        " or name Chrome or Edge with --browser"
+    )
+
+
+class Process:
+    def __init__(self, program: str, user_agent: str, *, sandbox: bool) -> None:
+        self._program = program
+        self._folder = Path(tempfile.mkdtemp(prefix="mannerly-browser-"))
+        home = self._folder / "home"
+        home.mkdir()
+        flags = [*_FLAGS, *NO_NETWORK, f"--disable-features={','.join(DISABLED_FEATURES)}"]
+        flags += [f"--user-agent={user_agent}", f"--user-data-dir={home / 'profile'}"]
+        if not sandbox:
+            flags.append("--no-sandbox")
+        variables = {name: os.environ[name] for name in _PASSED_VARIABLES if name in os.environ}
+        self.socket, theirs = socket.socketpair()
+        self._log = (self._folder / "log").open("w+", errors="replace")
+        try:
+            theirs.setblocking(True)
+            self._shell = subprocess.Popen(
+                ["/bin/sh", "-c", _SCRIPT, self._folder, program, *flags],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                env=variables | {"HOME": str(home), "TMPDIR": str(home)},
+                start_new_session=True,  # Ctrl-C is for the crawl alone
+                **(self._as_nobody() if sandbox and os.geteuid() == 0 else {}),
+            )
+        except BaseException:
+            self._clean_up()
+            raise
+        finally:
+            theirs.close()
+
+    def why_it_failed(self) -> str:
+        log = self._log.read(100_000)
+        if "sandbox" in log.lower() or "namespace" in log.lower():
+            return (
+                "the browser's sandbox cannot start here; allow user namespaces, or pass"
+                " --no-sandbox if you trust the sites"
+            )
+        last_line = log.strip().rpartition("\n")[2][:200] or "it does not answer"
+        return f"{self._program} does not start ({last_line}); name another with --browser"
+
+    def kill(self) -> None:
+        if self._shell.returncode is None:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._shell.pid, signal.SIGKILL)
+            self._shell.wait()
+        self._clean_up()
+
+    def _as_nobody(self) -> dict[str, Any]:
+        """Chromium refuses to use its sandbox as root."""
+        nobody = pwd.getpwnam("nobody")
+        for path in (self._folder, *self._folder.iterdir()):
+            os.chown(path, nobody.pw_uid, nobody.pw_gid)
+        return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+    def _clean_up(self) -> None:
+        self.socket.close()
+        self._log.close()
+        shutil.rmtree(self._folder, ignore_errors=True)

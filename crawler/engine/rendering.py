@@ -1,0 +1,183 @@
+"""Renders a page that needs it, and makes its line anew from what the browser shows."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from crawler import urls
+from crawler.browser.devtools import CallError
+from crawler.browser.process import NoBrowserError
+from crawler.engine.browsers import LazyBrowser
+from crawler.engine.client import Client
+from crawler.engine.host import Host
+from crawler.engine.memory import Reservation
+from crawler.engine.page_cookies import PageCookies
+from crawler.engine.parsing import Parsing
+from crawler.engine.subrequests import Problems, SubRequests
+from crawler.models import Kind, Rendered, Rendering, Reply, Result, Shell
+from crawler.policy import rendering
+from crawler.policy.admission import Admission
+from crawler.policy.transitions import request_key
+
+if TYPE_CHECKING:
+    from crawler.fetch.fetcher import Fetcher
+
+_TABS_PER_HOST = min(max(os.cpu_count() or 1, 2), 4)
+_TABS = 2 * _TABS_PER_HOST  # most of them wait for their hosts' turns
+_BROWSER_DEATHS = 3  # while one page is open
+
+
+class Renderer:
+    def __init__(
+        self,
+        browser: LazyBrowser,
+        fetcher: Fetcher,
+        client: Client,
+        parsing: Parsing,
+        admission: Admission,
+    ) -> None:
+        self._browser, self._client, self._parsing = browser, client, parsing
+        self._admission, self._access, self._jar = admission, fetcher.access, fetcher.cookies
+        self._tabs = asyncio.Semaphore(_TABS)
+        self._tabs_of: WeakKeyDictionary[Host, asyncio.Semaphore] = WeakKeyDictionary()
+
+    async def render(self, host: Host, result: Result, reply: Reply, room: Reservation) -> None:
+        """Changes the result, if its page needs that."""
+        record = result.record
+        if not (
+            record.ok and record.is_html and record.digest and result.request.kind <= Kind.PAGE
+        ):
+            result.rendering = None
+            return
+        if urls.is_route(record.url):
+            await self._share_with_routes(result, reply)
+        mode = host.settings_for(urls.origin_of(record.url)).render
+        if mode != "always" and not result.rendering:
+            return
+        result.rendering = result.rendering or Rendering()
+        result.etag = result.modified = None  # a 304 would say nothing of the page's data
+        if mode == "never":
+            _leave_unrendered(result, rendering.NEVER)
+            return
+        try:
+            rendered, problems = await self._run_in_turn(host, result, reply, room)
+        except NoBrowserError as error:
+            _leave_unrendered(result, str(error))
+        else:
+            await self._fill(host, result, reply, rendered, room)
+            _note_outcome(result, rendered, problems)
+            if any(map(urls.is_route, [record.redirect or "", *record.links])):
+                await self._share_with_routes(result, reply)
+
+    async def _run_in_turn(
+        self, host: Host, result: Result, reply: Reply, room: Reservation
+    ) -> tuple[Rendered, Problems]:
+        size = len(reply.body or b"")
+        room.wait_for_browser(size)
+        try:
+            with host.rendering():
+                async with self._tab_for(host):
+                    outcome = await self._run(host, result, reply)
+        except asyncio.CancelledError:
+            self._client.budget.give_back(result.request)
+            raise
+        except NoBrowserError:
+            await room.leave_browser(size)
+            raise
+        await room.leave_browser(size + len(outcome[0].html or ""))
+        return outcome
+
+    @contextlib.asynccontextmanager
+    async def _tab_for(self, host: Host) -> AsyncIterator[None]:
+        own_tabs = self._tabs_of.setdefault(host, asyncio.Semaphore(_TABS_PER_HOST))
+        async with contextlib.AsyncExitStack() as tabs:
+            with host.waiting_for("the browser"):  # so that its pages do not pile up here
+                await tabs.enter_async_context(own_tabs)
+                await tabs.enter_async_context(self._tabs)
+            yield
+
+    async def _run(self, host: Host, result: Result, reply: Reply) -> tuple[Rendered, Problems]:
+        """If the browser dies, that costs one of its pages. The others start again."""
+        request = result.request
+        settings = host.settings_for(urls.origin_of(request.url))
+        for _ in range(_BROWSER_DEATHS):
+            browser = await self._browser.get()
+            try:
+                async with browser.new_tab() as tab:
+                    cookies = PageCookies(self._jar, tab, request.url)
+                    cookies.give_to_browser()
+                    network = SubRequests(
+                        request, tab, cookies, self._client, self._admission, self._access
+                    )
+                    rendered = await tab.render(reply, network, settings.timeout, settings.scroll)
+                    if rendered.has_crashed and not await browser.has_crashed_on(tab):
+                        continue
+                    with contextlib.suppress(CallError):
+                        await cookies.take_from_browser()
+                    rendered.has_set_cookies = cookies.were_set_by_script
+                    return rendered, network.problems
+            except (CallError, TimeoutError):  # no tab would open
+                await browser.close()
+        return Rendered(limit="the browser crashed on it", has_crashed=True), Problems()
+
+    async def _fill(
+        self, host: Host, result: Result, reply: Reply, rendered: Rendered, room: Reservation
+    ) -> None:
+        result.record.rendered = True
+        html = (rendered.html or "").encode(errors="replace")
+        rendered.html = None
+        most = host.settings_for(urls.origin_of(reply.url)).max_size
+        if len(html) > most:
+            rendered.limit = f"it grows to more than {most:,} bytes; see max_size"
+        if html:
+            await self._parsing.parse_rendered(result, reply, html[:most], room)
+
+    async def _share_with_routes(self, result: Result, reply: Reply) -> None:
+        """All routes of a document have the same reply, so it is fetched and archived once."""
+        if not reply.is_stored and "no-store" not in reply.headers.get("cache-control", ""):
+            key = request_key(urls.without_route(reply.url))
+            reply.is_stored = True
+            if location := await self._client.stored.save(key, reply, is_shared=True):
+                result.location, result.warc = location, b""
+
+
+def _leave_unrendered(result: Result, problem: str) -> None:
+    assert result.rendering
+    result.record.rendered, result.rendering.problem = False, problem
+    if result.rendering.shell is Shell.EMPTY:
+        result.record.detail = f"it is empty without its scripts, and {problem}"
+        result.anchors = None  # so that no link to it counts as a missing anchor
+
+
+def _note_outcome(result: Result, rendered: Rendered, problems: Problems) -> None:
+    assert result.rendering
+    record, is_empty = result.record, result.rendering.shell is Shell.EMPTY
+    target = urls.resolve_page(rendered.moved_to or "")
+    if target and _is_redirect(record.url, target, rendered, is_empty=is_empty):
+        record.redirect = target
+        result.has_cookies |= rendered.has_set_cookies
+    elif rendered.limit:
+        record.error = "render-crash" if rendered.has_crashed else "render-limit"
+        record.detail = rendered.limit
+    elif problems.failed_on_own_site or (is_empty and problems.failed and not problems.refused):
+        record.error, record.detail = (
+            "render-failed",
+            problems.failed_on_own_site or problems.failed,
+        )
+        result.has_failed = True
+    elif is_empty and problems.refused:
+        record.error, record.detail = "render-refused", f"it stays empty, and {problems.refused}"
+    elif is_empty and not record.error:
+        cause = problems.missing or "it may need a WebSocket, a click or a login"
+        record.error, record.detail = "render-empty", f"it stays empty; {cause}"
+
+
+def _is_redirect(url: str, target: str, rendered: Rendered, *, is_empty: bool) -> bool:
+    if not rendered.has_left:  # a page that keeps its filters in its address has not moved
+        return urls.without_queries(target) != urls.without_queries(url)
+    return target != url or is_empty or rendered.has_set_cookies  # or it only keeps itself fresh

@@ -1,0 +1,94 @@
+"""Replies that the crawl has already: those of sub-requests, and those of pages in a replay.
+
+They are read from disk each time, so that they take no memory and outlast a restart.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from weakref import WeakValueDictionary
+
+from crawler import urls
+from crawler.config import Settings
+from crawler.engine.committer import Committer
+from crawler.engine.memory import Reservation
+from crawler.engine.store import Store
+from crawler.frontier import subrequests
+from crawler.models import REDIRECT_STATUSES, Capture, Kind, Location, Reply, Request, SubReply
+from crawler.outputs import warc
+from crawler.parse import sniff
+from crawler.policy import retry
+from crawler.policy.transitions import request_key
+
+Stored = list[Location | bytes]  # where a reply may be read, the best first
+
+_READERS = 2
+
+
+class StoredReplies:
+    def __init__(self, store: Store, committer: Committer, settings: Settings) -> None:
+        self._store, self._committer, self._frontier = store, committer, store.frontier
+        self._archives = settings.archive and settings.out is not None
+        self._reading = asyncio.Semaphore(_READERS)  # a body is in memory before it has room
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def find_for(self, request: Request) -> Stored:
+        """For a URL of the frontier. A route or an asset may have been fetched for another page."""
+        reader, found = self._frontier.reader, Stored()
+        if request.is_replay:
+            page = await self._store.call_quick(reader.page_at, request.url)
+            if page and page.location and page.record.digest:
+                found.append(page.location)
+        if request.kind is Kind.ASSET or urls.is_route(request.url):
+            key = request_key(urls.without_route(request.url))
+            found += await self.find(key, any_age=request.is_replay)
+        return found
+
+    async def find(self, key: str, *, any_age: bool) -> Stored:
+        return await self._store.call_quick(subrequests.find, self._frontier.reader, key, any_age)
+
+    async def find_asset(self, url: str) -> Stored:
+        return await self._store.call_quick(subrequests.find_asset, self._frontier.reader, url)
+
+    async def read(self, found: Stored, url: str, room: Reservation) -> Reply | None:
+        """None if they are all damaged, or in other workers' folders."""
+        for place in found:
+            async with self._reading:
+                if reply := await asyncio.to_thread(self._read, place, url):
+                    await room.hold_body(len(reply.body or b""))
+                    return reply
+        return None
+
+    async def save(self, key: str, reply: Reply, *, is_shared: bool) -> Location | None:
+        """With the archive off, a reply that other pages may need is kept in the database."""
+        if not (self._archives or is_shared):
+            return None
+        records = await asyncio.to_thread(warc.records, Capture.of(reply), reply.body or b"")
+        item = SubReply(key, records, is_archived=self._archives)
+        await self._committer.commit(item)
+        return item.location
+
+    @contextlib.asynccontextmanager
+    async def only_one(self, key: str) -> AsyncIterator[None]:
+        """So that pages that need a bundle at the same time fetch it once."""
+        async with self._locks.setdefault(key, asyncio.Lock()):
+            yield
+
+    def _read(self, place: Location | bytes, url: str) -> Reply | None:
+        if isinstance(place, bytes):
+            reply = warc.reply_in(place, url)
+        else:
+            folder = self._frontier.files.folder
+            reply = warc.read_reply(folder.path, place, url) if folder else None
+        if reply is None:
+            return None
+        declared = sniff.declared_type(reply.headers.get("content-type", ""))
+        reply.media_type = declared
+        if declared in sniff.VAGUE_TYPES and reply.body is not None:
+            reply.media_type = sniff.media_type(declared, reply.body[: sniff.SNIFFED_BYTES])
+        if reply.status in REDIRECT_STATUSES and "location" in reply.headers:
+            reply.redirect = urls.resolve(reply.headers["location"].partition("\n")[0], url)
+        is_whole = reply.body is not None or reply.redirect is not None
+        return reply if is_whole and not retry.error_of(reply.status or 0) else None

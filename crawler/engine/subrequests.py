@@ -1,0 +1,186 @@
+"""Answers the requests of one page in the browser, from the archive or through the client."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from crawler import limits, urls
+from crawler.engine.client import Client
+from crawler.engine.memory import Reservation
+from crawler.models import Kind, Read, Refusal, Reply, Request
+from crawler.policy import retry, subrequests
+from crawler.policy.access import Access
+from crawler.policy.admission import Admission
+from crawler.policy.transitions import NO_ROBOTS, request_key
+
+if TYPE_CHECKING:
+    from crawler.browser.asked import Asked
+    from crawler.browser.tab import Tab
+    from crawler.engine.page_cookies import PageCookies
+
+_LONGEST_URL_SHOWN = 300
+
+
+@dataclass
+class Problems:
+    """The first request of each kind that the page needed and did not get, in words."""
+
+    refused: str | None = None
+    missing: str | None = None  # as with a 404
+    failed: str | None = None  # for now, as with a 503
+    failed_on_own_site: str | None = None
+
+
+class SubRequests:
+    def __init__(
+        self,
+        page: Request,
+        tab: Tab,
+        cookies: PageCookies,
+        client: Client,
+        admission: Admission,
+        access: Access,
+    ) -> None:
+        self._page, self._tab, self._cookies, self._client = page, tab, cookies, client
+        self._admission, self._access, self._settings = admission, access, admission.settings
+        self.problems = Problems()
+        self._asked: Counter[str] = Counter()  # these two by key
+        self._sent: Counter[str] = Counter()
+        self._calls: Counter[str] = Counter()  # by path, without its numbers
+        self._under_way: dict[Asked, Request] = {}
+        self._polls: set[Asked] = set()
+        self._repeats = limits.RENDER_REPEATS + self._settings.at(urls.origin_of(page.url)).scroll
+        self._bytes = 0
+
+    @property
+    def is_waiting_for_turn(self) -> bool:
+        """A page that polls would wait for ever, so its waits count as its own time."""
+        requests = self._under_way.values()
+        return bool(requests) and not self._polls and not any(r.is_in_flight for r in requests)
+
+    async def answer(self, asked: Asked) -> None:
+        url, page = urls.resolve(asked.url), self._page.url
+        assets = self._settings.assets
+        if not url or not subrequests.is_wanted(
+            asked.type, url, asked.headers, page, assets=assets
+        ):
+            return
+        request = Request(
+            url, self._settings.host_key(url), Kind.ASSET, Read.ANY_TYPE,
+            method=asked.method, headers=subrequests.headers_to_send(asked.type, asked.headers),
+            body=asked.body, is_subrequest=True, is_replay=self._page.is_replay,
+            is_third_party=self._access.is_third_party(url, page),
+        )  # fmt: skip
+        if reason := self._why_refused(request, asked):
+            self._note(asked, request, Refusal(request, "refused", reason))
+            return
+        self._under_way[asked] = request
+        try:
+            with Reservation(self._client.subrequest_memory) as room:
+                reply = await self._reply_to(request, asked, room)
+                self._note(asked, request, reply)
+                if isinstance(reply, Reply) and _is_whole(reply) and self._has_room_for(reply):
+                    await asked.answer(reply)
+        finally:
+            del self._under_way[asked]
+            self._polls.discard(asked)
+
+    def _why_refused(self, request: Request, asked: Asked) -> str | None:
+        origin = urls.origin_of(request.url)
+        method = subrequests.method_meant(request.method, asked.headers)
+        if len(request.url) > limits.URL_LENGTH:
+            return f"it is longer than {limits.URL_LENGTH:,} characters"
+        if pattern := self._admission.excluded_by(request.url):
+            return f"it matches exclude = {pattern!r}"
+        if method in ("GET", "HEAD"):
+            return None
+        if method != "POST" or asked.type not in (*subrequests.BY_SCRIPT, "Preflight"):
+            return "scripts may only GET, and POST by fetch or XHR"
+        if self._access.has_credentials(origin) and self._settings.at(origin).render != "always":
+            return 'with credentials, a POST needs render = "always" for its host'
+        return None
+
+    async def _reply_to(self, request: Request, asked: Asked, room: Reservation) -> Reply | Refusal:
+        stored = self._client.stored
+        key = subrequests.key_of(request, asked.type, self._page.url)
+        self._asked[key] += 1
+        own_key = subrequests.key_within(self._page.url, key, self._asked[key])
+        async with stored.only_one(key):
+            found = await stored.find(own_key, any_age=True) if request.is_replay else []
+            found += await stored.find(key, any_age=request.is_replay)
+            if not found and key == request_key(request.url):
+                found = await stored.find_asset(request.url)
+            if reply := await stored.read(found, request.url, room):
+                return reply
+            if self._is_endless_polling(request, asked, key):
+                return Refusal(request, "refused", "it repeats for ever")
+            await self._cookies.take_from_browser()
+            fetched = await self._client.fetch(request, room)
+            if isinstance(fetched, Reply) and fetched.response_head:
+                self._cookies.give_to_browser()
+                is_shared = _is_whole(fetched) and subrequests.is_shared(
+                    request, asked.type, fetched
+                )
+                await stored.save(key if is_shared else own_key, fetched, is_shared=is_shared)
+            return fetched
+
+    def _is_endless_polling(self, request: Request, asked: Asked, key: str) -> bool:
+        self._sent[key] += 1
+        if asked.type in subrequests.BY_SCRIPT:
+            path = re.sub(r"\d+", "", request.url.partition("?")[0])
+            self._calls[path] += 1
+            if self._calls[path] > self._repeats:
+                self._polls.add(asked)
+        if self._sent[key] <= self._repeats:
+            return False
+        self._tab.cut_short(f"it asks for {_named(request)} again and again")
+        return True
+
+    def _has_room_for(self, reply: Reply) -> bool:
+        self._bytes += len(reply.body or b"")
+        if self._bytes > limits.RENDER_BYTES or len(reply.body or b"") > limits.RENDER_BODY:
+            self._tab.cut_short("it loads more bytes than the browser is given")
+            return False
+        return True
+
+    def _note(self, asked: Asked, request: Request, reply: Reply | Refusal) -> None:
+        if asked.type not in subrequests.NEEDED:
+            return
+        problems, name = self.problems, _named(request)
+        if reason := _refusal_in(reply):
+            problems.refused = problems.refused or f"{name} was not sent: {reason}"
+        elif isinstance(reply, Refusal) or retry.has_failed(reply):
+            words = f"{name} failed: {reply.detail}"
+            problems.failed = problems.failed or words
+            if not request.is_third_party and _may_come_back(reply):
+                problems.failed_on_own_site = problems.failed_on_own_site or words
+        elif reply.error or (reply.status or 0) >= 400:
+            words = f"{name} failed: {reply.detail or f'HTTP {reply.status}'}"
+            problems.missing = problems.missing or words
+
+
+def _refusal_in(reply: Reply | Refusal) -> str | None:
+    """Why our own settings stand against a request, if they do."""
+    if isinstance(reply, Reply):
+        return reply.detail if reply.error in ("private", "too-large") else None
+    if reply.cause == "robots":
+        return f"robots.txt disallows it ({reply.detail}); if the site is yours, pass --no-robots"
+    return reply.detail if reply.cause in ("refused", "private") else None
+
+
+def _may_come_back(reply: Reply | Refusal) -> bool:
+    if isinstance(reply, Reply):
+        return reply.error in retry.TRANSIENT_ERRORS
+    return reply.detail.partition(":")[0] in (*retry.TRANSIENT_ERRORS, NO_ROBOTS)
+
+
+def _is_whole(reply: Reply) -> bool:
+    """It can be shown to the page, as a 404 or a 500 can."""
+    return bool(reply.response_head) and (reply.body is not None or reply.redirect is not None)
+
+
+def _named(request: Request) -> str:
+    return f"{request.method} {request.url[:_LONGEST_URL_SHOWN]}"
