@@ -5,10 +5,11 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import database, efficiency, limiter, manuals, scale
+from benchmarks import database, efficiency, limiter, manuals, rendering, scale
 
 PARTS = {
-    part.__name__.split(".")[1]: part for part in (manuals, efficiency, scale, limiter, database)
+    part.__name__.split(".")[1]: part
+    for part in (manuals, efficiency, scale, rendering, limiter, database)
 }
 
 

@@ -1,6 +1,7 @@
 import ctypes
 import os
 import secrets
+import shutil
 import socket
 import subprocess
 from pathlib import Path
@@ -65,6 +66,11 @@ def web(monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", look_up)
     yield web
     web.close()
+
+
+@pytest.fixture
+def browser():
+    return needs("chromium-headless-shell", shutil.which("chromium-headless-shell"))
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from crawler.cli.options import described
 from crawler.models import Record
 from crawler.policy.admission import CAUSES
 from tests.conftest import ROOT
-from tests.web import Reply, page, text
+from tests.web import Reply, app, page, text
 
 CARDS = '<div class="card" id="p1"><h2>Pot</h2></div><div class="card"><h2>Cup</h2><i class="price">3</i></div>'
 
@@ -71,6 +71,12 @@ RECIPES = {
 )
 def test_recipes(recipe, example, run):
     assert RECIPES[recipe.split()[0]](run_commands(recipe, example, run))
+
+
+def test_the_javascript_example(example, run, browser):
+    example.routes["/app/"] = app("show('<h1>Made by a script</h1>')")
+    run_commands(read("docs/javascript.md"), example, run)
+    assert "# Made by a script" in next(Path("notes").rglob("index.md")).read_text()
 
 
 def test_the_readmes_commands(example, run):

@@ -29,6 +29,8 @@ class Hit:
     headers: dict
     start: float
     end: float | None = None
+    method: str = "GET"
+    body: bytes = b""
 
 
 @dataclass
@@ -67,6 +69,18 @@ def redirect(to, status=302, **headers):
 
 def text(body, status=200):
     return Reply(body, status, type="text/plain")
+
+
+def app(script, head=""):
+    """An empty shell. Its script may await, and calls `show(html)` and `get(url, options)`."""
+    return f"""<!doctype html><meta charset=utf-8>{head}<div id=root></div><script type=module>
+        const show = html => document.getElementById("root").innerHTML = html;
+        const get = (url, options) => fetch(url, options).then(reply => reply.text());
+        {script}</script>"""
+
+
+def script(code):
+    return Reply(code, type="text/javascript")
 
 
 def star(count, **reply):
@@ -159,9 +173,13 @@ class Site:
                 return None
             seconds, nanoseconds = struct.unpack("qq", notes[0][2]) if notes else (time.time(), 0)
             head, start = head + data, start or seconds + nanoseconds / 1e9
+        head, _, body = head.partition(b"\r\n\r\n")
         first, *lines = head.decode("latin-1").strip().split("\r\n")
         headers = {k.lower(): v.strip() for k, _, v in (line.partition(":") for line in lines)}
-        return Hit(first.split(" ")[1], headers, start)
+        while len(body) < int(headers.get("content-length", 0)) and (data := client.recv(65536)):
+            body += data
+        method, path, _ = first.split(" ", 2)
+        return Hit(path, headers, start, method=method, body=body)
 
 
 class Web:

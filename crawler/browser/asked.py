@@ -19,6 +19,7 @@ class Asked:
     def __init__(self, devtools: DevTools, paused: Message) -> None:
         self._devtools, self._id = devtools, paused["requestId"]
         request = paused["request"]
+        self.frame: str = paused["frameId"]
         self.type: str = paused["resourceType"]  # such as Script, XHR or Image
         self.method: str = request["method"]
         self.url: str = request["url"] + request.get("urlFragment", "")

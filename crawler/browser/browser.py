@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator
 import psutil
 
 from crawler import limits
+from crawler.browser.asked import Asked
 from crawler.browser.devtools import CallError, DevTools, Message
 from crawler.browser.process import NoBrowserError, Process, find
 from crawler.browser.tab import Tab
@@ -17,7 +18,6 @@ from crawler.config import Settings
 _START_SECONDS = 60
 _MEMORY_CHECK = 0.2  # seconds
 _LONGEST_MESSAGE = 200 * limits.MIB
-_WINDOW: Message = {"width": 1280, "height": 1024}
 
 
 class Browser:
@@ -26,8 +26,9 @@ class Browser:
     ) -> None:
         self._process = process
         self._devtools = DevTools(reader, writer, self._on_event)
-        self._tabs: dict[str, Tab] = {}  # by session, the oldest first
-        self._pids: dict[int, Tab] = {}
+        self._tabs: dict[str, Tab] = {}  # by session
+        self._busy: list[Tab] = []  # these two with the oldest first
+        self._idle: list[Tab] = []
         self._blamed: Tab | None = None
         self._opening = asyncio.Lock()
         self._watcher = asyncio.create_task(self._watch())
@@ -45,8 +46,8 @@ class Browser:
             async with asyncio.timeout(_START_SECONDS):
                 # On the browser itself, since a tab's own would miss workers and popups.
                 await browser._devtools.call("Fetch.enable")
-                async with browser.new_tab():  # a sandbox that cannot start may show only here
-                    return browser
+                browser._close(await browser._open(""))  # a failed sandbox may show only here
+            return browser
         except BaseException as error:
             reason = process.why_it_failed()
             await browser.close()
@@ -68,48 +69,57 @@ class Browser:
             self._process.kill()
 
     @contextlib.asynccontextmanager
-    async def new_tab(self) -> AsyncIterator[Tab]:
-        """In a context of its own, so that it shares no storage and no process with another."""
-        call = self._devtools.call
-        async with contextlib.AsyncExitStack() as stack:
-            async with self._opening, asyncio.timeout(_START_SECONDS):
-                earlier = await self._renderer_pids()
-                context = await call("Target.createBrowserContext")
-                stack.callback(self._devtools.send, "Target.disposeBrowserContext", **context)
-                self._devtools.send("Browser.setDownloadBehavior", behavior="deny", **context)
-                target = await call("Target.createTarget", url="about:blank", **context, **_WINDOW)
-                session = (await call("Target.attachToTarget", flatten=True, **target))["sessionId"]
-                tab = Tab(self._devtools, session, target["targetId"], context["browserContextId"])
-                self._tabs[session] = tab
-                stack.callback(self._forget, session)
-                await call("Page.enable", session)
-                # The protocol does not say which process a tab has, but no other is new.
-                self._pids |= dict.fromkeys(await self._renderer_pids() - earlier, tab)
+    async def tab_for(self, origin: str) -> AsyncIterator[Tab]:
+        tab = self._take_idle(origin) or await self._open(origin)
+        self._busy.append(tab)
+        is_kept = False
+        try:
             yield tab
+            is_kept = tab.is_reusable and await tab.clear()
+        finally:
+            self._busy.remove(tab)
+            if is_kept:
+                self._idle.append(tab)
+            else:
+                self._close(tab)
 
     async def has_crashed_on(self, tab: Tab) -> bool:
         """If the whole browser has gone, the page that was open longest is blamed."""
         with contextlib.suppress(CallError):
             await self._devtools.call("Browser.getVersion")
             return True
-        self._blamed = self._blamed or next(iter(self._tabs.values()))
+        self._blamed = self._blamed or self._busy[0]
         return tab is self._blamed
 
-    def _forget(self, session: str) -> None:
-        gone = self._tabs.pop(session)
-        self._pids = {pid: tab for pid, tab in self._pids.items() if tab is not gone}
+    def _take_idle(self, origin: str) -> Tab | None:
+        for tab in self._idle:
+            if tab.origin == origin and tab.is_reusable:
+                self._idle.remove(tab)
+                return tab
+        if self._idle:  # so that there are never more tabs than were needed at once
+            self._close(self._idle.pop(0))
+        return None
+
+    async def _open(self, origin: str) -> Tab:
+        async with self._opening, asyncio.timeout(_START_SECONDS):
+            earlier = await self._renderer_pids()
+            tab = await Tab.open(self._devtools, origin)
+            self._tabs[tab.session] = tab
+            # The protocol does not say which process a tab has, but no other is new.
+            tab.pids = await self._renderer_pids() - earlier
+        return tab
+
+    def _close(self, tab: Tab) -> None:
+        del self._tabs[tab.session]
+        tab.close()
 
     def _on_event(self, name: str, params: Message, session: str | None) -> None:
         if session in self._tabs:
             self._tabs[session].on_event(name, params)
         elif name == "Fetch.requestPaused":
-            for tab in self._tabs.values():
-                if params["frameId"] in tab.frames:
-                    tab.on_request(params)
-                    return
-            # A service worker, a popup, or the browser's own business.
-            refusal = {"requestId": params["requestId"], "errorReason": "BlockedByClient"}
-            self._devtools.send("Fetch.failRequest", **refusal)
+            asked = Asked(self._devtools, params)
+            if not any(tab.takes(asked) for tab in self._busy):
+                asked.fail()  # a service worker's, a popup's, or the browser's own
 
     async def _renderer_pids(self) -> set[int]:
         found = await self._devtools.call("SystemInfo.getProcessInfo")
@@ -119,7 +129,7 @@ class Browser:
         with contextlib.suppress(CallError):
             while not self.has_gone:
                 await asyncio.wait([self._devtools.receiver], timeout=_MEMORY_CHECK)
-                if self._tabs:
+                if self._busy:
                     for pid in await self._renderer_pids():
                         self._check_memory(pid)
 
@@ -127,8 +137,11 @@ class Browser:
         """The JavaScript heap has a limit of its own, but typed arrays pass it by."""
         with contextlib.suppress(psutil.Error):
             process = psutil.Process(pid)
-            used, tab = process.memory_info().rss, self._pids.get(pid)
-            if tab and used > limits.RENDER_MEMORY:
-                tab.cut_short(f"it takes more than {limits.RENDER_MEMORY // limits.MIB} MiB")
+            used = process.memory_info().rss
+            for tab in self._busy:
+                if pid in tab.pids and used > limits.RENDER_MEMORY:
+                    tab.cut_short(f"it takes more than {limits.RENDER_MEMORY // limits.MIB} MiB")
+                elif pid in tab.pids and used > limits.RENDER_MEMORY / 2:
+                    tab.is_reusable = False  # or the next page would have too little
             if used > 2 * limits.RENDER_MEMORY:
                 process.kill()

@@ -31,13 +31,16 @@ NO_NETWORK = (
 DISABLED_FEATURES = (
     "HttpsUpgrades", "MediaRouter", "Prerender2", "WebRtcHideLocalIpsWithMdns",
     "IsolateSandboxedIframes",
+    # These would give each page a new process or frame.
+    "BackForwardCache", "ProactivelySwapBrowsingInstance", "RenderDocument",
     # Full Chromium would start these for each page, at about the cost of the page itself.
     "WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "InitialWebUI",
     "WebUIReloadButton", "PreloadTopChromeWebUI", "SpareRendererForSitePerProcess",
 )  # fmt: skip
 _FLAGS = (
     "--headless", "--remote-debugging-pipe", "--no-startup-window", "--no-first-run",
-    "--disable-gpu", "--disable-extensions", "--disable-background-networking", "--disable-sync",
+    "--disable-gpu", "--disable-site-isolation-trials",
+    "--disable-extensions", "--disable-background-networking", "--disable-sync",
     "--disable-component-update", "--disable-breakpad", "--disable-dev-shm-usage", "--mute-audio",
     "--block-new-web-contents", "--password-store=basic", "--use-mock-keychain",
     # A fixed seed makes a page ask for the same URLs when it is replayed.

@@ -1,256 +1,95 @@
-"""Renders one page.
+"""A tab in a browser context of its own, so that it shares no storage or process with another.
 
-A request may wait for seconds until its turn comes, and the page's own timeouts must not fire
-meanwhile. So the page runs in virtual time, which stands still while a request is unanswered and
-otherwise runs as fast as it can.
+Starting a process costs more than most pages do, so a tab serves one origin's pages in turn.
 """
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
-import html
-import re
-from typing import Any, Protocol
 
-from crawler import limits
 from crawler.browser.asked import Asked
 from crawler.browser.devtools import CallError, DevTools, Message
+from crawler.browser.load import Network, PageLoad
 from crawler.models import Rendered, Reply
 
-_FIRST_ROUND = 5000  # milliseconds of virtual time
-_ROUND = 500
-_REAL_PAUSE = 0.1  # seconds in each round; animation frames and workers need real time
-_ROUNDS_WHILE_CHANGING = 5  # with no request; a clock or a carousel never stops
-_ROUNDS_WHILE_BLANK = 30
-_TICK = 0.1
-_SECONDS_TO_READ = 3.0  # a page that was cut short
-_SMALL_PAGE = 100_000
-_NOT_TEXT = re.compile(r"<(script|style|noscript|title)\b.*?(?:</\1>|\Z)|<[^>]*+>?|\s+", re.DOTALL)
-_SCROLL = """
-for (const box of [document.scrollingElement, ...document.querySelectorAll("body, body *")])
-    if (box.scrollHeight > box.clientHeight)
-        box.scrollTo({top: box.scrollHeight, behavior: "instant"});
-"""
-
-
-class Network(Protocol):
-    """What answers a page's requests."""
-
-    async def answer(self, asked: Asked) -> None:
-        """A request that this leaves unanswered fails."""
-
-    @property
-    def is_waiting_for_turn(self) -> bool:
-        """Such time does not count against the page."""
+_WINDOW: Message = {"width": 1280, "height": 1024}
+_STORAGE = "local_storage,indexeddb,cache_storage,file_systems"
+_MOST_PAGES = 50  # since a process keeps some memory of each
+_SECONDS_TO_CLEAR = 3.0
 
 
 class Tab:
-    def __init__(self, devtools: DevTools, session: str, target: str, context: str) -> None:
-        self._devtools, self._session, self._context = devtools, session, context
-        self._main_frame = target
-        self.frames = {target}
-        self._rendered = Rendered()
-        self._page: Reply | None = None  # until the browser has asked for it
-        self._network: Network | None = None
-        self._answers: set[asyncio.Task[None]] = set()
-        self._requests = 0
-        self._is_refreshing = False
-        self._url = self._address = ""  # at the start, and now
-        self._time_is_up = asyncio.Event()
-        self._ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+    def __init__(
+        self, devtools: DevTools, origin: str, context: Message, target: str, session: str
+    ) -> None:
+        self._devtools, self._context, self._target = devtools, context, target
+        self.origin, self.session = origin, session
+        self.pids: set[int] = set()
+        self.is_reusable = True
+        self._load: PageLoad | None = None
+        self._pages = 0
+
+    @classmethod
+    async def open(cls, devtools: DevTools, origin: str) -> Tab:
+        context = await devtools.call("Target.createBrowserContext")
+        devtools.send("Browser.setDownloadBehavior", behavior="deny", **context)
+        target = await devtools.call("Target.createTarget", url="about:blank", **context, **_WINDOW)
+        attached = await devtools.call("Target.attachToTarget", flatten=True, **target)
+        await devtools.call("Page.enable", attached["sessionId"])
+        return cls(devtools, origin, context, target["targetId"], attached["sessionId"])
+
+    def close(self) -> None:
+        self._devtools.send("Target.disposeBrowserContext", **self._context)
 
     async def render(self, page: Reply, network: Network, timeout: float, scroll: int) -> Rendered:
-        self._page, self._network, self._url = page, network, page.url
-        loading = asyncio.create_task(self._load(page, scroll))
-        loading.add_done_callback(self._on_loaded)
+        self._load = PageLoad(self._devtools, self.session, self._target)
+        self._pages += 1
         try:
-            await self._wait_for_end(network, timeout)
+            rendered = await self._load.render(page, network, timeout, scroll)
         finally:
-            self._network = None
-            for task in (tasks := [loading, *self._answers]):
-                task.cancel()
-            await asyncio.wait(tasks)
-        if self._rendered.limit and not self._rendered.has_crashed:
-            await self._read_by_force()
-        return self._rendered
+            self._load = None
+        if rendered.limit or self._pages == _MOST_PAGES:
+            self.is_reusable = False
+        return rendered
+
+    async def clear(self) -> bool:
+        """End the page, and remove what it has stored. False if the tab is of no further use."""
+        call = self._devtools.call
+        with contextlib.suppress(CallError, TimeoutError):
+            async with asyncio.timeout(_SECONDS_TO_CLEAR):
+                await call("Page.navigate", self.session, url="about:blank")
+                await call("Runtime.evaluate", self.session, expression="0")  # once it has left
+                everything = {"origin": self.origin, "storageTypes": _STORAGE}
+                await call("Storage.clearDataForOrigin", self.session, **everything)
+                await call("Storage.clearCookies", **self._context)
+                return True
+        return False
 
     def cut_short(self, limit: str) -> None:
-        if not self._ended.done():
-            self._rendered.limit = limit
-            self._ended.set_result(None)
+        self.is_reusable = False
+        if self._load:
+            self._load.cut_short(limit)
 
     async def cookies(self) -> list[Message]:
-        found = await self._devtools.call("Storage.getCookies", browserContextId=self._context)
-        return list(found["cookies"])
+        return list((await self._devtools.call("Storage.getCookies", **self._context))["cookies"])
 
-    def set_cookie(self, cookie: Message) -> None:
-        self._devtools.send("Storage.setCookies", browserContextId=self._context, cookies=[cookie])
+    async def set_cookie(self, cookie: Message) -> None:
+        with contextlib.suppress(CallError):  # one that the browser refuses is still sent
+            await self._devtools.call("Storage.setCookies", cookies=[cookie], **self._context)
 
     def on_event(self, name: str, params: Message) -> None:
-        match name:
-            case "Emulation.virtualTimeBudgetExpired":
-                self._time_is_up.set()
-            case "Page.frameAttached":
-                self.frames.add(params["frameId"])
-            case "Page.frameRequestedNavigation" if params["frameId"] == self._main_frame:
-                self._is_refreshing = params["reason"] in ("metaTagRefresh", "httpHeaderRefresh")
-            case "Page.javascriptDialogOpening":
-                self._devtools.send("Page.handleJavaScriptDialog", self._session, accept=False)
-            case "Inspector.targetCrashed":
-                self._crashed()
+        if name == "Page.javascriptDialogOpening":
+            may_leave = params["type"] == "beforeunload"
+            self._devtools.send("Page.handleJavaScriptDialog", self.session, accept=may_leave)
+        elif self._load:
+            self._load.on_event(name, params)
+        elif name == "Inspector.targetCrashed":
+            self.is_reusable = False
 
-    def on_request(self, paused: Message) -> None:
-        asked = Asked(self._devtools, paused)
-        is_navigation = asked.type == "Document" and paused["frameId"] == self._main_frame
-        if is_navigation and not self._page:
-            # A refresh is a link, which the parser finds. A form is never submitted.
-            if asked.method == "GET" and not (self._is_refreshing or self._rendered.has_left):
-                self._rendered.moved_to, self._rendered.has_left = asked.url, True
-            asked.fail("Aborted")  # which leaves the page as it is
-        elif self._rendered.has_left or not self._network:
-            asked.fail()
-        elif self._requests == limits.RENDER_REQUESTS:
-            self.cut_short(f"it makes more than {limits.RENDER_REQUESTS:,} requests")
-        else:
-            self._requests += 1
-            if is_navigation and self._page:
-                answering, self._page = asked.answer(self._page), None
-            else:
-                answering = self._network.answer(asked)
-            task = asyncio.create_task(answering)
-            self._answers.add(task)
-            task.add_done_callback(lambda _: self._on_answered(asked, task))
-
-    async def _wait_for_end(self, network: Network, timeout: float) -> None:
-        clock, left = asyncio.get_running_loop().time, timeout
-        while not self._ended.done():
-            began = clock()
-            await asyncio.wait([self._ended], timeout=min(_TICK, left))
-            if not network.is_waiting_for_turn:
-                left -= clock() - began
-            if self._devtools.receiver.done():
-                self._crashed()
-            elif left <= 0:
-                self.cut_short(f"its scripts do not finish within {timeout:g} s; see timeout")
-        self._ended.result()
-
-    async def _load(self, page: Reply, scroll: int) -> None:
-        # Starting from the time of the fetch makes a replay see the same dates.
-        await self._set_time(policy="pause", initialVirtualTime=round(page.sent_at))
-        loaded = await self._call("Page.navigate", url=page.url)
-        if loaded.get("errorText"):
-            self.cut_short(f"the browser does not load it: {loaded['errorText']}")
-            return
-        await self._advance(_FIRST_ROUND)
-        await self._settle()
-        # Before scrolling, since an endless list may keep its place in the address.
-        self._rendered.moved_to = self._rendered.moved_to or self._address
-        for _ in range(scroll):
-            before = self._rendered.html
-            await self._call("Runtime.evaluate", expression=_SCROLL)
-            await asyncio.sleep(_REAL_PAUSE)
-            await self._advance(_ROUND)
-            await self._settle()
-            if self._rendered.html == before:
-                break
-
-    async def _settle(self) -> None:
-        """Until a round asks for nothing and changes nothing."""
-        quiet_rounds = 0
-        await self._read()
-        while not self._rendered.has_left:
-            requests, before = self._requests, self._rendered.html
-            await asyncio.sleep(_REAL_PAUSE)
-            await self._advance(_ROUND)
-            await self._read()
-            quiet_rounds = quiet_rounds + 1 if self._requests == requests else 0
-            if _is_blank(self._rendered.html or ""):
-                enough = _ROUNDS_WHILE_BLANK
-            elif self._rendered.html != before:
-                enough = _ROUNDS_WHILE_CHANGING
-            else:
-                enough = 1
-            if quiet_rounds >= enough:
-                return
-
-    async def _advance(self, milliseconds: int) -> None:
-        self._time_is_up.clear()
-        await self._set_time(
-            policy="pauseIfNetworkFetchesPending",
-            budget=milliseconds,
-            maxVirtualTimeTaskStarvationCount=1000,  # or tasks that post tasks stop the clock
-        )
-        await self._time_is_up.wait()
-        while self._answers:  # a worker's requests do not stop the clock
-            await asyncio.wait(self._answers)
-
-    async def _read(self) -> None:
-        """By the protocol, since a script can forge `outerHTML`."""
-        root = (await self._call("DOM.getDocument", depth=0))["root"]
-        if not root["documentURL"].startswith("http"):
-            return
-        found = await self._call(
-            "DOM.getOuterHTML", backendNodeId=root["backendNodeId"], includeShadowDOM=True
-        )
-        self._address, markup = root["documentURL"], found["outerHTML"]
-        if self._address.partition("#")[0] != self._url.partition("#")[0]:
-            markup = _with_base(markup, root["baseURL"])
-        self._rendered.html = markup
-
-    async def _read_by_force(self) -> None:
-        self._devtools.send("Emulation.setScriptExecutionDisabled", self._session, value=True)
-        reading = asyncio.create_task(self._read())
-        with contextlib.suppress(TimeoutError, CallError):
-            try:
-                async with asyncio.timeout(_SECONDS_TO_READ):
-                    while not reading.done():  # another timer may start the loop anew
-                        self._devtools.send("Runtime.terminateExecution", self._session)
-                        await asyncio.wait([reading], timeout=_TICK)
-                reading.result()
-            finally:
-                reading.cancel()
-
-    async def _set_time(self, **params: Any) -> None:
-        await self._call("Emulation.setVirtualTimePolicy", **params)
-
-    async def _call(self, method: str, **params: Any) -> Message:
-        return await self._devtools.call(method, self._session, **params)
-
-    def _crashed(self) -> None:
-        self.cut_short("the browser crashed on it")
-        self._rendered.has_crashed = True
-
-    def _on_loaded(self, loading: asyncio.Task[None]) -> None:
-        error = None if loading.cancelled() else loading.exception()
-        if isinstance(error, CallError):
-            self._crashed()
-        else:
-            self._end(error)
-
-    def _on_answered(self, asked: Asked, task: asyncio.Task[None]) -> None:
-        self._answers.remove(task)
-        if task.cancelled():
-            return  # a failure would make the page show an error, just before it is read
-        asked.fail()
-        error = task.exception()
-        if error and not isinstance(error, CallError):  # as when the page has withdrawn it
-            self._end(error)
-
-    def _end(self, error: BaseException | None) -> None:
-        if self._ended.done():
-            return
-        if error:
-            self._ended.set_exception(error)
-        else:
-            self._ended.set_result(None)
-
-
-def _is_blank(markup: str) -> bool:
-    return len(markup) < _SMALL_PAGE and not _NOT_TEXT.sub("", markup)
-
-
-def _with_base(markup: str, base: str) -> str:
-    """For a page whose scripts have changed the address that its links are relative to."""
-    tag = f'<base href="{html.escape(base)}">'
-    return re.sub(r"<head\b[^>]*>", lambda head: head[0] + tag, markup, count=1)
+    def takes(self, asked: Asked) -> bool:
+        """If the request is its page's, that deals with it."""
+        if not (self._load and asked.frame in self._load.frames):
+            return False
+        self._load.on_request(asked)
+        return True

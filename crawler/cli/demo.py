@@ -5,10 +5,13 @@ from pathlib import Path
 
 import click
 
+from crawler.browser.browser import Browser
+from crawler.browser.process import NoBrowserError
 from crawler.cli import summary
 from crawler.cli.crawl import EXIT_STATUS, watch
-from crawler.cli.demo_web import serve
+from crawler.cli.demo_web import APP, SITES, serve
 from crawler.cli.terminal import say, show_log
+from crawler.config import Settings
 from crawler.crawl import Crawler
 from crawler.reports.stored import StoredCrawl
 
@@ -16,10 +19,12 @@ from crawler.reports.stored import StoredCrawl
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @click.option("--out", default="crawls/mannerly-demo", metavar="FOLDER", show_default=True)
 def demo(out: str) -> int:
-    """Crawl three small sites on loopback, with no network. Each run starts over."""
+    """Crawl a few small sites on loopback, with no network. Each run starts over."""
     show_log(verbose=False)
-    with serve() as seeds:
-        say(f"Serving a library, a shop and a newspaper: {' '.join(seeds)}")
+    has_browser = asyncio.run(_has_browser())
+    with serve([*SITES, APP] if has_browser else [*SITES]) as seeds:
+        last = ", a newspaper and a JavaScript gallery" if has_browser else " and a newspaper"
+        say(f"Serving a library, a shop{last}: {' '.join(seeds)}")
         crawler = Crawler(seeds, out=out, fresh=True, delay=0.1, per_host=2, proxy="")
         result = asyncio.run(watch(crawler, summary.opening(crawler.settings, None, None)))
     say(*summary.closing(result, crawler.settings))
@@ -27,3 +32,12 @@ def demo(out: str) -> int:
         stored.report(Path(out, "report.html"))
     say(f"Report: {Path(out, 'report.html')}", f"Try next: mannerly links {out}")
     return EXIT_STATUS[result.outcome]
+
+
+async def _has_browser() -> bool:
+    try:
+        browser = await Browser.start(Settings())
+    except NoBrowserError:
+        return False
+    await browser.close()
+    return True

@@ -1,4 +1,4 @@
-"""Three made-up sites: a quick one, a slow one, and one that sets a Crawl-delay."""
+"""Made-up sites: a quick one, a slow one, one that sets a Crawl-delay, and a JavaScript app."""
 
 import contextlib
 import random
@@ -8,6 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+_SHELL = """<!doctype html><html lang="en"><div id="app"></div><script type="module">
+const reply = await fetch("/api" + location.pathname);
+document.getElementById("app").innerHTML = await reply.text();
+</script>"""
+
 
 @dataclass(frozen=True)
 class Site:
@@ -15,12 +20,16 @@ class Site:
     sections: dict[str, int]  # with their numbers of pages
     latency: float
     robots: str = ""
+    is_app: bool = False  # its pages are empty, and their script fetches the content
 
     def answer(self, path: str) -> tuple[int, str]:
         """A status, and the body or, for a redirect, where to."""
-        section, _, item = path.strip("/").partition("/")
         if path == "/robots.txt":
             return 200, f"User-agent: *\nDisallow: /staff/\n{self.robots}"
+        if self.is_app and not path.startswith("/api/"):
+            return 200, _SHELL
+        path = path.removeprefix("/api")
+        section, _, item = path.strip("/").partition("/")
         if path == "/old-home":
             return 301, "/"
         if path == "/":
@@ -48,14 +57,15 @@ SITES = (
     Site("Shop", {"teas": 16, "pots": 6}, latency=0.3),
     Site("Newspaper", {"stories": 9}, latency=0.03, robots="Crawl-delay: 0.4\n"),
 )
+APP = Site("Gallery", {"prints": 4}, latency=0.02, is_app=True)
 
 
 @contextlib.contextmanager
-def serve() -> Iterator[list[str]]:
+def serve(sites: list[Site]) -> Iterator[list[str]]:
     """Yields the sites' URLs."""
     with contextlib.ExitStack() as stack:
         seeds = []
-        for number, site in enumerate(SITES, 1):
+        for number, site in enumerate(sites, 1):
             try:
                 server = ThreadingHTTPServer((f"127.0.0.{number}", 0), _handler(site))
             except OSError:  # macOS has only the first loopback address

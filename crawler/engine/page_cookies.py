@@ -19,13 +19,13 @@ class PageCookies:
         self._known: dict[tuple[str, str, str], list[str]] = {}
         self.were_set_by_script = False
 
-    def give_to_browser(self) -> None:
+    async def give_to_browser(self) -> None:
         for cookie in self._jar.seen_by_scripts(self._url, time.time()):
             domain = cookie.domain if cookie.host_only else f".{cookie.domain}"
             values = self._known.setdefault((cookie.name, domain, cookie.path), [])
             if cookie.value not in values[-1:]:
                 values.append(cookie.value)
-                self._tab.set_cookie({
+                await self._tab.set_cookie({
                     "name": cookie.name, "value": cookie.value, "domain": domain,
                     "path": cookie.path, "secure": cookie.secure,
                 })  # fmt: skip

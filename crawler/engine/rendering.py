@@ -108,9 +108,9 @@ class Renderer:
         for _ in range(_BROWSER_DEATHS):
             browser = await self._browser.get()
             try:
-                async with browser.new_tab() as tab:
+                async with browser.tab_for(urls.origin_of(request.url)) as tab:
                     cookies = PageCookies(self._jar, tab, request.url)
-                    cookies.give_to_browser()
+                    await cookies.give_to_browser()
                     network = SubRequests(
                         request, tab, cookies, self._client, self._admission, self._access
                     )

@@ -120,7 +120,7 @@ class SubRequests:
             await self._cookies.take_from_browser()
             fetched = await self._client.fetch(request, room)
             if isinstance(fetched, Reply) and fetched.response_head:
-                self._cookies.give_to_browser()
+                await self._cookies.give_to_browser()
                 is_shared = _is_whole(fetched) and subrequests.is_shared(
                     request, asked.type, fetched
                 )

@@ -125,9 +125,10 @@ def test_a_sites_text_cannot_act_on_the_terminal(web, run):
         assert "\x1b" not in said.stdout and r"Disallow: /x\x1b[2J[red]" in said.stdout
 
 
-def test_the_demo_crawls_and_writes_a_report(run):
+def test_the_demo_crawls_and_writes_a_report(run, browser):
     assert "report.html" in run("demo").stderr
     assert {line["status"] for line in lines("crawls/mannerly-demo").values()} == {200, 301, 404}
+    assert "Gallery: prints 4" in {line["title"] for line in lines("crawls/mannerly-demo").values()}
     assert Path("crawls/mannerly-demo/report.html").stat().st_size
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from crawler import ConfigError, limits
-from crawler.models import ExtractOptions
+from crawler.models import ExtractOptions, Shell
 from crawler.parse import extract, offline
 from crawler.parse.document import parse
 from crawler.parse.parsed import Document
@@ -176,3 +176,42 @@ def test_extraction():
 def test_a_wrong_rule_is_named(rule):
     with pytest.raises(ConfigError, match=r"extract\.price"):
         extract.check({"price": rule})
+
+
+WORDS = "<p>" + "word " * 60
+
+
+@pytest.mark.parametrize(
+    ("body", "shell"),
+    [
+        ("<div id=root></div>", Shell.EMPTY),
+        ("<noscript>Please enable JavaScript.<img src=p></noscript><div id=x></div>", Shell.EMPTY),
+        ("<app-root>Loading the shop</app-root>", Shell.EMPTY),
+        ("<div id=app>Wird geladen…</div>", Shell.EMPTY),
+        (f"<nav>{WORDS}</nav><main> </main><footer>{WORDS}</footer>", Shell.EMPTY),
+        ("<p>Thank you!", Shell.MAYBE),
+        (f"{WORDS}<div id=app></div>", Shell.MAYBE),
+        (f"{WORDS * 5}<div id=app></div>", Shell.NO),
+        (WORDS, Shell.NO),
+        (f"<div id=app></div><noscript>{WORDS * 2}</noscript>", Shell.NO),
+        ('<meta http-equiv=refresh content="0; url=/new">', Shell.NO),
+    ],
+    ids=range(11),
+)
+def test_shells(body, shell):
+    assert parsed(f"<body>{body}<script src=a.js></script>").shell is shell
+    assert parsed(f"<body>{body}<script type=application/ld+json>1</script>").shell is Shell.NO
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        (f"<noscript>{WORDS * 2}</noscript>", "word word"),
+        ("<h1>API</h1><p>Intro</p><main>Calls</main>", "API\nIntro\nCalls"),
+        ("<main><aside><a href=/>Home</a></aside><h1>Guide</h1></main>", "Guide"),
+        ("<button aria-expanded=false><div>GET /pets</div></button><button>Copy</button>", "GET /pets"),
+    ],
+    ids=range(4),
+)  # fmt: skip
+def test_the_content_of_javascript_sites(body, text):
+    assert parsed(f"<body>{body}", fields=("text",)).text.startswith(text)
