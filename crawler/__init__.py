@@ -11,11 +11,13 @@ if TYPE_CHECKING:
     from crawler.models import Summary
     from crawler.page import Page
     from crawler.reports.stored import StoredCrawl
+    from crawler.request import Request
 else:
     # Loaded on first use: a parse worker imports this package too, and must start without aiohttp.
     _HOMES = {
         "Crawler": "crawl",
         "Page": "page",
+        "Request": "request",
         "StoredCrawl": "reports.stored",
         "Summary": "models",
     }
@@ -31,6 +33,7 @@ __all__ = [
     "CrawlError",
     "Crawler",
     "Page",
+    "Request",
     "StorageError",
     "StoredCrawl",
     "Summary",

@@ -40,6 +40,7 @@ HOST_SETTINGS = (
     "delay", "per_host", "max_pages_per_host", "robots", "robots_meta", "timeout", "retries",
     "max_size", "render", "scroll",
 )  # fmt: skip
+HOST_SECRETS = ("headers", "login")
 DEFAULT_MAX_SIZE = 25_000_000
 
 _BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
@@ -61,6 +62,7 @@ class Topic(StrEnum):
     JAVASCRIPT = "JavaScript"
     OUTPUT = "Output"
     NETWORK = "Network"
+    LOGIN = "Logging in"
     CONFIG = "Config and profiles"
     RERUN = "Running a crawl again"
     GENERAL = "General"
@@ -72,6 +74,14 @@ class About(NamedTuple):
     topic: Topic
     meaning: str
     default: str | None = None  # in words, where the declared value does not say it well
+
+
+class Login(Struct, frozen=True, forbid_unknown_fields=True):
+    url: str  # of the page with the form
+    form: dict[str, str]
+
+    def __repr__(self) -> str:
+        return "Login(...)"
 
 
 class Settings(Struct, frozen=True, dict=True):
@@ -301,6 +311,23 @@ class Settings(Struct, frozen=True, dict=True):
             default="`$SSL_CERT_FILE`",
         ),
     ] = None
+    headers: Annotated[
+        dict[str, str],
+        About(
+            Topic.LOGIN,
+            "Send these headers to the seeds' origins. On the command line, give each as"
+            " `--header 'Name: value'`. With seeds on several sites, any header but `Accept…`"
+            " must be under `[hosts]`.",
+        ),
+    ] = field(default_factory=dict)
+    cookies: Annotated[
+        str | None,
+        About(
+            Topic.LOGIN,
+            "Start with the cookies in this `cookies.txt` file, as browsers' extensions and curl"
+            " write it. Only those for the seeds' domains are loaded.",
+        ),
+    ] = None
     sitemaps: Annotated[
         bool,
         About(
@@ -350,11 +377,11 @@ class Settings(Struct, frozen=True, dict=True):
     ] = True
     archive: Annotated[bool, About(Topic.OUTPUT, "Keep the replies in WARC files.")] = True
     fields: Annotated[
-        tuple[Literal["text", "markdown"], ...],
+        tuple[Literal["text", "markdown", "structured"], ...],
         About(
             Topic.OUTPUT,
-            "Add each page's main content to its line of output, as `text`, as `markdown`, or as "
-            "both.",
+            "Add more to each line of output: the page's main content as `text` or `markdown`, or"
+            " its JSON-LD and OpenGraph tags as `structured`.",
         ),
     ] = ()
     extract: Annotated[
@@ -409,11 +436,18 @@ class Settings(Struct, frozen=True, dict=True):
         """These settings with the `[hosts]` entries for an origin applied."""
         if not self.hosts:
             return self
+        values = {k: v for k, v in self._entries_at(origin).items() if k not in HOST_SECRETS}
+        return msgspec.structs.replace(self, **values) if values else self
+
+    def login_at(self, origin: str) -> Login | None:
+        login = self._entries_at(origin).get("login") if self.hosts else None
+        return Login(**login) if login else None
+
+    def _entries_at(self, origin: str) -> dict[str, Any]:
         values: dict[str, Any] = {}
         for name in self._entry_names(origin):
             values |= self.hosts.get(name, {})
-        values.pop("headers", None)
-        return msgspec.structs.replace(self, **values) if values else self
+        return values
 
     def _entry_names(self, origin: str) -> Iterator[str]:
         """The most particular comes last."""
@@ -463,6 +497,9 @@ class UnknownSettingError(ConfigError):
         if key in declared():
             self.close = [key]
             advice = f" for a host, which takes {', '.join(known)}"
+        elif key == "login":
+            self.close = [key]
+            advice = ' here; put it under [hosts."example.org"]'
         elif self.close:
             advice = f"; did you mean {self.close[0]}?"
         super().__init__(f"unknown setting {key!r}{advice}")
@@ -481,8 +518,10 @@ def _in_plain_words(message: str) -> str:
 def _checked_value(key: str, value: Any) -> Any:
     if key == "hosts":
         return _checked_hosts(value)
+    if key == "login":
+        return _checked_login(msgspec.convert(value, Login))
     if key == "headers":
-        return _checked_headers(msgspec.convert(value, dict[str, str]))
+        return checked_headers(msgspec.convert(value, dict[str, str]))
     setting = declared()[key]
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
@@ -539,8 +578,8 @@ def _check_meaning(key: str, value: Any) -> None:
         raise ValueError("expected up to 100 letters, digits, dots and dashes; for a path, set out")
     elif key == "out" and (not value or "\0" in value):
         raise ValueError("expected the path of a folder")
-    elif key == "browser" and "\0" in value:
-        raise ValueError("expected the path of a program")
+    elif key in ("browser", "cookies") and "\0" in value:
+        raise ValueError("expected the path of a file")
     elif key == "database" and not value.startswith(("postgresql://", "postgres://")):
         raise ValueError("expected a URL like postgresql://user:password@host/database")
 
@@ -563,7 +602,7 @@ def _checked_hosts(value: Any) -> dict[str, dict[str, Any]]:
         if "." not in name and any(map(_is_rest_of_a_name, entry.items())):
             raise ValueError(f'put a name with dots in quotes: [hosts."{name}.…"]')
         try:
-            settings = checked(entry, (*HOST_SETTINGS, "headers"))
+            settings = checked(entry, (*HOST_SETTINGS, *HOST_SECRETS))
         except ConfigError as error:
             raise ValueError(f'"{name}": {error}') from None
         hosts[urls.address_of(urls.origin_of(url))[0] + (match[2] or "")] = settings
@@ -574,11 +613,20 @@ def _is_rest_of_a_name(item: tuple[str, Any]) -> bool:
     """TOML reads [hosts.example.org] as a table `org` inside the entry `example`."""
     key, value = item
     return isinstance(value, dict) and not difflib.get_close_matches(
-        key.lower(), ["headers", *declared()], cutoff=0.8
+        key.lower(), [*HOST_SECRETS, *declared()], cutoff=0.8
     )
 
 
-def _checked_headers(headers: dict[str, str]) -> dict[str, str]:
+def _checked_login(login: Login) -> dict[str, Any]:
+    url = urls.resolve(login.url)
+    if not url:
+        raise ValueError("url: expected the whole address of the login page, with http(s)://")
+    if not login.form:
+        raise ValueError('form: expected its fields, as { username = "me", password = "…" }')
+    return {"url": url, "form": login.form}
+
+
+def checked_headers(headers: dict[str, str]) -> dict[str, str]:
     for name, value in headers.items():
         if not _HEADER_NAME.fullmatch(name):
             raise ValueError("a header's name may hold letters, digits and dashes")

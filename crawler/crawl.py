@@ -6,41 +6,46 @@ import asyncio
 import contextlib
 import inspect
 import os
+import re
 import sys
-from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from crawler import urls
 from crawler.blocking import LoopThread, run_blocking
+from crawler.config import check_pattern
 from crawler.crawl_input import CrawlInput
 from crawler.engine.control import Control
-from crawler.engine.handlers import Parser
+from crawler.engine.handlers import Parser, Rule
 from crawler.engine.progress import progress_of
 from crawler.engine.run import Plan, Run
+from crawler.engine.yields import Handler
 from crawler.errors import ConfigError, CrawlError
-from crawler.models import Progress, Summary
+from crawler.models import Progress, Summary, Wanted
 from crawler.page import Page
 from crawler.parse import extract
 from crawler.policy.admission import Follow
-from crawler.seeds import seed_from
+from crawler.request import Request
+from crawler.seeds import seed_of
 
 Source = str | os.PathLike[str]
+H = TypeVar("H", bound=Handler)
 
 
 class Crawler:
-    """Crawls from `seeds`: URLs, or files of them. Other keywords are settings.
+    """Crawls from `seeds`: URLs, files of them, or Requests. Other keywords are settings.
 
     Iterate over it, with or without `async`, or call `run()`. With `out` set, the crawl is kept in
     that folder, and a later Crawler with the same `out` goes on where this one stopped.
 
+    `@crawler.on(pattern)` routes pages to your functions, which yield items and requests.
     `follow(url)` may decline a link that the settings admit. `parsers` maps a media type to a
     function that takes a Page and returns more links.
     """
 
     def __init__(
         self,
-        seeds: Source | Iterable[Source] | CrawlInput | None = None,
+        seeds: Source | Request | Iterable[Source | Request] | CrawlInput | None = None,
         *,
         profile: str | None = None,
         follow: Follow | None = None,
@@ -88,16 +93,31 @@ class Crawler:
         options = {name: own.pop(name) for name in names if name in own}
         return cls(CrawlInput.load(Path(path), profile, own), **options)
 
-    def add(self, *seeds: str) -> None:
+    def on(self, pattern: str | re.Pattern[str], *, follow: bool = False) -> Callable[[H], H]:
+        """Make a function the handler of the 2xx pages in whose URL the pattern is found.
+
+        It yields items and requests. The page's own links are followed only with `follow`.
+        """
+        if not isinstance(pattern, str | re.Pattern):
+            raise ConfigError('on takes a regular expression, as in @crawler.on("/item/")')
+        compiled = check_pattern(pattern) if isinstance(pattern, str) else pattern
+
+        def register(handler: H) -> H:
+            if self._task:
+                raise CrawlError("the crawl has started, so it takes no more handlers")
+            self._run.handlers.rules.append(Rule(compiled, handler, follow))
+            return handler
+
+        return register
+
+    def add(self, *seeds: str | Request) -> None:
         """More seeds, at any time and from any thread. A URL is still fetched only once."""
         if self._task and self._task.done():
             raise CrawlError("the crawl has ended, so nothing can be added to it")
-        for text in seeds:
-            if (seed := seed_from(str(text))) is None:
-                raise ConfigError(f"{urls.without_credentials(str(text))!r} is not an http(s) URL")
+        for seed in map(seed_of, seeds):
             if seed.authorization:
                 self._run.access.authorize(seed.url, seed.authorization)
-            self._control.added.append(seed.url)
+            self._control.added.append(Wanted(seed.url, seed.payload))
         self._notify()
 
     def stop(self) -> None:

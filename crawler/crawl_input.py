@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import msgspec
 
 from crawler import profiles
 from crawler.config import Settings
+from crawler.request import Request
 from crawler.seeds import Seeds
 
 
@@ -24,8 +25,13 @@ class CrawlInput:
     @classmethod
     def load(cls, config: Path | None, profile: str | None, own: Mapping[str, Any]) -> CrawlInput:
         """From a config file, then a profile, then the caller's own values."""
+        given, requests = own.get("seeds"), []
+        if isinstance(given, Request | Iterable) and not isinstance(given, str):
+            every = [given] if isinstance(given, Request) else list(given)
+            requests = [each for each in every if isinstance(each, Request)]
+            own = {**own, "seeds": [each for each in every if not isinstance(each, Request)]}
         values = profiles.layered(config, profile, own)
-        seeds = Seeds(values.get("seeds", ()))
+        seeds = Seeds(values.get("seeds", ()), requests)
         has_default_name = values.get("name") is None
         if has_default_name:
             values["name"] = seeds.name(profile)

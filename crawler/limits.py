@@ -14,6 +14,8 @@ COOKIES = 3300
 LARGE_BODY = 1 * MIB  # a larger one waits on disk until there is memory for it
 LINKS = 100_000
 LINK_BYTES = 20 * MIB
+ITEM_BYTES = 64 * MIB  # of one page
+LOGIN_PAGE = 2 * MIB  # its form must lie within that
 SHORT_TEXT = 2_000  # characters kept of a title or description
 
 PARSE_SECONDS = 3.0  # of processor time, so that a busy machine changes no result

@@ -27,6 +27,7 @@ class Kind(IntEnum):
     PAGE = 2
     ASSET = 3
     OUTSIDE = 4  # beyond the scope: tested, not read
+    REQUEST = 5  # a handler has asked for it; this is only a role, and its kind is PAGE
 
 
 class Read(IntEnum):
@@ -100,7 +101,20 @@ class Record(Fields):
     text: str | UnsetType | None = UNSET
     markdown: str | UnsetType | None = UNSET
     data: dict[str, Any] | UnsetType | None = UNSET
+    structured: dict[str, Any] | UnsetType | None = UNSET
     change: Change | UnsetType | None = UNSET
+    method: str | UnsetType = UNSET  # these two unless it is a GET
+    request: str | UnsetType = UNSET  # its key, which tells it from others to the same URL
+    meta: dict[str, Any] | UnsetType = UNSET
+
+    @property
+    def key(self) -> str:
+        return self.request or request_key(self.url)
+
+    @property
+    def unique_url(self) -> str:
+        """To tell lines apart by. It is no address to ask for."""
+        return f"{self.url}?{self.request}" if self.request else self.url
 
 
 class ExtractOptions(Struct, frozen=True):
@@ -115,8 +129,34 @@ class ExtractOptions(Struct, frozen=True):
         """Give a record the optional fields that are asked for, empty, so all lines have them."""
         record.text = None if "text" in self.fields else UNSET
         record.markdown = None if "markdown" in self.fields else UNSET
+        record.structured = None if "structured" in self.fields else UNSET
         record.data = None if self.extract else UNSET
         return record
+
+
+class Payload(Struct, frozen=True, omit_defaults=True):
+    """What a request has besides its URL."""
+
+    method: str = "GET"
+    body: bytes = b""
+    headers: dict[str, str] = field(default_factory=dict)  # names in lower case
+    meta: dict[str, Any] = field(default_factory=dict)
+    source: str = ""  # the request whose page gave it
+    generation: int = 0  # how many refreshes and replays there had been by then
+    ignored: tuple[str, ...] = ()  # marks of the other metas that it was asked for with
+
+
+class Wanted(Struct, array_like=True):
+    """A seed, or a request that a handler has yielded."""
+
+    url: str
+    payload: Payload | None = None
+
+    @property
+    def key(self) -> str:
+        if self.payload is None:
+            return request_key(self.url)
+        return request_key(self.url, self.payload.method, self.payload.body)
 
 
 class LinkInfo(Struct, omit_defaults=True):
@@ -129,6 +169,8 @@ class LinkInfo(Struct, omit_defaults=True):
     is_barren: bool = False  # it brought nothing new, so its links go last
     given: list[str] = field(default_factory=list)  # its links from the user's parsers
     moves_to: str | None = None  # by a refresh that is as good as a redirect
+    requests: list[Wanted] = field(default_factory=list)  # from its handler
+    only_requests: bool = False  # its own links are not followed
 
 
 class Anchors(Struct):
@@ -187,6 +229,10 @@ class Request(Struct):
     method: str = "GET"
     headers: dict[str, str] = field(default_factory=dict)  # its own; names in lower case
     body: bytes = b""
+    key: str = ""  # of its row
+    meta: dict[str, Any] = field(default_factory=dict)
+    is_asset: bool = False  # whatever else it is
+    is_login: bool = False
     is_subrequest: bool = False  # a page in the browser has made it
     is_third_party: bool = False  # so it gets no credentials, no cookies and no private address
     is_in_flight: bool = False
@@ -233,6 +279,7 @@ class Reply(Struct):
     location: Location | None = None  # if it was read from the archive
     head_after: float = 0.0  # seconds until the reply began
     stale_connection: bool = False  # a kept-alive one had closed; send the request again
+    request_body: bytes = b""  # if it may be archived
     request_head: bytes = b""  # both heads are without secrets, for the archive
     response_head: bytes = b""
 
@@ -249,6 +296,7 @@ class Capture(Struct):
     request_head: bytes
     response_head: bytes
     truncated: str | None  # why the body is not all there, in WARC's words
+    request_body: bytes = b""
 
     @classmethod
     def of(cls, reply: Reply) -> Capture:
@@ -258,7 +306,8 @@ class Capture(Struct):
         elif reply.body is None and reply.headers.get("content-length") != "0":
             truncated = None if reply.status == 304 else "unspecified"
         url = reply.url.partition("#")[0]  # a route is no part of the request
-        return cls(url, reply.sent_at, reply.request_head, reply.response_head, truncated)
+        heads = reply.request_head, reply.response_head
+        return cls(url, reply.sent_at, *heads, truncated, reply.request_body)
 
 
 class Result(Struct):
@@ -280,6 +329,8 @@ class Result(Struct):
     html: bytes | None = None  # as it was rendered
     html_warc: bytes = b""
     is_replayed: bool = False  # it was made from the page's own stored reply
+    is_final: bool = False  # even if it has failed, it must not be sent again
+    items: bytes | None = None  # as JSON Lines
 
 
 class SubReply(Struct):
@@ -318,6 +369,11 @@ class StoredPage(Struct):
     etag: str | None
     modified: str | None
     rendering: Rendering | None = None
+    items: bytes | None = None  # as JSON Lines
+
+    @property
+    def item_count(self) -> int:
+        return self.items.count(b"\n") if self.items else 0
 
     @property
     def has_rendered_copy(self) -> bool:
@@ -358,6 +414,8 @@ class Summary:
     kept: list[str] = dataclasses.field(default_factory=list)  # pages that are refused now, and how
     traps: list[Trap] = dataclasses.field(default_factory=list)  # the largest first
     advice: str | None = None  # if it stopped at its seeds, why, and what would go on
+    items: int = 0
+    ignored_meta: int = 0  # of requests that had been given another before
     unrendered: int = 0  # pages that need a browser and got none
     why_unrendered: str | None = None  # and what to install or set
     out: Path | None = None
@@ -382,6 +440,11 @@ class Progress:
     in_flight: int
     finished_now: int  # URLs that this run has dealt with
     busiest: list[HostProgress]
+
+
+def request_key(url: str, method: str = "GET", body: bytes = b"") -> str:
+    """A request's identity: a hash of its method, URL and body. A link is a GET with no body."""
+    return hashlib.sha256(f"{method} {url}\n".encode() + body).hexdigest()[:32]
 
 
 def digest_of(body: bytes) -> str:

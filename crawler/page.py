@@ -2,24 +2,39 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import logging
 from functools import cached_property
 from typing import Any
 
 from msgspec import field
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 from w3lib.encoding import html_to_unicode
 
+from crawler import urls
 from crawler.models import Change, ExtractOptions, Fields, Record, Reply
-from crawler.parse import charsets, sniff
+from crawler.parse import charsets, selectors, sniff, structured
 from crawler.parse.html import Tree
 from crawler.parse.parsed import Document, Parsed
+from crawler.request import Link, Request
 from crawler.workers import on_demand
 
 log = logging.getLogger(__name__)
 
 _TEXT_TYPES = ("json", "xml", "javascript")
+
+
+class MissingMetaError(KeyError):
+    """A page's meta has no such key."""
+
+
+class _Meta(dict[str, Any]):
+    def __missing__(self, key: str) -> Any:
+        error = MissingMetaError(key)
+        if not self:
+            error.add_note("this page has no meta, since a plain link or a seed led to it")
+        raise error
 
 
 class Page(Fields, dict=True):
@@ -29,6 +44,9 @@ class Page(Fields, dict=True):
     change: Change | None = None
     headers: dict[str, str] = field(default_factory=dict)  # names in lower case
     body: bytes = b""
+    method: str = "GET"
+    meta: dict[str, Any] = field(default_factory=dict)  # of its request
+    items: list[Any] = field(default_factory=list)  # that its handler yielded, as JSON has them
 
     @classmethod
     def of(
@@ -38,6 +56,10 @@ class Page(Fields, dict=True):
         page = cls(*shared)
         page.data, page.change = record.data or None, record.change or None
         page.headers, page.body, page.links = headers, body or b"", list(record.links)
+        page.method = record.method or "GET"
+        page.meta = _Meta(copy.deepcopy(record.meta) if record.meta else {})
+        if record.structured:
+            page.__dict__["structured"] = record.structured
         if rendered is not None:
             page.__dict__["_document"] = f"{record.content_type}; charset=utf-8", rendered
         for name in ("text", "markdown"):
@@ -59,6 +81,9 @@ class Page(Fields, dict=True):
         if content_type:
             headers["content-type"] = content_type
         return cls.of(record, headers, body, rendered[1] if rendered else None)
+
+    def set_items(self, lines: bytes | None) -> None:
+        self.items = [json.loads(line) for line in (lines or b"").splitlines()]
 
     def __repr__(self) -> str:
         return f"<Page {self.error or self.status} {self.url}>"
@@ -86,15 +111,40 @@ class Page(Fields, dict=True):
 
     def css(self, selector: str) -> list[LexborNode]:
         """The matching elements, as selectolax nodes; none if this is no HTML page."""
-        return self._dom.css(selector)
+        return self._tree.dom.css(selectors.with_contains(selector))
+
+    def css_first(self, selector: str) -> LexborNode | None:
+        return self._tree.dom.css_first(selectors.with_contains(selector))
+
+    @cached_property
+    def structured(self) -> dict[str, Any]:
+        """Its JSON-LD under `json_ld`, and its OpenGraph tags under `opengraph`."""
+        return structured.of_page(self._tree.dom)
+
+    def follow(self, link: LexborNode | str, **options: Any) -> Request:
+        """A request for a link, given as a node or a relative URL. It takes Request's options."""
+        if isinstance(link, LexborNode):
+            href = link.attrs.get("href", link.attrs.get("src"))
+            if href is None and link.tag != "a":
+                raise TypeError(f"page.follow got a <{link.tag}> with no href; select its link")
+        elif isinstance(link, str):
+            href = link
+        else:
+            advice = "; did the selector match nothing?" if link is None else ""
+            raise TypeError(f"page.follow takes a node or a URL, not {type(link).__name__}{advice}")
+        resolve = self._tree.resolve
+        url = resolve(href) if href is not None else None
+        if url and href and self.rendered:
+            url += urls.route_in(href)
+        return Link(url or "", **options)
 
     def json(self) -> Any:
         return json.loads(self.body)
 
     @cached_property
-    def _dom(self) -> LexborHTMLParser:
+    def _tree(self) -> Tree:
         content_type, body = self._document
-        return Tree(self.url, content_type, body if self._is_safe_to_parse() else b"").dom
+        return Tree(self.url, content_type, body if self._is_safe_to_parse() else b"")
 
     @cached_property
     def _document(self) -> tuple[str | None, bytes]:

@@ -59,7 +59,9 @@ def layered(path: Path | None, profile: str | None, own: Mapping[str, Any]) -> L
     merged: Layer = {}
     for layer in (*layers, checked(own)):
         hosts = _merge(merged.get("hosts", {}), layer.get("hosts", {}))
+        headers = merged.get("headers", {}) | layer.get("headers", {})
         merged |= layer
+        merged["headers"] = headers
         merged["hosts"] = hosts
     return merged
 
@@ -116,7 +118,7 @@ def _expanded(value: Any, key: str) -> Any:
 
 def _with_paths_from(layer: Layer, folder: Path) -> Layer:
     """A path in a config file is relative to that file's folder."""
-    for key in ("out", "ca_file"):
+    for key in ("out", "ca_file", "cookies"):
         if layer.get(key):
             layer[key] = str(folder / user_path(layer[key]))
     if "seeds" in layer:

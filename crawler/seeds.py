@@ -18,10 +18,13 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 from urllib.parse import unquote_to_bytes
 
+import msgspec
 from w3lib.encoding import html_to_unicode
 
 from crawler import limits, urls
 from crawler.errors import ConfigError
+from crawler.models import Payload
+from crawler.request import Request
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +51,7 @@ _URL_HEADER = re.compile(r"(seed|start|page)?[ _-]?(url|uri|link|address|web ?si
 class Seed(NamedTuple):
     url: str
     authorization: str | None = None
+    payload: Payload | None = None
 
 
 def seed_from(text: str) -> Seed | None:
@@ -70,6 +74,14 @@ def seed_from(text: str) -> Seed | None:
     if "@" in text and _UNESCAPED_PASSWORD.match(text):
         return None
     return Seed(url)
+
+
+def seed_of(given: str | Request) -> Seed:
+    """For what a program gives, which cannot be a file."""
+    text = given.url if isinstance(given, Request) else str(given)
+    if (seed := seed_from(text)) is None:
+        raise ConfigError(f"{urls.without_credentials(text)!r} is not an http(s) URL")
+    return seed._replace(payload=given.payload()) if isinstance(given, Request) else seed
 
 
 class SeedFile:
@@ -224,8 +236,8 @@ def _is_url_header(cell: str) -> bool:
 class Seeds:
     """All that was given as seeds. Raises at once if a source is missing or holds none."""
 
-    def __init__(self, sources: Iterable[str]) -> None:
-        self._urls: list[Seed] = []
+    def __init__(self, sources: Iterable[str], requests: Iterable[Request] = ()) -> None:
+        self._urls = [seed_of(request) for request in requests]
         self._files: list[SeedFile] = []
         for source in sources:
             found = _source(source)
@@ -273,6 +285,8 @@ class Seeds:
         with_credentials = []
         for seed in chain(*to_parse):
             digest.update(f"{seed.url}\n".encode())
+            if seed.payload:
+                digest.update(msgspec.json.encode(seed.payload))
             if seed.authorization:
                 with_credentials.append(seed)
         return digest.hexdigest(), with_credentials

@@ -79,6 +79,26 @@ def test_the_javascript_example(example, run, browser):
     assert "# Made by a script" in next(Path("notes").rglob("index.md")).read_text()
 
 
+def test_the_scraping_examples(example, run, capsys, monkeypatch):
+    card = '<div class="card"><a href="/item/%d"></a><i class="price">%d</i></div>'
+    example.routes |= {
+        "/shop/": card % (1, 3) + '<a rel="next" href="?page=2"></a>',
+        "/shop/?page=2": card % (2, 4),
+        "/item/1": '<meta property="og:type" content="product"><h1>Pot</h1>',
+        "/item/2": "<h1>Cup</h1>",
+        "/api/stock": Reply('{"stock": [{"left": 7}]}', type="application/json"),
+    }
+    manual = read("docs/scraping.md").replace("https://example.org", example.origin)
+    for code in blocks(manual, "python"):
+        exec(code, {})
+    assert capsys.readouterr().out == "3\nPot {'og:type': 'product'}\n"
+    monkeypatch.setenv("PASSWORD", "secret")
+    run_commands(manual, example, run)
+    assert {"name": "Cup", "price": "4", "left": ""} in rows("items.csv")
+    login = Crawler.from_toml("config.toml").settings.login_at("https://example.org")
+    assert login.form == {"username": "me", "password": "secret"}
+
+
 def test_the_readmes_commands(example, run):
     assert "unseen" in run_commands(read("README.md"), example, run)
     assert "Docs" in [row["heading"] for row in rows("pages.csv")]

@@ -229,6 +229,10 @@ def lines(out):
     return by_url
 
 
+def items(out):
+    return [json.loads(line) for line in Path(out, "items.jsonl").read_bytes().splitlines()]
+
+
 def archived(out):
     """The URLs of a crawl's WARC responses, once warcio has checked every record."""
     urls = []

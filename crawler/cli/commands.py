@@ -63,6 +63,7 @@ def explain(crawl: StoredCrawl, url: str) -> None:
 @click.option("--format", "form", type=click.Choice(FORMATS), help="[by the suffix of --to]")
 @click.option("--to", default="-", metavar="PATH", help="A file, or a folder. [standard output]")
 @click.option("--match", metavar="REGEX", help="Only the pages whose URL matches.")
+@click.option("--items", is_flag=True, help="Write the handlers' items in place of the pages.")
 @click.option("--config", metavar="FILE", help="Take fields and extract from this file.")
 @click.option("--profile", metavar="NAME", help="Take fields and extract from this profile.")
 @click.option("--folder", multiple=True, metavar="FOLDER", help="A worker's, for a shared crawl.")
@@ -71,6 +72,7 @@ def export(
     form: str | None,
     to: str,
     match: str | None,
+    items: bool,
     config: str | None,
     profile: str | None,
     **flags: Any,
@@ -83,9 +85,9 @@ def export(
     file = profiles.find_config(config, use_default=bool(profile))
     settings = profiles.layered(file, profile, options.given(flags))
     wanted = {name: settings[name] for name in ("fields", "extract") if name in settings}
-    pages = crawl.export(form, to, match=match, **wanted)
+    written = crawl.export(form, to, match=match, items=items, **wanted)
     if to != "-":
-        say(f"Wrote {count(pages, 'page')} to {to}")
+        say(f"Wrote {count(written, 'item' if items else 'page')} to {to}")
 
 
 export.params += options.setting_options("fields", "extract")

@@ -15,6 +15,7 @@ _PLACEHOLDERS = {
     "out": "FOLDER", "include": "REGEX", "exclude": "REGEX", "max_size": "SIZE", "proxy": "URL",
     "ca_file": "FILE", "extract": "NAME=SELECTOR", "database": "URL", "delay": "SECONDS",
     "timeout": "SECONDS", "max_time": "SECONDS", "browser": "PROGRAM",
+    "cookies": "FILE", "headers": "'NAME: VALUE'",
 }  # fmt: skip
 
 
@@ -65,10 +66,10 @@ def _option(name: str, about: About) -> TopicOption:
     else:
         placeholder = "|".join(choices_of(name)) or "TEXT"
     return TopicOption(
-        [f"--{flag}"],
+        ["--header", name] if name == "headers" else [f"--{flag}"],
         topic=about.topic,
         type=int if is_whole_number else str,
-        multiple=isinstance(setting.default, tuple) or name == "extract",
+        multiple=isinstance(setting.default, tuple) or name in ("extract", "headers"),
         metavar=placeholder,
         help=text,
     )
@@ -86,7 +87,16 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
         settings[name] = [word.strip() for word in words if word.strip()]
     if "extract" in settings:
         settings["extract"] = dict(map(_rule, settings["extract"]))
+    if "headers" in settings:
+        settings["headers"] = dict(map(_header, settings["headers"]))
     return settings
+
+
+def _header(text: str) -> tuple[str, str]:
+    name, colon, value = text.partition(":")
+    if not colon:  # it is not quoted, since it may be a secret
+        raise ConfigError("--header: expected 'Name: value', in quotes")
+    return name.strip(), value
 
 
 def _rule(text: str) -> tuple[str, str | list[str]]:

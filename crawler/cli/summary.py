@@ -95,6 +95,10 @@ def figures(summary: Summary) -> Iterator[str]:
         yield "To fetch the URLs in these traps after all, pass --no-skip-traps."
     if summary.kept:
         yield f"The kept pages have their earlier records; {HOW_TO_ACCEPT}."
+    if summary.items:
+        yield f"The handlers gave {count(summary.items, 'item')}."
+    if summary.ignored_meta:
+        yield f"{count(summary.ignored_meta, 'request')} repeated an earlier one with another meta."
     if summary.unrendered:
         pages = count(summary.unrendered, "page")
         yield f"{pages} may need a browser for JavaScript, but {summary.why_unrendered}."

@@ -13,6 +13,7 @@ from crawler.engine.budget import PageBudget
 from crawler.engine.committer import Committer
 from crawler.engine.host import Host
 from crawler.engine.hosts import ActiveHosts
+from crawler.engine.logins import LoginError, Logins, Session
 from crawler.engine.memory import Memory, Reservation
 from crawler.engine.outages import Outages
 from crawler.engine.replies import StoredReplies
@@ -55,6 +56,7 @@ class Client:
         self.slots = Slots(settings, hosts.now)
         self.budget = PageBudget(settings.max_pages)
         self.requests = 0
+        self._logins = Logins(self.fetch, settings)
         self._outages = Outages(self._probe, store, hosts)
         self._walls = Walls(self._probe, store, self.budget)
         self._probe_memory = Memory()  # so that a probe never waits for the replies that it judges
@@ -71,10 +73,18 @@ class Client:
                 return stored
             if not request.is_robots and (refusal := await self.robots.check(host, request)):
                 return await self._refuse(host, refusal, room)
-            reply = await self._send_with_retries(host, request, room)
+            if session := self._logins.session_for(request):
+                reply = await self._send_logged_in(session, host, request, room)
+            else:
+                reply = await self._send_with_retries(host, request, room)
             if request.is_queued and not await self._walls.lets_pass(host, request, reply, room):
                 self._leave_queued(request)
             return reply
+        except LoginError as error:
+            host.set_pace(pace.set_aside(host.pace, pace.LOGIN, str(error)))
+            if request.is_queued:
+                raise asyncio.CancelledError from None  # the URL stays queued, with no line
+            return Refusal(request, "login", str(error))
         finally:
             host.end_fetch()
 
@@ -127,6 +137,23 @@ class Client:
         finally:
             host.end_fetch()
 
+    async def _send_logged_in(
+        self, session: Session, host: Host, request: Request, room: Reservation
+    ) -> Reply:
+        while True:
+            number = await session.ready()
+            reply = await self._send_with_retries(host, request, room)
+            if not session.may_have_ended(reply):
+                return reply
+            await self._step_back(host, request, room, 0)
+            async with session.renewing(number) as is_fresh:
+                if is_fresh:
+                    reply = await self._send_in_slot(host, request, room, tries=2)
+                    session.note_after_login(reply)
+                    if not (retry.has_failed(reply) and retry.may_repeat(request.method, reply)):
+                        return reply
+                    await self._step_back(host, request, room, 0)
+
     async def _send_with_retries(self, host: Host, request: Request, room: Reservation) -> Reply:
         for _ in range(_OUTAGES_PER_URL):
             if reply := await self._use_tries(host, request, room, has_patience=True):
@@ -153,13 +180,14 @@ class Client:
                 return None
             tries += 1
             reply = await self._send_in_slot(host, request, room, tries)
-        if has_patience and not retries and retry.may_be_outage(reply):
+        may_repeat = retry.may_repeat(request.method, reply)
+        if has_patience and may_repeat and not retries and retry.may_be_outage(reply):
             await self._step_back(host, request, room, 0)
             if await self._outages.wait_out(host, request, reply):
                 return None
             await self._take_line(host, request, room)
         if retry.has_failed(reply) and request.is_queued:
-            if host.is_closed:
+            if host.is_closed and may_repeat:
                 self._leave_queued(request)
             # A URL that has failed before, or that fails among good ones, says little of its host.
             # Nor does an asset decide while there are pages, for which the host is waited for.
@@ -180,7 +208,8 @@ class Client:
         origin = urls.origin_of(request.url)
         goes_first = tries > 1 or request.is_subrequest  # ahead of its host's next URL
         while True:
-            if request.is_queued:
+            is_new_page = request.is_queued and not goes_first
+            if is_new_page:
                 await self._in_browser.wait_for_room()
             await self.budget.wait(request)
             answer = await self._fetcher.look_up(origin)  # DNS happens outside any slot
@@ -190,7 +219,7 @@ class Client:
                 if host.pace.is_off_limits and not request.is_queued:
                     self.slots.scheduler.skipped()
                     return Reply(request.url, self._hosts.now(), 0, 429, None, host.pace.detail)
-                is_held_back = request.is_queued and self._in_browser.is_exceeded
+                is_held_back = is_new_page and self._in_browser.is_exceeded
                 if is_held_back or not self.budget.take(request):
                     self.slots.scheduler.skipped()
                     continue

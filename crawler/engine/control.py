@@ -7,14 +7,14 @@ import contextlib
 from collections import deque
 
 from crawler.engine.memory import Reservation
-from crawler.models import Reply, Result, StoredPage
+from crawler.models import Reply, Result, StoredPage, Wanted
 from crawler.outputs.crawl_files import CrawlFiles
 from crawler.page import Page
 
 
 class Control:
     def __init__(self) -> None:
-        self.added: deque[str] = deque()  # seeds; any thread may append, and a commit removes
+        self.added: deque[Wanted] = deque()  # seeds; any thread may append, and a commit removes
         self.commit_needed = asyncio.Event()
         self.output = OutputQueue(self.commit_needed)
         self.is_stopping = False  # any thread may set it, and then has the loop call `notify`
@@ -75,14 +75,15 @@ class OutputQueue:
             page = Page.from_archive(
                 record, files.body_of(stored), files.rendered_of(stored), reply
             )
-        await self.put(page).wait()
+        await self.put(stored, page).wait()
 
-    def put(self, page: Page) -> asyncio.Event:
+    def put(self, stored: StoredPage, page: Page) -> asyncio.Event:
         done = asyncio.Event()
         if self._is_closed:
             done.set()
         else:
-            self._pages.append((page.url, page, done))
+            page.set_items(stored.items)
+            self._pages.append((stored.record.unique_url, page, done))
             self._has_page.set()
         return done
 

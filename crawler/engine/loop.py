@@ -114,14 +114,21 @@ class Engine:
             if isinstance(reply, Refusal):
                 await self.committer.commit(reply)
                 return
+            if self.handlers.rules:
+                await self.update_meta(request)
             result = await self.parsing.parse(request, reply, room)  # in a subprocess
             await self.renderer.render(host, result, reply, room)  # if it is empty without scripts
-            await self.handlers.run(result, reply)  # the user's parsers
+            await self.handlers.run(result, reply, self.frontier.generation)  # the user's code
             saved = await self.committer.commit(result)  # with its links, in the next group commit
             self.client.mark_saved(host, request)
             page = saved.pages.get(request.id)  # none if it is asked once more, with a cookie
             if page and self.control.output.is_read:
                 await self.control.output.deliver(page, result, reply, room, self.frontier.files)
+
+    async def update_meta(self, request: Request) -> None:
+        """A handler may have given it one since it was loaded from the queue."""
+        rows = await self.store.call_quick(self.frontier.reader.rows_by_id, [request.id])
+        request.meta = rows[request.id].meta
 
     async def renew_leases(self) -> tuple[Grant, list[Host]]:
         """Give back the hosts that are done, and get new ones and our share of the limits."""

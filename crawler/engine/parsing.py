@@ -28,6 +28,7 @@ class Parsing:
     async def parse(self, request: Request, reply: Reply, room: Reservation) -> Result:
         result = records.begin(request, reply, self._options)
         result.has_failed = retry.has_failed(reply)
+        result.is_final = result.has_failed and not retry.may_repeat(request.method, reply)
         if self._archives and reply.status and not reply.is_stored:
             result.capture = Capture.of(reply)
         try:

@@ -19,10 +19,9 @@ from crawler.engine.memory import Reservation
 from crawler.engine.page_cookies import PageCookies
 from crawler.engine.parsing import Parsing
 from crawler.engine.subrequests import Problems, SubRequests
-from crawler.models import Kind, Rendered, Rendering, Reply, Result, Shell
+from crawler.models import Kind, Rendered, Rendering, Reply, Result, Shell, request_key
 from crawler.policy import rendering
 from crawler.policy.admission import Admission
-from crawler.policy.transitions import request_key
 
 if TYPE_CHECKING:
     from crawler.fetch.fetcher import Fetcher
@@ -42,7 +41,7 @@ class Renderer:
         admission: Admission,
     ) -> None:
         self._browser, self._client, self._parsing = browser, client, parsing
-        self._admission, self._access, self._jar = admission, fetcher.access, fetcher.cookies
+        self._admission, self._jar = admission, fetcher.cookies
         self._tabs = asyncio.Semaphore(_TABS)
         self._tabs_of: WeakKeyDictionary[Host, asyncio.Semaphore] = WeakKeyDictionary()
 
@@ -111,9 +110,7 @@ class Renderer:
                 async with browser.tab_for(urls.origin_of(request.url)) as tab:
                     cookies = PageCookies(self._jar, tab, request.url)
                     await cookies.give_to_browser()
-                    network = SubRequests(
-                        request, tab, cookies, self._client, self._admission, self._access
-                    )
+                    network = SubRequests(request, tab, cookies, self._client, self._admission)
                     rendered = await tab.render(reply, network, settings.timeout, settings.scroll)
                     if rendered.has_crashed and not await browser.has_crashed_on(tab):
                         continue
@@ -139,7 +136,9 @@ class Renderer:
 
     async def _share_with_routes(self, result: Result, reply: Reply) -> None:
         """All routes of a document have the same reply, so it is fetched and archived once."""
-        if not reply.is_stored and "no-store" not in reply.headers.get("cache-control", ""):
+        is_plain = result.request.method == "GET" and not result.request.headers
+        may_be_shared = "no-store" not in reply.headers.get("cache-control", "")
+        if is_plain and may_be_shared and not reply.is_stored:
             key = request_key(urls.without_route(reply.url))
             reply.is_stored = True
             if location := await self._client.stored.save(key, reply, is_shared=True):

@@ -16,11 +16,19 @@ from crawler.engine.committer import Committer
 from crawler.engine.memory import Reservation
 from crawler.engine.store import Store
 from crawler.frontier import subrequests
-from crawler.models import REDIRECT_STATUSES, Capture, Kind, Location, Reply, Request, SubReply
+from crawler.models import (
+    REDIRECT_STATUSES,
+    Capture,
+    Kind,
+    Location,
+    Reply,
+    Request,
+    SubReply,
+    request_key,
+)
 from crawler.outputs import warc
 from crawler.parse import sniff
 from crawler.policy import retry
-from crawler.policy.transitions import request_key
 
 Stored = list[Location | bytes]  # where a reply may be read, the best first
 
@@ -38,10 +46,11 @@ class StoredReplies:
         """For a URL of the frontier. A route or an asset may have been fetched for another page."""
         reader, found = self._frontier.reader, Stored()
         if request.is_replay:
-            page = await self._store.call_quick(reader.page_at, request.url)
+            page = await self._store.call_quick(reader.page_of, request.id)
             if page and page.location and page.record.digest:
                 found.append(page.location)
-        if request.kind is Kind.ASSET or urls.is_route(request.url):
+        is_plain = request.method == "GET" and not request.headers
+        if is_plain and (request.kind is Kind.ASSET or urls.is_route(request.url)):
             key = request_key(urls.without_route(request.url))
             found += await self.find(key, any_age=request.is_replay)
         return found

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 
 from crawler.browser.process import NoBrowserError
 from crawler.config import Settings
-from crawler.engine import re_extract
+from crawler.engine import credentials, re_extract
 from crawler.engine.browsers import LazyBrowser
 from crawler.engine.control import Control
 from crawler.engine.handlers import Handlers, Parser
@@ -21,17 +21,16 @@ from crawler.frontier import opening, recovery
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.setup import Setup
 from crawler.frontier.summary import settle_outcome, summarize
-from crawler.models import Outcome, Summary
+from crawler.models import Outcome, Summary, Wanted
 from crawler.outputs.crawl_files import CrawlFiles
 from crawler.outputs.folder import Folder
 from crawler.page import Page
 from crawler.paths import user_path
 from crawler.policy import rendering
-from crawler.policy.access import Access
 from crawler.policy.admission import Admission, Follow
 from crawler.policy.pace import Pace
 from crawler.seeds import Seeds
-from crawler.stored_settings import check_agreement, describe
+from crawler.stored_settings import check_agreement, check_handlers, describe
 from crawler.workers.pool import Pool
 
 log = logging.getLogger(__name__)
@@ -58,7 +57,8 @@ class Run:
     def __init__(self, plan: Plan, control: Control) -> None:
         self._plan, self._settings, self._control = plan, plan.settings, control
         self._admission = Admission(plan.settings, plan.follow)
-        self.access = Access(plan.settings, self._admission.scope)
+        self.access = self._admission.access
+        self._cookies = credentials.load(plan.settings, plan.seeds, self.access)
         self.handlers = Handlers(plan.settings, plan.parsers)
         self.engine: Engine | None = None
         self._requests = self._handled = 0
@@ -77,7 +77,7 @@ class Run:
             pool.warm_up()
             from crawler.fetch.fetcher import Fetcher  # aiohttp loads while the workers start
 
-            fetcher = Fetcher(settings, self.access)
+            fetcher = Fetcher(settings, self.access, self._cookies)
             stack.push_async_callback(fetcher.close)
             browser = LazyBrowser(settings)
             stack.push_async_callback(browser.close)
@@ -145,9 +145,9 @@ class Run:
             return "interrupted"
         if output.is_read:
             for page in await store.call(recovery.undelivered_pages, frontier):
-                if not output.holds(page.record.url):
+                if not output.holds(page.record.unique_url):
                     body, rendered = frontier.files.body_of(page), frontier.files.rendered_of(page)
-                    output.put(Page.from_archive(page.record, body, rendered))
+                    output.put(page, Page.from_archive(page.record, body, rendered))
 
         engine = self.engine = Engine(store, tools, self.handlers, self._control)
         try:
@@ -164,9 +164,10 @@ class Run:
         """Says whether the stored pages must be parsed again."""
         plan, leases, options = self._plan, frontier.leases, self._settings.extract_options
         digest, with_credentials = plan.seeds.survey()
-        for url, authorization in with_credentials:
-            self.access.authorize(url, authorization or "")
-        described = describe(self._settings, digest)
+        for seed in with_credentials:
+            self.access.authorize(seed.url, seed.authorization or "")
+        handlers = self.handlers.described()
+        described = describe(self._settings, digest, handlers, self.access.sessions)
         setup = Setup(frontier, described, self._check_stop)
         with leases.setting_up(self._check_stop):
             is_rejoining = self._worker is not None
@@ -180,15 +181,17 @@ class Run:
                         flag = "--fresh" if plan.fresh else "--replay"
                         raise ConfigError(f"{flag}: other workers are running; stop them first")
                     check_agreement(described, frontier.reader.note("settings", dict) or {})
+                check_handlers(described, frontier.reader.note("settings", dict) or {})
                 must_re_extract = is_first and re_extract.is_needed(frontier, options)
             except ConfigError:
                 leases.leave({})
                 raise
             setup.begin(self._waits, plan.seeds.file_id)
-            recovery.open_files(frontier)
+            recovery.open_files(frontier, has_items=bool(handlers))
+            frontier.generation = frontier.reader.note("generation", int) or 0
             if is_first:
                 setup.update_crawl(
-                    (seed.url for seed in plan.seeds),
+                    (Wanted(seed.url, seed.payload) for seed in plan.seeds),
                     is_refresh=plan.refresh,
                     is_replay=plan.replay,
                     has_browser=lambda: browser.is_installed,

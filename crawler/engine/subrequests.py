@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING
 from crawler import limits, urls
 from crawler.engine.client import Client
 from crawler.engine.memory import Reservation
-from crawler.models import Kind, Read, Refusal, Reply, Request
+from crawler.models import Kind, Read, Refusal, Reply, Request, request_key
 from crawler.policy import retry, subrequests
-from crawler.policy.access import Access
-from crawler.policy.admission import Admission
-from crawler.policy.transitions import NO_ROBOTS, request_key
+from crawler.policy.admission import CAUSES, Admission
+from crawler.policy.transitions import NO_ROBOTS
 
 if TYPE_CHECKING:
     from crawler.browser.asked import Asked
@@ -42,10 +41,13 @@ class SubRequests:
         cookies: PageCookies,
         client: Client,
         admission: Admission,
-        access: Access,
     ) -> None:
         self._page, self._tab, self._cookies, self._client = page, tab, cookies, client
-        self._admission, self._access, self._settings = admission, access, admission.settings
+        self._admission, self._access, self._settings = (
+            admission,
+            admission.access,
+            admission.settings,
+        )
         self.problems = Problems()
         self._asked: Counter[str] = Counter()  # these two by key
         self._sent: Counter[str] = Counter()
@@ -95,6 +97,8 @@ class SubRequests:
             return f"it is longer than {limits.URL_LENGTH:,} characters"
         if pattern := self._admission.excluded_by(request.url):
             return f"it matches exclude = {pattern!r}"
+        if self._admission.is_unsafe(request.url):
+            return CAUSES["unsafe"]
         if method in ("GET", "HEAD"):
             return None
         if method != "POST" or asked.type not in (*subrequests.BY_SCRIPT, "Preflight"):
@@ -174,7 +178,10 @@ def _refusal_in(reply: Reply | Refusal) -> str | None:
 def _may_come_back(reply: Reply | Refusal) -> bool:
     if isinstance(reply, Reply):
         return reply.error in retry.TRANSIENT_ERRORS
-    return reply.detail.partition(":")[0] in (*retry.TRANSIENT_ERRORS, NO_ROBOTS)
+    return reply.cause == "login" or reply.detail.partition(":")[0] in (
+        *retry.TRANSIENT_ERRORS,
+        NO_ROBOTS,
+    )
 
 
 def _is_whole(reply: Reply) -> bool:

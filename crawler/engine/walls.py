@@ -34,7 +34,7 @@ class Walls:
             if other.sign != sign and other.since <= reply.sent_at:
                 other.wake(Wake.ANSWERED)
         if sign is None:
-            if reply.status in (200, 304):
+            if reply.status in (200, 304) and request.method == "GET" and not request.headers:
                 history.good_url = request.url
             return True
 

@@ -25,6 +25,7 @@ from crawler.models import REDIRECT_STATUSES, Reply
 from crawler.parse import bugs, sniff
 from crawler.paths import user_path
 from crawler.policy.access import Access, is_private
+from crawler.policy.retry import SAFE_METHODS
 
 _ARCHIVED_REQUEST_HEADERS = (
     "Host", "User-Agent", "Accept", "Accept-Encoding", "If-None-Match", "If-Modified-Since",
@@ -32,11 +33,11 @@ _ARCHIVED_REQUEST_HEADERS = (
 
 
 class Fetcher:
-    def __init__(self, settings: Settings, access: Access) -> None:
-        self.access = access
+    def __init__(self, settings: Settings, access: Access, cookies: CookieJar) -> None:
+        self._access = access
         self._folder = user_path(settings.out) if settings.out else None
         self._proxies = Proxies(settings.proxy)
-        self.cookies = CookieJar()
+        self.cookies = cookies
         self._idle = session.IdleConnections(settings.concurrency)
         self._resolver = Resolver()
         self._name_to_look_up = lru_cache(maxsize=4096)(self._find_name)
@@ -83,7 +84,7 @@ class Fetcher:
             on_sent()
 
         def may_be_private() -> bool:
-            return self.access.may_be_private(origin, is_third_party=request.is_third_party)
+            return self._access.may_be_private(origin, is_third_party=request.is_third_party)
 
         origin = urls.origin_of(request.url)
         wire = session.Wire(may_be_private, may_send, sent, self._idle, answer)
@@ -137,9 +138,9 @@ class Fetcher:
             wire.may_be_private = lambda: True  # the only connection is to the user's proxy
         elif request.is_third_party and not wire.may_be_private():
             _refuse_private(origin, wire.answer)  # a kept-alive connection would pass the guard by
-        own_headers = {} if request.is_third_party else self.access.headers_for(origin)
+        own_headers = {} if request.is_third_party else self._access.headers_for(origin)
         # A POST must not meet a stale connection, since it could not be sent again.
-        needs_new_connection = request.method == "POST" or request.url in self._stale_urls
+        needs_new_connection = request.method not in SAFE_METHODS or request.url in self._stale_urls
         client = self._unpooled if needs_new_connection else self._session
         async with client.request(
             request.method,
@@ -157,6 +158,8 @@ class Fetcher:
                 reply.error, reply.detail = failures.BAD_HEADERS
                 return
             _read_head(response, reply, own_headers | request.headers)
+            if request.archives_body and request.body:
+                _keep_request_body(request, reply)
             reply.head_after = time.time() - reply.sent_at
             if not request.is_third_party:
                 for set_cookie in response.headers.getall("Set-Cookie", ()):
@@ -184,6 +187,12 @@ def _verbatim(url: str) -> URL:
         scheme, _, authority = urls.origin_of(url).partition("://")
         return URL.build(scheme=scheme, authority=authority, path=urls.target_of(url), encoded=True)
     return URL(url, encoded=True)
+
+
+def _keep_request_body(request: HttpRequest, reply: Reply) -> None:
+    content_type, length = request.headers.get("content-type", ""), len(request.body)
+    reply.request_head += f"\r\nContent-Type: {content_type}\r\nContent-Length: {length}".encode()
+    reply.request_body = request.body
 
 
 def _refuse_private(origin: str, answer: Answer | None) -> None:

@@ -24,6 +24,7 @@ class HttpRequest:
     headers: dict[str, str] = field(default_factory=dict)
     body: bytes = b""
     is_third_party: bool = False
+    archives_body: bool = False  # not a login's or a script's, which may hold secrets
 
     @classmethod
     def of(cls, request: Request, settings: Settings, listed_types: re.Pattern[str]) -> Self:
@@ -35,7 +36,7 @@ class HttpRequest:
             types = listed_types
         elif request.read is Read.ANY_TYPE:
             types = media.ANY_TYPE
-            if kind is Kind.PAGE:
+            if kind is Kind.PAGE and request.is_asset:
                 kind = Kind.ASSET  # it is both
         return cls(
             url,
@@ -49,6 +50,7 @@ class HttpRequest:
             headers=request.headers,
             body=request.body,
             is_third_party=request.is_third_party,
+            archives_body=request.is_queued,
         )
 
 

@@ -17,7 +17,7 @@ from crawler.models import Location, State, StoredPage
 from crawler.policy import transitions
 from crawler.policy.outcome import tallies
 from crawler.policy.revisit import Update
-from crawler.policy.transitions import Link, Row, request_key
+from crawler.policy.transitions import Link, Row
 
 _QUEUE_COUNTS = {State.REVISIT: "revisit", State.RETRY: "retry", State.WAITING: "waiting"}
 _PAGE_COLUMNS = (
@@ -29,6 +29,7 @@ _PAGE_COLUMNS = (
     "etag",
     "modified",
     "rendering",
+    "items",
 )
 _encode = msgspec.json.Encoder().encode
 
@@ -59,6 +60,7 @@ class Changes:
         self._queued: Counter[str] = Counter()  # these two by host
         self._pages: Counter[str] = Counter()
         self.has_replaced_lines = False
+        self.new_items: list[bytes] = []
 
     def __getitem__(self, key: str) -> Row:
         return self._rows[key]
@@ -92,6 +94,10 @@ class Changes:
             has_failed=update.has_failed,
             is_ok=page.record.ok,
         )
+        if page.record.error == "handler":
+            row = transitions.handler_failed(row)
+        if page.record.digest and (page.record.meta or {}) != row.meta:
+            row = transitions.meta_changed(row)
         self._rows[key] = transitions.followed(row, update.row)
         if update.old:
             self.replace_page(update.old, page)
@@ -99,17 +105,21 @@ class Changes:
             self._new_pages.append(_page_values(page))
             self._pages[row.host] += 1
             self._counts.update(tallies(page))
+            if page.items:
+                self.new_items.append(page.items)
+                self._counts["items"] += page.item_count
 
     def replace_page(self, old: StoredPage, new: StoredPage) -> None:
         self._db.rows(_UPDATE_PAGE, *_page_values(new))
         self.has_replaced_lines = True
         self._counts.subtract(tallies(old))
         self._counts.update(tallies(new))
+        self._counts["items"] += new.item_count - old.item_count
         location, digest = _version_of(old)
         if location and digest and digest != _version_of(new)[1]:
             self._db.rows(
                 "INSERT INTO captures VALUES (?, ?, ?, ?)",
-                *(request_key(old.record.url), old.record.fetched_at, *astuple(location)),
+                *(old.record.key, old.record.fetched_at, *astuple(location)),
             )
 
     @property
@@ -148,6 +158,8 @@ class Changes:
         )
 
     def _count(self, row: Row, step: int) -> None:
+        if row.payload:
+            self._counts["ignored meta"] += step * len(row.payload.ignored)
         if row.cause:
             self._counts[f"skipped:{row.cause}"] += step
         elif name := _QUEUE_COUNTS.get(row.state):
@@ -164,12 +176,13 @@ def _version_of(page: StoredPage) -> tuple[Location | None, str | None]:
 
 def _row_values(row: Row) -> tuple[Any, ...]:
     values: tuple[Any, ...] = msgspec.to_builtins(row)  # the drivers are slow with enums
-    return values
+    return (*values[:-1], _encode(row.payload)) if row.payload else values
 
 
 def _page_values(page: StoredPage) -> tuple[Any, ...]:
     file, offset = astuple(page.location) if page.location else (None, None)
     return (
         _encode(page.record), _encode(page.link_info), file, offset, page.anchors, page.etag,
-        page.modified, _encode(page.rendering) if page.rendering else None, page.row_id,
+        page.modified, _encode(page.rendering) if page.rendering else None, page.items,
+        page.row_id,
     )  # fmt: skip

@@ -29,6 +29,8 @@ from crawler.models import (
     RobotsFile,
     StoredPage,
     SubReply,
+    Wanted,
+    request_key,
 )
 from crawler.outputs.crawl_files import CrawlFiles
 from crawler.policy import rendering, revisit, transitions, walls
@@ -36,7 +38,7 @@ from crawler.policy.admission import Admission
 from crawler.policy.links import LinkJudge
 from crawler.policy.redirects import LoopCheck
 from crawler.policy.revisit import Update
-from crawler.policy.transitions import Link, Row, Verdict, request_key
+from crawler.policy.transitions import Link, Row, Verdict
 
 LINKS_PER_TRANSACTION = 30_000
 
@@ -49,7 +51,7 @@ class Batch:
     refusals: list[Refusal] = field(default_factory=list)
     robots: list[RobotsFile] = field(default_factory=list)
     subreplies: list[SubReply] = field(default_factory=list)
-    added: list[str] = field(default_factory=list)  # seeds, from the user's program
+    added: list[Wanted] = field(default_factory=list)  # seeds, from the user's program
     delivered: list[str] = field(default_factory=list)  # pages that this program is done with
 
 
@@ -65,6 +67,7 @@ class Frontier:
         self.scope_seeds = ScopeSeeds(self.db, admission.scope)
         self.links = LinkJudge(admission, self.reader.page_at, self.scope_seeds.move)
         self.notes_changes = False  # the crawl has been refreshed
+        self.generation = 0  # of refreshes and replays
         self.is_broken = False  # a transaction failed, so what is in memory cannot be trusted
         self._loops = LoopCheck(self.reader.row)
 
@@ -79,14 +82,15 @@ class Frontier:
             if self.db.shared and self.scope_seeds.load(after=self.scope_seeds.version):
                 write_note(self.db, "scope judged", 0)  # these links were judged without them
             self.scope_seeds.write()
-            self.files.add_lines(changes.new_lines, others_replaced=changes.has_replaced_lines)
+            self.files.add_lines(
+                changes.new_lines, changes.new_items, others_replaced=changes.has_replaced_lines
+            )
             if checkpoint := self.files.changed_checkpoint():
                 write_note(self.db, self.files.note_name, checkpoint)
         self.is_broken = False
 
-    def add_seeds(self, seeds: list[str], source: str) -> None:
-        self.scope_seeds.add(seeds, source)
-        links = self.links.of_seeds(seeds)
+    def add_seeds(self, seeds: list[Wanted], source: str) -> None:
+        links = self._links_to_seeds(seeds, source)
         with self.transaction() as changes:
             changes.add_links(links)
 
@@ -99,8 +103,7 @@ class Frontier:
     def save(self, batch: Batch) -> Saved:
         if self.db.shared:
             self.scope_seeds.load(after=self.scope_seeds.version)
-        self.scope_seeds.add(batch.added, "added")
-        links = self.links.of_seeds(batch.added)
+        links = self._links_to_seeds(batch.added, "added")
         accepted, ask_again = self._accept(batch.results)
         findings = traps.Findings(self.db, accepted)  # which marks the barren pages
         updates = self._updates_for(accepted)
@@ -111,7 +114,7 @@ class Frontier:
         self.files.archive_all([file.warc for file in batch.robots])
         subrequests.archive(self.files, batch.subreplies)
 
-        refusals = {request_key(refusal.request.url): refusal for refusal in batch.refusals}
+        refusals = {refusal.request.key: refusal for refusal in batch.refusals}
         again = [request_key(url) for url in ask_again]
         with self.transaction() as changes:
             if self.db.shared:
@@ -127,7 +130,9 @@ class Frontier:
             findings.write()
             self._save_robots(batch.robots)
             subrequests.write(self.db, batch.subreplies)
-            self.files.note_deliveries([each.row.url for each in updates], batch.delivered)
+            self.files.note_deliveries(
+                [each.page.record.unique_url for each in updates], batch.delivered
+            )
 
         hosts = changes.hosts | self.follow_due_links()
         found = self.db.rows(
@@ -190,11 +195,18 @@ class Frontier:
     def replace_pages(self, pages: list[tuple[StoredPage, StoredPage]]) -> None:
         """Each old one with the same page, parsed again."""
         with self.transaction() as changes:
-            keys = [request_key(old.record.url) for old, _ in pages]
+            keys = [old.record.key for old, _ in pages]
             changes.load(keys)
             for key, (old, new) in zip(keys, pages, strict=True):
                 changes.replace_page(old, new)
                 changes[key] = transitions.links_changed(changes[key])
+
+    def _links_to_seeds(self, seeds: list[Wanted], source: str) -> list[Link]:
+        self.scope_seeds.add([seed.url for seed in seeds], source)
+        for seed in seeds:
+            if seed.payload:
+                seed.payload = replace(seed.payload, generation=self.generation)
+        return self.links.of_seeds(seeds)
 
     def _reopen_patterns(self) -> bool:
         """Queue the URLs of patterns that were taken for traps, and have led to content since."""

@@ -9,7 +9,8 @@ from crawler.errors import ConfigError
 from crawler.frontier.leases import Leases
 from crawler.frontier.reader import Reader
 from crawler.frontier.sqlite import DamagedError, Sqlite
-from crawler.outputs.files import PAGES
+from crawler.outputs.crawl_files import note_name_of
+from crawler.outputs.files import PAGES, Checkpoint
 from crawler.outputs.folder import ANY_TOKEN, DATABASE, Folder
 from crawler.policy.pace import Pace
 
@@ -31,16 +32,18 @@ def open_leases(settings: Settings, folder: Folder | None) -> Leases:
 
 def clear_folder(folder: Folder, settings: Settings) -> dict[str, Pace]:
     """Remove a crawl. Returns the waits that its hosts are still owed."""
-    waits, token = {}, ANY_TOKEN
+    waits, token, has_items = {}, ANY_TOKEN, False
     try:
         if not (folder.path / DATABASE).exists():
             raise DamagedError(folder.path, "no database")
         with contextlib.closing(Sqlite(folder.path / DATABASE)) as db:
             waits, token = Leases(db, settings).waits(), Reader(db).note("token", str) or "none"
+            checkpoint = Reader(db).note(note_name_of(token), Checkpoint)
+            has_items = checkpoint is not None and checkpoint.items_length is not None
     except DamagedError:
         if folder.looks_foreign():
             raise ConfigError(
                 f"the files in {folder.path} are not a crawl of ours; set another --out"
             ) from None
-    folder.clear(token)
+    folder.clear(token, has_items=has_items)
     return waits

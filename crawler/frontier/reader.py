@@ -13,15 +13,17 @@ from crawler.models import (
     Kind,
     LinkInfo,
     Location,
+    Payload,
     Record,
     Rendering,
     Request,
     RobotsFile,
     State,
     StoredPage,
+    request_key,
 )
 from crawler.policy.pace import STORED, Pace
-from crawler.policy.transitions import Row, request_key
+from crawler.policy.transitions import Row
 
 T = TypeVar("T")
 
@@ -30,6 +32,7 @@ ROW_COLUMNS = Row.__struct_fields__
 _ROW = ", ".join(ROW_COLUMNS)
 _PAGES_AT_ONCE = 50
 _decode_record = msgspec.json.Decoder(Record).decode
+_decode_payload = msgspec.json.Decoder(Payload).decode
 _decode_rendering = msgspec.json.Decoder(Rendering).decode
 _decode_link_info = msgspec.json.Decoder(LinkInfo).decode
 
@@ -90,22 +93,30 @@ class Reader:
             row.id: Request(
                 row.url, host, row.kind, row.read, row.id, row.state, row.depth,
                 urls.get(row.referrer), goes_last=row.goes_last > 0 and not row.has_line,
-                is_replay=bool(row.is_replay),
+                is_replay=bool(row.is_replay), key=row.key, is_asset=row.has_role(Kind.ASSET),
             )
             for row in rows
         }  # fmt: skip
+        for row in rows:
+            if payload := row.payload:
+                request = requests[row.id]
+                request.method, request.body = payload.method, payload.body
+                request.headers, request.meta = payload.headers, payload.meta
         if with_line := {row.id: row for row in rows if row.has_line}:
             sql = "SELECT request, etag, modified, record FROM pages WHERE request IN (?*)"
             for row_id, etag, modified, line in self.db.rows(sql, list(with_line)):
                 request, record = requests[row_id], _decode_record(line)
                 request.digest = record.digest if record.ok else None
-                if with_line[row_id].unread is None:  # a 304 would leave it without its body
+                # A 304 would leave it without its body.
+                needs_body = with_line[row_id].unread is not None or request.is_replay
+                if request.method == "GET" and not needs_body:
                     request.etag, request.modified = etag, modified
         return list(requests.values())
 
     def good_urls(self, host: str, origin: str) -> list[str]:
         """A few pages from all over those that an origin has served. The first comes last."""
         good = f"host = ? AND {IS_OK} AND kind <= {Kind.PAGE:d} AND substr(url, 1, ?) = ?"
+        good += " AND payload IS NULL"  # a probe is a plain GET
         values = host, len(origin) + 1, f"{origin}/"
         first = self.select(f"{good} ORDER BY id LIMIT 1", *values)
         if not first:
@@ -122,7 +133,10 @@ class Reader:
         return rows[0].url if rows else None
 
     def page(self, row: Row) -> StoredPage | None:
-        found = self._pages("request = ?", row.id)
+        return self.page_of(row.id)
+
+    def page_of(self, row_id: int) -> StoredPage | None:
+        found = self._pages("request = ?", row_id)
         return found[0][1] if found else None
 
     def page_at(self, url: str) -> StoredPage | None:
@@ -146,6 +160,10 @@ class Reader:
                 is_old = b'"rendered":' not in line
                 yield msgspec.json.encode(_decode_record(line)) if is_old else line
 
+    def all_items(self) -> Iterator[bytes]:
+        """Each page's, as JSON Lines."""
+        return (page.items or b"" for page in self._scan_pages("items IS NOT NULL AND id > ?"))
+
     def warc_files(self) -> list[str]:
         sql = "SELECT DISTINCT warc FROM pages WHERE warc IS NOT NULL"
         return [file for (file,) in self.db.rows(sql)]
@@ -165,7 +183,8 @@ class Reader:
 
     def select(self, condition: str, *values: Any) -> list[Row]:
         found = self.db.rows(f"SELECT {_ROW} FROM requests WHERE {condition}", *values)
-        return msgspec.convert(found, list[Row])
+        decoded = [(*row[:-1], _decode_payload(row[-1])) if row[-1] else row for row in found]
+        return msgspec.convert(decoded, list[Row])
 
     def scan(self, condition: str, *values: Any) -> Iterator[list[Row]]:
         last = 0
@@ -189,14 +208,15 @@ class Reader:
 
     def _pages(self, condition: str, *values: Any) -> list[tuple[int, StoredPage]]:
         columns = "id, request, record, link_info, warc, warc_offset, anchors, etag, modified"
-        columns += ", rendering"
+        columns += ", items, rendering"
         found = self.db.rows(f"SELECT {columns} FROM pages WHERE {condition}", *values)
         pages = []
-        for number, row_id, record, link_info, warc, offset, *rest, rendering in found:
+        for number, row_id, record, link_info, warc, offset, *rest, items, rendering in found:
             location = Location(warc, offset) if warc else None
             page = StoredPage(
                 row_id, _decode_record(record), _decode_link_info(link_info), location, *rest
             )
+            page.items = items
             page.rendering = _decode_rendering(rendering) if rendering else None
             pages.append((number, page))
         return pages

@@ -32,12 +32,14 @@ def folder_token(frontier: Frontier) -> str:
     return token
 
 
-def open_files(frontier: Frontier) -> None:
+def open_files(frontier: Frontier, *, has_items: bool) -> None:
     token = folder_token(frontier)
     if frontier.files.folder:
         committed = frontier.reader.note(note_name_of(token), Checkpoint) or Checkpoint()
         with frontier.transaction():  # which commits that the lines are stale, if they are
-            frontier.files.open(token, committed, has_lines=not frontier.db.shared)
+            frontier.files.open(
+                token, committed, has_lines=not frontier.db.shared, has_items=has_items
+            )
         rewrite_stale_lines(frontier)
 
 
@@ -67,7 +69,8 @@ def undelivered_pages(frontier: Frontier) -> list[StoredPage]:
     """Pages that a user's loop did not finish. A queued one waits for its new reply."""
     pages, lost = [], []
     for url in frontier.files.checkpoint.undelivered:
-        row = frontier.reader.row(url)
+        key = url.rpartition("?")[2]  # with which the unique URL of a POST ends
+        row = frontier.reader.row(url) or (_row_by_key(frontier, key) if key.isalnum() else None)
         if row and not row.state.is_queued and (page := frontier.reader.page(row)):
             if page.record.digest and not frontier.files.document_of(page):
                 lost.append(row.id)
@@ -75,6 +78,10 @@ def undelivered_pages(frontier: Frontier) -> list[StoredPage]:
                 pages.append(page)
     fetch_again(frontier, lost)
     return pages
+
+
+def _row_by_key(frontier: Frontier, key: str) -> Row | None:
+    return frontier.reader.rows_by_key([key]).get(key)
 
 
 def fetch_again(frontier: Frontier, row_ids: list[int]) -> None:
@@ -88,7 +95,7 @@ def fetch_again(frontier: Frontier, row_ids: list[int]) -> None:
 def rewrite_stale_lines(frontier: Frontier) -> None:
     if frontier.files.has_stale_lines:
         with frontier.transaction():
-            frontier.files.rewrite_lines(frontier.reader.all_lines())
+            frontier.files.rewrite_lines(frontier.reader.all_lines(), frontier.reader.all_items())
 
 
 def roll_back_files(frontier: Frontier) -> None:

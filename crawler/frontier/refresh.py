@@ -41,7 +41,7 @@ def start_if_due(frontier: Frontier, check_stop: Callable[[], None], *, is_asked
     for rows in reader.scan(_SETTLED):
         check_stop()
         due = [row for row in rows if row.host not in behind]
-        frontier.judge_again(due, transitions.queued_again)
+        frontier.judge_again(due, transitions.refreshed)
     with frontier.transaction():
         write_note(frontier.db, "refresh", "running")
 

@@ -15,7 +15,7 @@ TRAPPED = "cause = 'trap'"
 ACTIVE = "queued > 0 AND set_aside IS NULL"
 
 TABLES = {
-    # One `transitions.Row` each. `payload` is for a method, body, headers and meta; null is a GET.
+    # One `transitions.Row` each. `payload` is a `Payload` as JSON; null is a plain GET.
     "requests": """
         id {id}, key {key} NOT NULL UNIQUE, url TEXT NOT NULL, host TEXT NOT NULL,
         state INTEGER NOT NULL, kind INTEGER NOT NULL, roles INTEGER NOT NULL,
@@ -23,7 +23,7 @@ TABLES = {
         detail TEXT, redirect TEXT, unread INTEGER, links_due INTEGER NOT NULL,
         is_ok INTEGER NOT NULL, goes_last INTEGER NOT NULL, is_replay INTEGER NOT NULL,
         payload {bytes}""",
-    # `record` is the line, as JSON. `items` is for what a page yields, and commits with it.
+    # `record` is the line, as JSON. `items` is what its handler yielded, as JSON Lines.
     "pages": """
         id {id}, request BIGINT NOT NULL UNIQUE, warc TEXT, warc_offset BIGINT, etag TEXT,
         modified TEXT, link_info {bytes} NOT NULL, record {bytes} NOT NULL, anchors {bytes},

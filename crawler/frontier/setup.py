@@ -10,14 +10,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from crawler import stored_settings
-from crawler.frontier import recovery, refresh
+from crawler import stored_settings, urls
+from crawler.frontier import recovery, refresh, subrequests
 from crawler.frontier.database import chunks, write_note
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.schema import PUT_OFF, TABLES
-from crawler.models import StoredPage
+from crawler.models import StoredPage, Wanted
 from crawler.outputs.files import warc_files
-from crawler.policy import media, rendering, transitions
+from crawler.policy import media, rendering, transitions, walls
 from crawler.policy.pace import Pace
 from crawler.policy.robots import Robots
 from crawler.policy.transitions import Row
@@ -50,7 +50,7 @@ class Setup:
 
     def update_crawl(
         self,
-        seeds: Iterable[str],
+        seeds: Iterable[Wanted],
         *,
         is_refresh: bool,
         is_replay: bool,
@@ -59,6 +59,10 @@ class Setup:
         """For the first worker of a run."""
         frontier, changed = self._frontier, self._changed_settings()
         is_new = not self._reader.select("id > 0 LIMIT 1")
+        has_new_handlers = "handlers" in changed and bool(self._described["handlers"])
+        if not is_new and (is_refresh or is_replay or has_new_handlers):
+            frontier.generation += 1
+            self._note("generation", frontier.generation)
         if changed.intersection(stored_settings.SCOPE):
             with frontier.transaction():
                 frontier.scope_seeds.remove_listed()
@@ -73,8 +77,9 @@ class Setup:
         refresh.start_if_due(frontier, self._check_stop, is_asked_for=is_refresh)
         for rows in self._scan(PUT_OFF):
             frontier.judge_again(rows, transitions.queued_again)
-        if is_replay:
-            self._replay(page for page in self._reader.all_pages() if page.record.digest)
+        if is_replay or (has_new_handlers and not is_new):
+            pages = self._reader.all_pages()
+            self._replay(page for page in pages if page.record.digest)
         elif not is_new:
             self._render_anew(changed, has_browser)
         with frontier.transaction():
@@ -110,6 +115,13 @@ class Setup:
         if changed.intersection(stored_settings.LINKS):
             for rows in self._scan("id IN (SELECT request FROM pages)"):
                 frontier.judge_again(rows, lambda row, _: transitions.links_changed(row))
+        if "sessions" in changed and self._described["sessions"]:
+            self._note(subrequests.FRESH_SINCE, self._db.now())
+            has_credentials = frontier.admission.access.has_credentials
+            refused = (page for page in self._reader.all_pages() if walls.is_refusal(page.record))
+            due = [p.row_id for p in refused if has_credentials(urls.origin_of(p.record.url))]
+            for some in chunks(due):
+                frontier.judge_again(self._reader.rows_by_id(some).values(), transitions.refreshed)
         if changed.intersection(stored_settings.BODIES):
             settings, pages = frontier.admission.settings, self._reader.all_pages()
             wanted = [page.row_id for page in pages if media.would_read(settings, page.record)]

@@ -13,7 +13,7 @@ from crawler.errors import ConfigError, CrawlError, StorageError
 from crawler.frontier import migrate, schema
 from crawler.frontier.database import Dialect
 from crawler.frontier.schema import FORMAT_VERSION
-from crawler.policy.transitions import request_key
+from crawler.models import request_key
 
 _APPLICATION_ID = int.from_bytes(b"Mnly")
 _CHECKED_UP_TO = 32 * limits.MIB  # in a larger file, damage is found where it is read

@@ -13,7 +13,7 @@ from crawler.models import HostLeft, Kind, Outcome, StoredPage, Summary, Trap
 from crawler.policy import rendering
 from crawler.policy.advice import ROWS_LOOKED_AT, advice_for
 from crawler.policy.outcome import outcome_of, summary_of
-from crawler.policy.pace import AT_MAX_PAGES, NO_NETWORK
+from crawler.policy.pace import AT_MAX_PAGES, LOGIN, NO_NETWORK
 from crawler.policy.transitions import NO_ROBOTS
 from crawler.policy.traps import NESTING
 from crawler.policy.walls import REFUSED
@@ -24,9 +24,9 @@ _SET_ASIDE = "set_aside IS NOT NULL AND queued > 0"
 
 def settle_outcome(reader: Reader, max_pages: int | None, out_of_time: bool) -> Outcome:
     """Work out and store how a run has ended, if it was not interrupted."""
-    matters = "(answered > 0 OR set_aside = ?)"
+    matters = "(answered > 0 OR set_aside IN (?*))"
     sql = f"SELECT DISTINCT set_aside FROM hosts WHERE {_SET_ASIDE} AND {matters}"
-    set_aside = {code for (code,) in reader.db.rows(sql, NO_NETWORK)}
+    set_aside = {code for (code,) in reader.db.rows(sql, [NO_NETWORK, LOGIN])}
     outcome = outcome_of(reader.counts(), set_aside, max_pages, out_of_time)
     if outcome == "finished" and _has_only_shells(reader):
         outcome = "unfinished"

@@ -27,7 +27,9 @@ class CrawlFiles:
         self._token, self._committed = "", b""
         self._lines: Lines | None = None
 
-    def open(self, token: str, committed: Checkpoint, *, has_lines: bool) -> None:
+    def open(
+        self, token: str, committed: Checkpoint, *, has_lines: bool, has_items: bool = False
+    ) -> None:
         """Cut the files back to what was committed."""
         assert self.folder
         self._token, self.note_name, self.checkpoint = token, note_name_of(token), committed
@@ -36,6 +38,8 @@ class CrawlFiles:
         if has_lines:
             self._lines = Lines(self.folder.path, committed)
             self._lines.recover()
+            if has_items:
+                self._lines.claim_items()
 
     def roll_back(self, committed: Checkpoint) -> None:
         self.open(self._token, committed, has_lines=self._lines is not None)
@@ -47,9 +51,9 @@ class CrawlFiles:
         self._committed = encoded
         return msgspec.Raw(encoded)
 
-    def add_lines(self, lines: list[bytes], *, others_replaced: bool) -> None:
+    def add_lines(self, lines: list[bytes], items: list[bytes], *, others_replaced: bool) -> None:
         if self._lines:
-            self._lines.append(lines)
+            self._lines.append(lines, items)
             self.checkpoint.lines_stale |= others_replaced
 
     @property
@@ -59,11 +63,11 @@ class CrawlFiles:
     @property
     def has_many_lines(self) -> bool:
         """Too many to write anew while the user waits for Ctrl-C. The next run does it."""
-        return self.checkpoint.lines_length > _MANY_LINES
+        return self.checkpoint.lines_length + (self.checkpoint.items_length or 0) > _MANY_LINES
 
-    def rewrite_lines(self, lines: Iterable[bytes]) -> None:
+    def rewrite_lines(self, lines: Iterable[bytes], items: Iterable[bytes]) -> None:
         assert self._lines
-        self._lines.rewrite(lines)
+        self._lines.rewrite(lines, items)
 
     def archive_all(self, replies: list[bytes]) -> list[Location | None]:
         """An empty one has no location."""

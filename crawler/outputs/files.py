@@ -16,12 +16,14 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from crawler.errors import StorageError
+from crawler.errors import ConfigError, StorageError
 from crawler.models import Location
 from crawler.outputs import damage, warc
 
 PAGES = "pages.jsonl"
 PAGES_DRAFT = ".pages.jsonl.new"
+ITEMS = "items.jsonl"
+ITEMS_DRAFT = ".items.jsonl.new"
 WARC_BYTES = 1_000_000_000
 _ALWAYS_CHECKED = 8_000_000  # bytes of archive; reading them delays a start by a tenth of a second
 
@@ -30,6 +32,7 @@ class Checkpoint(Struct):
     lines_length: int = 0
     lines_stale: bool = False  # records were replaced since pages.jsonl was written whole
     has_all_fields: bool = False  # lines of format 1 lack some
+    items_length: int | None = None  # None while items.jsonl is not ours
     warc_lengths: dict[str, int] = field(default_factory=dict)
     undelivered: list[str] = field(default_factory=list)  # the user's loop is not done with these
 
@@ -54,38 +57,57 @@ def _append(path: Path, offset: int, pieces: list[bytes]) -> int:
 
 
 class Lines:
-    """pages.jsonl"""
+    """pages.jsonl and, in a crawl with handlers, items.jsonl."""
 
     def __init__(self, folder: Path, checkpoint: Checkpoint) -> None:
-        self._path, self._checkpoint = folder / PAGES, checkpoint
+        self._folder, self._checkpoint = folder, checkpoint
 
     def recover(self) -> None:
         checkpoint = self._checkpoint
-        if (
-            not checkpoint.has_all_fields
-            or not self._path.exists()
-            or self._path.stat().st_size < checkpoint.lines_length
-        ):
-            checkpoint.lines_stale = True
-        elif not checkpoint.lines_stale and self._path.stat().st_size > checkpoint.lines_length:
-            os.truncate(self._path, checkpoint.lines_length)
+        checkpoint.lines_stale |= not checkpoint.has_all_fields
+        for name, length in ((PAGES, checkpoint.lines_length), (ITEMS, checkpoint.items_length)):
+            path = self._folder / name
+            if length is None:
+                continue
+            if not path.exists() or path.stat().st_size < length:
+                checkpoint.lines_stale = True
+            elif not checkpoint.lines_stale and path.stat().st_size > length:
+                os.truncate(path, length)
 
-    def append(self, lines: list[bytes]) -> None:
+    def claim_items(self) -> None:
+        path = self._folder / ITEMS
+        if self._checkpoint.items_length is None:
+            if path.exists() and path.stat().st_size:
+                raise ConfigError(f"{path} is not this crawl's; move it away, or set another out")
+            self._checkpoint.items_length, self._checkpoint.lines_stale = 0, True
+
+    def append(self, lines: list[bytes], items: list[bytes]) -> None:
+        checkpoint, folder = self._checkpoint, self._folder
         if lines:
             data = [line + b"\n" for line in lines]
-            self._checkpoint.lines_length = _append(self._path, self._checkpoint.lines_length, data)
+            checkpoint.lines_length = _append(folder / PAGES, checkpoint.lines_length, data)
+        if items and checkpoint.items_length is not None:
+            checkpoint.items_length = _append(folder / ITEMS, checkpoint.items_length, items)
 
-    def rewrite(self, lines: Iterable[bytes]) -> None:
-        draft = self._path.with_name(PAGES_DRAFT)
+    def rewrite(self, lines: Iterable[bytes], items: Iterable[bytes]) -> None:
+        checkpoint = self._checkpoint
+        checkpoint.lines_length = self._replace(
+            PAGES, PAGES_DRAFT, (each + b"\n" for each in lines)
+        )
+        if checkpoint.items_length is not None:
+            checkpoint.items_length = self._replace(ITEMS, ITEMS_DRAFT, items)
+        checkpoint.lines_stale, checkpoint.has_all_fields = False, True
+
+    def _replace(self, name: str, draft_name: str, pieces: Iterable[bytes]) -> int:
+        path, draft = self._folder / name, self._folder / draft_name
         try:
-            with _writing(self._path), draft.open("wb") as file:
-                file.writelines(line + b"\n" for line in lines)
+            with _writing(path), draft.open("wb") as file:
+                file.writelines(pieces)
                 length = file.tell()
-            draft.replace(self._path)
+            draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-        self._checkpoint.lines_length, self._checkpoint.lines_stale = length, False
-        self._checkpoint.has_all_fields = True
+        return length
 
 
 class Archive:

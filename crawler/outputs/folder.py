@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from crawler.errors import ConfigError
-from crawler.outputs.files import PAGES, PAGES_DRAFT, warc_files
+from crawler.outputs.files import ITEMS, ITEMS_DRAFT, PAGES, PAGES_DRAFT, warc_files
 
 DATABASE = "crawl.db"
 WORKER_ID = "worker.id"
@@ -97,9 +97,11 @@ class Folder:
             path.write_text(new_token())
         return path.read_text().strip()
 
-    def clear(self, token: str) -> None:
+    def clear(self, token: str, *, has_items: bool) -> None:
         """Remove what the crawler wrote. The database goes last, for it names the rest."""
-        names = PAGES, PAGES_DRAFT, f"{DATABASE}-wal", f"{DATABASE}-shm", DATABASE
+        names = [PAGES, PAGES_DRAFT, f"{DATABASE}-wal", f"{DATABASE}-shm", DATABASE]
+        if has_items:
+            names = [ITEMS, ITEMS_DRAFT, *names]
         for path in (*warc_files(self.path, token), *(self.path / name for name in names)):
             path.unlink(missing_ok=True)
 

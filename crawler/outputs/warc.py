@@ -35,7 +35,7 @@ def records(capture: Capture, body: bytes) -> bytes:
         response["WARC-Truncated"] = capture.truncated
     request = shared | {"WARC-Record-ID": _new_id(), "WARC-Concurrent-To": response_id}
     return _record("response", response, head, body) + _record(
-        "request", request, capture.request_head + _END
+        "request", request, capture.request_head + _END + capture.request_body
     )
 
 

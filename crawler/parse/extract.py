@@ -1,7 +1,8 @@
 """Data from CSS selectors.
 
-A rule is `"selector"` for the first match's text, `"selector@attribute"`, `["selector"]` for every
-match, or a table of rules, which with `each` is applied to every match of that selector.
+A rule is `"selector"` for the first match's text, `"selector@attribute"`, `"selector@html"` for its
+contents, `["selector"]` for every match, or a table of rules, which with `each` is applied to every
+match of that selector.
 """
 
 import re
@@ -11,7 +12,7 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from crawler.errors import ConfigError
-from crawler.parse import content
+from crawler.parse import content, selectors
 
 _ATTRIBUTE = re.compile(r"(.*?)\s*@([\w:.-]+)\s*", re.DOTALL)
 _URL_ATTRIBUTES = ("href", "src", "action", "poster")
@@ -34,10 +35,11 @@ def check(rules: dict[str, Any], path: str = "extract") -> None:
 
 
 def _check_selector(rule: str, where: str, *, may_be_empty: bool) -> None:
-    selector = _split(rule)[0]
+    selector, example = _split(rule)[0], LexborHTMLParser("").body
+    assert example
     try:
         if selector or not may_be_empty:
-            LexborHTMLParser("").css(selector)
+            selectors.select(selector, example)
     except SelectolaxError:
         advice = "; write a for its text, a@href for an attribute" if "::" in rule else ""
         raise ConfigError(f"{where}: {rule!r} is not a CSS selector{advice}") from None
@@ -64,15 +66,14 @@ def _matches(selector: str, node: LexborNode) -> list[LexborNode]:
     """What lies within the node; an empty selector means the node itself."""
     if not selector:
         return [node]
-    found = {match.mem_id: match for match in node.css(selector)}
-    if node.tag != "html":
-        found.pop(node.mem_id, None)
-    return list(found.values())
+    return selectors.select(selector, node)
 
 
 def _read(node: LexborNode, attribute: str | None, absolute: Absolute) -> str | None:
     if attribute is None:
         return content.text(node)
+    if attribute == "html":
+        return (node.inner_html or "").strip()
     if attribute not in node.attrs:
         return None
     value = node.attrs.get(attribute) or ""

@@ -19,6 +19,7 @@ from crawler.parse import (
     routes,
     shadow,
     shells,
+    structured,
 )
 from crawler.parse.markdown import markdown
 from crawler.parse.parsed import Document, Parsed, pack_anchors
@@ -69,6 +70,7 @@ class Tree:
         bases = (node for node in self.others if node.tag == "base" and "href" in node.attrs)
         base = next((node.attrs.get("href") for node in bases), None)
         self.base = urls.resolve(base or "", url) or urls.without_route(url)
+        self.encoding: str = encoding
         self.resolve = urls.resolver(self.base, encoding)
 
     def _read_all(self) -> None:
@@ -132,13 +134,16 @@ def parse(document: Document) -> Parsed:
     if options.extract:
         with bugs.field("data", parsed, url):
             parsed.data = extract.apply(options.extract, tree.dom, tree.absolute)
+    if "structured" in options.fields:
+        with bugs.field("structured", parsed, url):
+            parsed.structured = structured.of_page(tree.dom)
     if document.is_rendered:
         text = content.text(content.main_element(tree.dom.clone()))
         parsed.digest = digest_of(repr((parsed.title, text, parsed.data)).encode())
     if fingerprint.is_needed(url, parsed.links):
         dom = tree.dom.clone() if options.fields else tree.dom
         parsed.fingerprint = fingerprint.of_page(dom, url, tree.resolve)
-    if options.fields:
+    if {"text", "markdown"}.intersection(options.fields):
         _add_fields(parsed, tree, document)  # last, since it prunes the tree
     return parsed
 

@@ -37,6 +37,7 @@ class Parsed(Struct, omit_defaults=True):
     digest: str | None = None  # of what a rendered page says
     text: str | None = None
     markdown: str | None = None
+    structured: dict[str, Any] | None = None
     data: dict[str, Any] | None = None
     error: str | None = None
     detail: str | None = None

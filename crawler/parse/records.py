@@ -1,5 +1,6 @@
 """Puts a URL's line together from its reply, and from what was parsed of that."""
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from crawler import urls
@@ -26,6 +27,9 @@ def begin(request: Request, reply: Reply, options: ExtractOptions) -> Result:
         request.referrer, timestamp(reply.sent_at), round(reply.elapsed, 3), reply.media_type,
         reply.declared_size if reply.body is None else len(reply.body),
     )  # fmt: skip
+    record.meta = request.meta or UNSET
+    if request.method != "GET":
+        record.method, record.request = request.method, request.key
     if record.redirect:  # a browser keeps the route through a redirect
         record.redirect += urls.route_in(request.url)
     return Result(

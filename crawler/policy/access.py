@@ -22,35 +22,66 @@ def is_private(address: str) -> bool:
     return not ip.is_global or ip.is_multicast
 
 
+def is_secret(header: str) -> bool:
+    return not header.lower().startswith("accept")
+
+
 class Access:
     def __init__(self, settings: Settings, scope: Scope) -> None:
         self._settings, self._scope = settings, scope
         self._authorizations: dict[str, str] = {}
-        self._authorized_hosts: set[str] = set()
+        self._header_origins: set[str] = set()  # that get the secret ones of `headers`
+        self._cookie_domains: set[str] = set()  # registered ones
+        self._hosts_with_credentials = {
+            urls.host_of(f"http://{name}")
+            for name, entry in settings.hosts.items()
+            if entry.get("login") or any(map(is_secret, entry.get("headers", ())))
+        }
 
     def authorize(self, url: str, authorization: str) -> None:
         origin = urls.origin_of(url)
         self._authorizations[origin] = authorization
-        self._authorized_hosts.add(urls.host_of(origin))
-        if not urls.address_of(origin)[1]:  # up to https, never down
-            self._authorizations.setdefault(origin.replace("http:", "https:"), authorization)
+        self._authorizations.setdefault(_over_https(origin), authorization)
+        self._hosts_with_credentials.add(urls.host_of(origin))
+
+    def send_headers_to(self, origins: set[str]) -> None:
+        self._header_origins = origins | set(map(_over_https, origins))
+        self._hosts_with_credentials.update(map(urls.host_of, origins))
+
+    def note_cookie(self, domain: str) -> None:
+        self._cookie_domains.add(urls.domain_of(f"http://{domain}"))
 
     def headers_for(self, origin: str) -> dict[str, str]:
-        headers = {}
+        layers = []
+        is_seed, is_secure = origin in self._scope.seed_origins, origin.startswith("https:")
+        if origin in self._header_origins:
+            layers.append(self._settings.headers)
+        elif self._settings.headers and self._is_seed_site(origin):
+            layers.append({k: v for k, v in self._settings.headers.items() if not is_secret(k)})
         if authorization := self._authorizations.get(origin):
-            headers["Authorization"] = authorization
+            layers.append({"Authorization": authorization})
         if hosts := self._settings.hosts:
             name, port = urls.address_of(origin)
-            is_seed, is_secure = origin in self._scope.seed_origins, origin.startswith("https:")
             if is_seed or (is_secure and not port):
-                headers |= hosts.get(name, {}).get("headers", {})
+                layers.append(hosts.get(name, {}).get("headers", {}))
             if is_seed or is_secure:
-                headers |= hosts.get(name + port_of(origin), {}).get("headers", {})
-        return headers
+                layers.append(hosts.get(name + port_of(origin), {}).get("headers", {}))
+        by_name = {name.lower(): (name, layer[name]) for layer in layers for name in layer}
+        return dict(by_name.values())
+
+    @property
+    def sessions(self) -> list[str]:
+        """The hosts and domains for which there are credentials."""
+        return sorted(self._hosts_with_credentials | self._cookie_domains)
 
     def has_credentials(self, origin: str) -> bool:
-        is_secret = (not name.lower().startswith("accept") for name in self.headers_for(origin))
-        return urls.host_of(origin) in self._authorized_hosts or any(is_secret)
+        if not (self._hosts_with_credentials or self._cookie_domains):
+            return False
+        return (
+            urls.host_of(origin) in self._hosts_with_credentials
+            or urls.domain_of(origin) in self._cookie_domains
+            or self._settings.login_at(origin) is not None
+        )
 
     def is_third_party(self, url: str, page: str) -> bool:
         """Must a page's request go without the crawl's credentials and its leave to be private?"""
@@ -74,3 +105,8 @@ class Access:
         variants = (f"{scheme}://{name}{port}" for scheme in ("https", "http") for name in names)
         seeds = self._scope.seed_origins
         return origin in seeds or not seeds.isdisjoint(variants)
+
+
+def _over_https(origin: str) -> str:
+    """Credentials go up to https on the usual ports, and never down."""
+    return origin if urls.address_of(origin)[1] else origin.replace("http:", "https:")

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from crawler import limits, urls
 from crawler.config import Settings
 from crawler.models import Kind
-from crawler.policy import traps
+from crawler.policy import sessions, traps
+from crawler.policy.access import Access
 from crawler.policy.scope import Scope
 from crawler.policy.transitions import Row, Verdict
 
@@ -18,6 +19,7 @@ CAUSES = {
     "include": "it matches no include",
     "depth": "it is beyond max_depth",
     "trap": "it lies in a trap; --no-skip-traps fetches it after all",
+    "unsafe": "with a session, it might log out, delete or change something",
     "too-long": f"it is longer than {limits.URL_LENGTH:,} characters",
     "follow": "the follow function declined it",
     "nofollow": "the pages that link to it say nofollow",
@@ -35,12 +37,15 @@ class Admission:
     def __init__(self, settings: Settings, follow: Follow | None = None) -> None:
         self.settings, self.follow = settings, follow
         self.scope = Scope(settings.scope)
+        self.access = Access(settings, self.scope)
         self._include = [re.compile(pattern) for pattern in settings.include]
         self._exclude = [re.compile(pattern) for pattern in settings.exclude]
 
-    def judge(self, url: str, role: Kind, depth: int, veto: str | None = None) -> Verdict:
+    def judge(
+        self, url: str, role: Kind, depth: int, veto: str | None = None, method: str = "GET"
+    ) -> Verdict:
         """Judge one link to a URL. This may call the user's `follow`."""
-        kind, cause = role, None
+        kind, cause = Kind.PAGE if role is Kind.REQUEST else role, None
         if role in (Kind.SEED, Kind.PAGE) and not self.scope.covers(url):
             if role is Kind.PAGE and self.settings.check_external:
                 kind = Kind.OUTSIDE
@@ -48,6 +53,8 @@ class Admission:
                 kind, cause = Kind.PAGE, "scope"
         if len(url) > limits.URL_LENGTH:
             cause = "too-long"
+        elif role is Kind.REQUEST:
+            cause = self._cause_for_request(url, depth, method)
         elif veto and self._obeys(veto, url):
             cause = veto
         elif cause is None and kind is not Kind.SEED:
@@ -60,7 +67,7 @@ class Admission:
         verdicts = []
         for role in row.each_role():
             if role is not Kind.PAGE:
-                verdicts.append(self.judge(row.url, role, row.depth))
+                verdicts.append(self.judge(row.url, role, row.depth, method=row.method))
             elif (
                 not row.hops and urls.drop_params(row.url, self.settings.dropped_params) != row.url
             ):
@@ -77,6 +84,8 @@ class Admission:
             return "exclude"
         if kind is Kind.ASSET and not self.settings.assets:
             return "assets"
+        if self.is_unsafe(url):
+            return "unsafe"
         if self.settings.skip_traps and traps.is_endless(url):
             return "trap"
         if kind is not Kind.PAGE:
@@ -88,6 +97,19 @@ class Admission:
         if self.follow and not self.follow(url):
             return "follow"
         return None
+
+    def _cause_for_request(self, url: str, depth: int, method: str) -> str | None:
+        """A handler may follow every link, so a GET is no more meant than a link is."""
+        if self.excluded_by(url):
+            return "exclude"
+        if method == "GET" and self.is_unsafe(url):
+            return "unsafe"
+        if self.settings.max_depth is not None and depth > self.settings.max_depth:
+            return "depth"
+        return None
+
+    def is_unsafe(self, url: str) -> bool:
+        return self.access.has_credentials(urls.origin_of(url)) and sessions.may_do_harm(url)
 
     def excluded_by(self, url: str) -> str | None:
         return next((pattern.pattern for pattern in self._exclude if pattern.search(url)), None)

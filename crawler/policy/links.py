@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection, Iterable
 from math import inf
 
 from crawler import limits, urls
-from crawler.models import Kind, Record, StoredPage
-from crawler.policy import traps
+from crawler.models import Kind, Record, StoredPage, Wanted, request_key
+from crawler.policy import payloads, traps
 from crawler.policy.admission import Admission
-from crawler.policy.transitions import Link, Row, request_key
+from crawler.policy.transitions import Link, Row
 
 _REMEMBERED_BYTES = 16 * limits.MIB
 _BYTES_PER_URL = 120  # beside its characters
@@ -28,8 +28,8 @@ class LinkJudge:
         self._seen: dict[tuple[Kind, str | None, bool], dict[str, int]] = defaultdict(dict)
         self._seen_bytes = 0
 
-    def of_seeds(self, seeds: list[str]) -> list[Link]:
-        return self._judge(seeds, Kind.SEED)
+    def of_seeds(self, seeds: list[Wanted]) -> list[Link]:
+        return [self._judge_request(seed, Kind.SEED) for seed in seeds]
 
     def of_robots(self, origin: str, named: list[str]) -> list[Link]:
         return self._judge(self._admission.sitemaps_of(origin, named), Kind.SITEMAP)
@@ -39,6 +39,9 @@ class LinkJudge:
         links = self._of_redirect(row, page)
         links += self._judge(info.assets, Kind.ASSET, depth, row.id)
         if row.kind > Kind.PAGE:
+            return links
+        links += [self._judge_request(each, Kind.REQUEST, depth, row.id) for each in info.requests]
+        if info.only_requests:
             return links
         pages = record.links
         if info.is_index and row.hops < limits.REDIRECTS:
@@ -69,8 +72,24 @@ class LinkJudge:
         if not target:
             return []
         role = Kind.PAGE if row.kind is Kind.OUTSIDE else row.kind
+        if row.payload or row.has_role(Kind.REQUEST):
+            payload = row.payload and payloads.after_redirect(
+                row.payload, page.record.status, row.url, target
+            )
+            role = Kind.SEED if role is Kind.SEED else Kind.REQUEST
+            return [
+                self._judge_request(Wanted(target, payload), role, row.depth, row.id, row.hops + 1)
+            ]
         goes_last = row.goes_last > 0
         return self._judge([target], role, row.depth, row.id, row.hops + 1, goes_last=goes_last)
+
+    def _judge_request(
+        self, wanted: Wanted, role: Kind, depth: int = 0, referrer: int | None = None, hops: int = 0
+    ) -> Link:
+        url, payload = wanted.url, wanted.payload
+        method = payload.method if payload else "GET"
+        verdict = self._admission.judge(url, role, depth, method=method)
+        return Link(wanted.key, url, role, verdict, depth, hops, referrer, payload=payload)
 
     def _judge(
         self,

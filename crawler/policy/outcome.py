@@ -66,6 +66,8 @@ def summary_of(
         errors=_group(counts, "error"),
         skipped=skipped,
         unread=_group(counts, "unread"),
+        items=counts.get("items", 0),
+        ignored_meta=counts.get("ignored meta", 0),
         unrendered=counts.get("unrendered", 0),
         changes=_group(counts, "change"),
         hosts_left=sorted(left, key=lambda host: -host.waiting),

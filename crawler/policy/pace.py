@@ -17,6 +17,7 @@ FAILING = "failing"
 OUTAGE = "outage"
 NO_NETWORK = "network"
 WALL = "wall"
+LOGIN = "login"
 LONG_RETRY_AFTER = "retry-after"
 LONG_CRAWL_DELAY = "crawl-delay"
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from crawler import limits
-from crawler.models import Result, State
+from crawler.models import Record, Result, State
+from crawler.policy import payloads
 from crawler.policy.transitions import Row
 
 
@@ -41,17 +42,19 @@ class LoopCheck:
         accepted, ask_again, self._unsaved = [], [], {}
         for row, result in results:
             record, target = result.record, result.record.redirect
+            if row.method != "GET":  # only a GET is found by its URL
+                is_repeated = payloads.method_after(row.method, record.status) == row.method
+                _check_end(row, record, is_loop=is_repeated and target == row.url)
+                accepted.append((row, result))
+                continue
             is_loop = target is not None and row.url in (target, *chain(target, self._target_of))
             if target and is_loop and self._cookie_may_help(row, result, target):
                 self._asked_again.add(target)
                 if target == row.url:
                     continue  # it stays in the queue, and has no line yet
                 ask_again.append(target)
-            elif is_loop:
-                record.error, record.detail = "redirect-loop", "its redirects lead back to it"
-            elif target and row.hops >= limits.REDIRECTS:
-                record.error = "too-many-redirects"
-                record.detail = f"more than {limits.REDIRECTS} redirects in a row"
+            else:
+                _check_end(row, record, is_loop=is_loop)
             self._unsaved[row.url] = target
             accepted.append((row, result))
         return accepted, ask_again
@@ -64,3 +67,11 @@ class LoopCheck:
             return self._unsaved[url]
         row = self._row_at(url)
         return row.redirect if row and row.state is State.DONE else None
+
+
+def _check_end(row: Row, record: Record, *, is_loop: bool) -> None:
+    if is_loop:
+        record.error, record.detail = "redirect-loop", "its redirects lead back to it"
+    elif record.redirect and row.hops >= limits.REDIRECTS:
+        record.error = "too-many-redirects"
+        record.detail = f"more than {limits.REDIRECTS} redirects in a row"

@@ -10,6 +10,7 @@ from crawler.models import Reply
 TRANSIENT_ERRORS = frozenset(
     {"dns", "connect", "timeout", "truncated", "proxy", "server-error", "rate-limited"}
 )
+SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 THROTTLING_STATUSES = (429, 503)
 
 _LONGEST_BACK_OFF = 300
@@ -53,7 +54,7 @@ def wait_before_retry(reply: Reply, tries: int, retries: int) -> float | None:
 
 def may_repeat(method: str, reply: Reply) -> bool:
     """A POST only if it cannot have arrived, or was turned away."""
-    if method in ("GET", "HEAD", "OPTIONS"):
+    if method in SAFE_METHODS:
         return True
     return not reply.has_arrived or reply.status in THROTTLING_STATUSES
 

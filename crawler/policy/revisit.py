@@ -16,7 +16,7 @@ class Update(Struct):
     old: StoredPage | None
     page: StoredPage
     unread: Read | None
-    has_failed: bool
+    has_failed: bool  # the next run tries it again
 
 
 def update_for(
@@ -25,13 +25,14 @@ def update_for(
     record, has_failed = result.record, result.has_failed
     page = StoredPage(
         row.id, record, result.link_info, location, result.anchors, result.etag, result.modified,
-        result.rendering,
+        result.rendering, result.items,
     )  # fmt: skip
     unread = result.request.read if record.ok and record.digest is None else None
+    is_new_handlers_fault = result.is_replayed and record.error == "handler"
     change: Change | None
     if old is None:
         change = "new"
-    elif has_failed and old.record.status and not old.record.error:
+    elif has_failed and old.record.status and not old.record.error and not is_new_handlers_fault:
         # A server that is down says nothing about the page.
         kept = replace(old.record, detail=f"not checked again: {record.detail}")
         page, unread, change = replace(old, record=kept), row.unread, None
@@ -50,7 +51,7 @@ def update_for(
         page.record.change = change
         if old and old.record.change in NEWS and change not in NEWS:
             page.record.change = old.record.change  # found by a refresh that could not finish
-    return Update(row, old, page, unread, has_failed)
+    return Update(row, old, page, unread, has_failed and not result.is_final)
 
 
 def would_hide_capture(new: Record, *, has_failed: bool) -> bool:

@@ -4,9 +4,8 @@ import re
 from collections.abc import Mapping
 
 from crawler import urls
-from crawler.models import Reply, Request
+from crawler.models import Reply, Request, request_key
 from crawler.policy import retry
-from crawler.policy.transitions import request_key
 
 BY_SCRIPT = ("XHR", "Fetch")  # the browser's names for kinds of request
 NEEDED = (*BY_SCRIPT, "Script", "Preflight")  # without one of these, content may be missing

@@ -5,23 +5,19 @@ Its `state` and `cause` follow from those facts and today's verdict, so a change
 nothing. docs/architecture.md draws the states.
 """
 
-import hashlib
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crawler.models import Kind, Read, State
+from crawler.models import Kind, Payload, Read, State
+from crawler.policy import payloads
 
 NO_ROBOTS = "robots-unavailable"
 
-_ROLES = (Kind.SEED, Kind.SITEMAP, Kind.PAGE, Kind.ASSET)
+_ROLES = (Kind.SEED, Kind.SITEMAP, Kind.PAGE, Kind.ASSET, Kind.REQUEST)
 _WITH_LINE = (State.REVISIT, State.RETRY, State.FAILED, State.DONE)
 _OUT_OF_QUEUE = {State.REVISIT: State.DONE, State.RETRY: State.FAILED}
-
-
-def request_key(url: str, method: str = "GET", body: bytes = b"") -> str:
-    """A request's identity: a hash of its method, URL and body. A link is a GET with no body."""
-    return hashlib.sha256(f"{method} {url}\n".encode() + body).hexdigest()[:32]
 
 
 class Verdict(Struct, frozen=True, gc=False):
@@ -36,13 +32,14 @@ class Verdict(Struct, frozen=True, gc=False):
 class Link(Struct, frozen=True, gc=False):
     key: str
     url: str
-    role: Kind  # what the link calls it: a seed, sitemap, page or asset
+    role: Kind  # what the link calls it: a seed, sitemap, page, asset or request
     verdict: Verdict
     depth: int = 0
     hops: int = 0
     referrer: int | None = None
     veto: str | None = None  # why this link, though not its URL, is not to be followed
     goes_last: bool = False  # it comes from a barren page
+    payload: Payload | None = None
 
 
 class Row(Struct, frozen=True, array_like=True, gc=False):
@@ -65,6 +62,7 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     is_ok: int = 0  # its line is a good page, so it can serve as a probe
     goes_last: int = 0  # if only barren pages lead to it, its place among such URLs
     is_replay: int = 0  # it is queued to be made anew from the archive
+    payload: Payload | None = None
 
     @property
     def has_line(self) -> bool:
@@ -74,9 +72,17 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     def read(self) -> Read:
         if self.kind is Kind.OUTSIDE:
             return Read.NOTHING
-        if self.kind is Kind.SITEMAP or self.has_role(Kind.ASSET):
+        if self.kind is Kind.SITEMAP or self.has_role(Kind.ASSET) or self.has_role(Kind.REQUEST):
             return Read.ANY_TYPE
         return Read.LISTED_TYPES
+
+    @property
+    def meta(self) -> dict[str, Any]:
+        return self.payload.meta if self.payload else {}
+
+    @property
+    def method(self) -> str:
+        return self.payload.method if self.payload else "GET"
 
     def has_role(self, role: Kind) -> bool:
         return bool(self.roles & 1 << role)
@@ -92,7 +98,7 @@ def discovered(link: Link) -> Row:
     return Row(
         0, link.key, link.url, verdict.host, state, verdict.kind, 1 << link.role, link.depth,
         link.hops, link.referrer, link.veto, verdict.cause, verdict.detail,
-        goes_last=_last_place(link.key) if link.goes_last else 0,
+        goes_last=_last_place(link.key) if link.goes_last else 0, payload=link.payload,
     )  # fmt: skip
 
 
@@ -102,6 +108,12 @@ def linked_again(row: Row, link: Link) -> Row:
     new = replace(row, roles=row.roles | 1 << link.role, veto=_veto_after(row, link))
     if link.veto and verdict.cause == link.veto:
         return new
+    if link.payload:
+        is_shortest = link.depth <= row.depth
+        payload = payloads.merged(row.payload, link.payload, is_shortest_path=is_shortest)
+        new = replace(new, payload=payload)
+        if new.meta != row.meta:
+            new = meta_changed(new)
     if not link.goes_last and verdict.cause is None:
         new = replace(new, goes_last=0)
     is_in_trap = row.cause == "trap" and row.detail is not None and link.goes_last
@@ -120,24 +132,37 @@ def linked_again(row: Row, link: Link) -> Row:
     return _with_links_due(row, new)
 
 
+def meta_changed(row: Row) -> Row:
+    """Its page was handled with another meta, so it is handled again from the archive."""
+    is_good = row.state is State.DONE and row.is_ok and not row.redirect
+    if is_good or (row.state is State.FAILED and row.is_replay):
+        return replace(row, state=State.REVISIT, is_replay=1)
+    return row
+
+
 def judged_again(row: Row, verdict: Verdict) -> Row:
     """The settings or the scope have changed. A row that has a line keeps it in any case."""
     if not row.has_line:
         return _judged(row, verdict)
     if verdict.cause:
         state = _OUT_OF_QUEUE.get(row.state, row.state)
-        return replace(row, state=state, cause=None, detail=None, is_replay=0)
+        is_replay = row.is_replay if state is State.FAILED else 0
+        return replace(row, state=state, cause=None, detail=None, is_replay=is_replay)
     new = _revisit_if_unread(replace(row, host=verdict.host, kind=verdict.kind))
     return _with_links_due(row, new)
 
 
 def queued_again(row: Row, verdict: Verdict) -> Row:
-    """For a refresh, and at the start of a run for what an earlier one could not fetch."""
+    """At the start of a run, for what an earlier one could not fetch or handle."""
     if row.has_line:
         has_failed = row.state in (State.FAILED, State.RETRY) and row.cause is None
         state = State.RETRY if has_failed else State.REVISIT
-        row = replace(row, state=state, cause=None, detail=None, is_replay=0)
+        row = replace(row, state=state, cause=None, detail=None)
     return judged_again(row, verdict)
+
+
+def refreshed(row: Row, verdict: Verdict) -> Row:
+    return queued_again(replace(row, is_replay=0), verdict)
 
 
 def replayed(row: Row, verdict: Verdict) -> Row:
@@ -154,6 +179,11 @@ def fetched(
     new = replace(row, state=state, cause=None, detail=None)
     new = replace(new, redirect=redirect, unread=unread, is_ok=int(is_ok), is_replay=0)
     return _revisit_if_unread(new)  # it may have come into scope while it was being fetched
+
+
+def handler_failed(row: Row) -> Row:
+    """After `fetched`. Its reply is in the archive, for the next try."""
+    return replace(row, is_replay=1)
 
 
 def followed(row: Row, as_followed: Row) -> Row:
@@ -223,7 +253,14 @@ def _revisit_if_unread(row: Row) -> Row:
 
 
 def _with_links_due(old: Row, new: Row) -> Row:
-    has_moved_up = new.redirect is not None and old.goes_last != new.goes_last
-    if new.has_line and (has_moved_up or (old.depth, old.kind) != (new.depth, new.kind)):
+    if new.redirect is not None and _passed_on(old) != _passed_on(new):
+        return replace(new, links_due=1)
+    if new.has_line and ((old.depth, old.kind) != (new.depth, new.kind)):
         return replace(new, links_due=1)
     return new
+
+
+def _passed_on(row: Row) -> tuple[object, ...]:
+    """To the target of its redirect."""
+    generation = row.payload.generation if row.payload else 0
+    return row.goes_last, row.has_role(Kind.REQUEST), row.meta, generation

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from crawler import urls
-from crawler.models import Kind, Reply, Request, Result, StoredPage, digest_of
+from crawler.models import Kind, Record, Reply, Request, Result, StoredPage, digest_of
 from crawler.policy.transitions import Row
 
 REFUSED = "it is refused now"
@@ -89,9 +89,15 @@ def keep_if_refused(row: Row, old: StoredPage | None, result: Result) -> None:
         return
     if record.status in _REFUSING_STATUSES:
         result.has_failed, record.detail = True, f"{REFUSED}, with HTTP {record.status}"
-    elif record.redirect and _is_login(row.url, record.redirect, record.status):
+    elif record.redirect and is_login(row.url, record.redirect, record.status):
         login = _target(row.url, record.redirect)
         result.has_failed, record.detail = True, f"{REFUSED}, with a redirect to {login}"
+
+
+def is_refusal(record: Record) -> bool:
+    if record.redirect:
+        return is_login(record.url, record.redirect, record.status)
+    return record.status in _REFUSING_STATUSES
 
 
 def _same_page(digest: str) -> str:
@@ -104,7 +110,7 @@ def _target(source: str, target: str) -> str:
     return address if _names(target, source) or _looks_like_login(target) else target
 
 
-def _is_login(source: str, target: str, status: int | None) -> bool:
+def is_login(source: str, target: str, status: int | None) -> bool:
     """A page that has moved for good may be about logins, but is not hidden behind one."""
     return _looks_like_login(target) and (status not in (301, 308) or _names(target, source))
 

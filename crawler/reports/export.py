@@ -16,10 +16,10 @@ import msgspec
 
 from crawler import urls
 from crawler.errors import ConfigError, StorageError
-from crawler.models import ExtractOptions, Record, Shell, StoredPage
+from crawler.models import ExtractOptions, Record, Shell, StoredPage, Summary
 from crawler.paths import user_path
 from crawler.policy import redirects
-from crawler.reports import tables
+from crawler.reports import items, tables
 from crawler.reports.manifest import Owner
 from crawler.reports.names import Names
 from crawler.reports.plain import count
@@ -59,6 +59,25 @@ class Export:
             )
         return written
 
+    def write_items(self, form: str, to: str) -> int:
+        if form not in ("jsonl", "csv"):
+            raise ConfigError("format: items are written as jsonl or csv")
+        if not self._source.settings.get("handlers"):
+            raise ConfigError("this crawl had no handlers, so it has no items")
+        self._summary()
+        write = items.write_csv if form == "csv" else items.write_jsonl
+        with one_file(to) as file:
+            return write(file, self._source, self._match)
+
+    def _summary(self) -> Summary:
+        """Warns if the crawl is not whole."""
+        summary = self._source.summary()
+        if summary.outcome in ("running", "interrupted"):
+            log.warning("the crawl is %s, so this export is partial", summary.outcome)
+        elif summary.waiting:
+            log.warning("the crawl still has URLs waiting, so this export is partial")
+        return summary
+
     async def _write(self, form: str, to: str) -> int:
         if form not in FORMATS:
             raise ConfigError(f"format: {form!r} is not one of {', '.join(FORMATS)}")
@@ -66,11 +85,7 @@ class Export:
             self._options = ExtractOptions(("markdown",))
         if form == "mirror" or self._must_parse:
             self._source.require_bodies()
-        summary = self._source.summary()
-        if summary.outcome in ("running", "interrupted"):
-            log.warning("the crawl is %s, so this export is partial", summary.outcome)
-        elif summary.waiting:
-            log.warning("the crawl still has URLs waiting, so this export is partial")
+        summary = self._summary()
         try:
             if form in ("markdown", "mirror"):
                 return await self._write_folder(form, to)
@@ -134,11 +149,11 @@ class Export:
                 if self._is_mere_redirect(page):
                     continue
                 if form == "mirror" and _has_body(page.record):
-                    names.give(page.record.url, *_mirror_suffix(page.record))
+                    names.give(page.record.unique_url, *_mirror_suffix(page.record))
                 elif form == "markdown" and _has_body(page.record) and page.record.is_html:
-                    names.give(page.record.url, ".md", _HTML_SUFFIXES)
+                    names.give(page.record.unique_url, ".md", _HTML_SUFFIXES)
             for page in self._source.pages(self._match):
-                if name := names.of(page.record.url):
+                if name := names.of(page.record.unique_url):
                     target.check(name)
             write = self._write_mirror if form == "mirror" else self._write_markdown
             written = await write(names, target)
@@ -155,7 +170,7 @@ class Export:
     async def _write_markdown(self, names: Names, target: Target) -> int:
         written = 0
         async for record in self._records():
-            if not (name := names.of(record.url)):
+            if not (name := names.of(record.unique_url)):
                 continue
             is_empty_shell = record.rendered is not None and record.detail and not record.markdown
             if is_empty_shell or (record.error and record.markdown is None):
@@ -184,7 +199,7 @@ class Export:
                 is_start = record.referrer is None or not starts
                 if is_start and len(starts) < 1000 and (at := name_of(record.url)):
                     starts[at] = record.title or record.url
-                if not (name := names.of(record.url)) or not (task := self._task(page)):
+                if not (name := names.of(record.unique_url)) or not (task := self._task(page)):
                     continue
                 folder = posixpath.dirname(name)
                 if record.is_html or record.content_type == "text/css":

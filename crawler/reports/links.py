@@ -12,6 +12,7 @@ from crawler import urls
 from crawler.models import Kind, Record, State, StoredPage, Summary
 from crawler.parse.parsed import unpack_anchors
 from crawler.policy import redirects
+from crawler.policy.admission import CAUSES
 from crawler.policy.rendering import is_render_error
 from crawler.policy.transitions import Row
 from crawler.reports.plain import count
@@ -25,7 +26,7 @@ _OUR_OWN_LIMITS = ("too-large", "too-many-links", "parse-limit", "bad-sitemap", 
 # The server answered, and a browser, which forgives more, may well show the page.
 _UNREADABLE = ("bad-reply", "bad-headers", "bad-encoding", "truncated", "internal-error")
 _TURNS_ROBOTS_AWAY = (401, 403, 999)
-_UNTESTED_CAUSES = ("robots", "robots-unavailable", "untested", "private")
+_UNTESTED_CAUSES = ("robots", "robots-unavailable", "untested", "private", "unsafe")
 
 
 @dataclass
@@ -85,9 +86,8 @@ class _Check:
 
     def _suspects(self) -> Iterator[Row]:
         for page in self._source.pages():
-            if (not page.record.ok or page.record.detail) and (
-                row := self._source.row(page.record.url)
-            ):
+            is_suspect = not page.record.ok or page.record.detail
+            if is_suspect and not page.record.method and (row := self._source.row(page.record.url)):
                 yield row
         yield from self._source.rows_not_fetched([*_UNTESTED_CAUSES, "unreachable"])
 
@@ -129,7 +129,7 @@ class _Check:
         if row.cause == "unreachable" and error not in ("proxy", *_UNREADABLE):
             return "broken", row.detail or ""
         if row.cause in (*_UNTESTED_CAUSES, "unreachable"):
-            return "untested", row.detail or ""
+            return "untested", row.detail or CAUSES[str(row.cause)]
         if row.state is State.WAITING:
             return "untested", self._source.host(row.host).pace.detail or "it is still waiting"
         return None

@@ -23,6 +23,7 @@ from crawler.parse.extract import check as check_rules
 from crawler.paths import user_path
 from crawler.reports.explain import Explanation, explain
 from crawler.reports.export import Export
+from crawler.reports.items import items_of
 from crawler.reports.links import LinkReport, check_links
 from crawler.reports.report import render
 from crawler.reports.source import Source
@@ -61,7 +62,14 @@ class StoredCrawl:
                 stored = self._source.body(page)
                 if stored is None and page.location and self._source.folder:
                     log.warning("the body of %s is damaged or missing", page.record.url)
-                yield Page.from_archive(page.record, stored, self._source.rendered(page))
+                whole = Page.from_archive(page.record, stored, self._source.rendered(page))
+                whole.set_items(page.items)
+                yield whole
+
+    def items(self, match: str | None = None) -> Iterator[Any]:
+        """What the handlers yielded, for the pages whose URL matches."""
+        with self._reading():
+            yield from items_of(self._source, match)
 
     def explain(self, url: str) -> Explanation:
         with self._reading():
@@ -79,15 +87,19 @@ class StoredCrawl:
         match: str | None = None,
         fields: Iterable[str] = (),
         extract: dict[str, Any] | None = None,
+        items: bool = False,
     ) -> int:
         """Write `jsonl` or `csv` to a file, `markdown` or `mirror` to a folder.
 
-        Returns the number of pages.
+        With `items`, the handlers' items are written in place of the pages. Returns their number.
         """
         options = Settings.of(fields=fields, extract=extract or {}).extract_options
         check_rules(options.extract)
         with self._reading():
-            return run_blocking(Export(self._source, match, options).write(format, os.fspath(to)))
+            export = Export(self._source, match, options)
+            if items:
+                return export.write_items(format, os.fspath(to))
+            return run_blocking(export.write(format, os.fspath(to)))
 
     def report(self, to: AnyPath) -> None:
         with self._reading(), one_file(to) as file:

@@ -52,6 +52,7 @@ async def write_csv(
         data = record.data or {}
         url, *rest = (getattr(record, name) for name in own)
         rest = [None if value is msgspec.UNSET else value for value in rest]
+        rest = [json.dumps(v, ensure_ascii=False) if isinstance(v, dict) else v for v in rest]
         for row in _rows(data, row_rule):
             file.write(csv_line([url, *(_value(row, path) for path in paths), *rest]))
         count += 1

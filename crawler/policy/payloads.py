@@ -1,0 +1,48 @@
+"""What becomes of a request's method, body, headers and meta."""
+
+import msgspec
+from msgspec.structs import replace
+
+from crawler import urls
+from crawler.models import Payload, digest_of
+
+_MOST_IGNORED = 1000  # that are told apart, for one request
+
+
+def merged(old: Payload | None, new: Payload | None, *, is_shortest_path: bool) -> Payload | None:
+    """When a request is asked for again. The first meta wins, until a refresh or a replay."""
+    if old is None or new is None:
+        return old or new
+    if not new.meta:
+        return old
+    if not old.meta:
+        return replace(new, headers=new.headers or old.headers)
+    # Its page may be handled again, as its own meta changes. Only shortest paths have no cycles.
+    is_correction = new.generation > 0 and is_shortest_path and new.source == old.source != ""
+    if new.generation > old.generation:
+        return new
+    if new.generation < old.generation or new.meta == old.meta:
+        return old
+    if is_correction:
+        return replace(new, ignored=old.ignored)
+    mark = digest_of(msgspec.json.encode(new.meta, order="sorted"))[-12:]
+    if mark in old.ignored or len(old.ignored) == _MOST_IGNORED:
+        return old
+    return replace(old, ignored=(*old.ignored, mark))
+
+
+def after_redirect(payload: Payload, status: int | None, url: str, target: str) -> Payload:
+    """The method changes as in a browser. Headers stay with their origin."""
+    method = method_after(payload.method, status)
+    headers = dict(payload.headers) if urls.is_same_origin(url, target) else {}
+    headers.pop("content-type", None)
+    body = payload.body if method == payload.method else b""
+    if body and "content-type" in payload.headers:
+        headers["content-type"] = payload.headers["content-type"]
+    return replace(payload, method=method, body=body, headers=headers, source=url, ignored=())
+
+
+def method_after(method: str, status: int | None) -> str:
+    if status in (307, 308) or method == "HEAD" or (status in (301, 302) and method != "POST"):
+        return method
+    return "GET"

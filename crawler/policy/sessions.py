@@ -1,0 +1,69 @@
+"""What must not be asked for with a session, and how a site shows that the session has ended."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import parse_qsl, unquote
+
+from crawler import urls
+from crawler.models import Reply
+from crawler.policy import walls
+
+_HARMFUL = re.compile(
+    r"(\w+:)?(user)?((log|sign)[-_]?(out|off)|delete|del|remove|destroy|trash|revert|unsubscribe)"
+    r"(\.(php|aspx?|jsp|do|action|cgi|pl)|(?<=out)\.html?)?",
+    re.IGNORECASE,
+)
+# Only a link that changes something needs a token against forgery.
+_TOKEN = re.compile(r"sectok|sesskey|_?wpnonce|_?(csrf|xsrf)\w*|authenticity_token", re.IGNORECASE)
+_PASSWORD_FIELD = re.compile(rb"""<input[^<>]+type\s*=\s*["']?password""", re.IGNORECASE)
+
+
+def may_do_harm(url: str) -> bool:
+    """By a whole path segment or parameter, also in its route."""
+    for part in (urls.target_of(url), url.partition("#")[2].lstrip("!")):
+        path, _, query = part.partition("?")
+        params = parse_qsl(query, keep_blank_values=True)
+        words = [unquote(segment).partition(";")[0] for segment in path.split("/")]
+        words += [word for param in params for word in param]
+        if any(map(_HARMFUL.fullmatch, words)):
+            return True
+        if any(value and _TOKEN.fullmatch(name) for name, value in params):
+            return True
+        if ("do", "edit") in params:  # a wiki then locks the page against other editors
+            return True
+    return False
+
+
+def sign_of_no_session(reply: Reply, login_url: str, fields: Iterable[str]) -> str | None:
+    """How a reply turns us away, if it does."""
+    if reply.status in (401, 403):
+        return f"HTTP {reply.status}"
+    if reply.redirect:
+        is_login = _is_address(reply.redirect, login_url)
+        if is_login or walls.is_login(reply.url, reply.redirect, reply.status):
+            return "a redirect to the login"
+    elif shows_login_form(reply, fields):
+        return "the login form"
+    return None
+
+
+def shows_login_form(reply: Reply, fields: Iterable[str]) -> bool:
+    """Every page of a session is looked at, so it is not parsed."""
+    body = reply.body or b""
+    if "html" not in (reply.media_type or "") or not _PASSWORD_FIELD.search(body):
+        return False
+    named = (rb"""name\s*=\s*["']?%b["'\s>/]""" % re.escape(name.encode()) for name in fields)
+    return all(re.search(pattern, body) for pattern in named)
+
+
+def may_get_password(url: str, login_url: str) -> bool:
+    """Only the login's own origin, or that over https."""
+    origin = urls.origin_of(login_url)
+    return urls.origin_of(url) in (origin, origin.replace("http:", "https:"))
+
+
+def _is_address(url: str, login_url: str) -> bool:
+    """Whatever else its query says, such as where to come back to."""
+    address, _, query = url.partition("?")
+    own_address, _, own_query = login_url.partition("?")
+    return address == own_address and set(parse_qsl(own_query)) <= set(parse_qsl(query))

@@ -1,0 +1,128 @@
+"""Requests that a program makes, as the server sees them."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from crawler import Crawler, Request, StoredCrawl
+from crawler.policy import retry
+from tests.web import Raw, Reply, archived, keeps_delay, page, redirect, text
+
+
+def echo(hit):
+    return text(f"{hit.method} {hit.body.decode()}")
+
+
+def crawler_yielding(site, requests, **settings):
+    crawler = Crawler(site.url(), **{"delay": 0, "out": "out"} | settings)
+    crawler.on(f"^{site.url()}$")(lambda page: requests)
+    return crawler
+
+
+def test_the_same_method_url_and_body_are_sent_once(web):
+    site = web.site({"/": page(), "/api": echo})
+    requests = [Request("/api", json={"n": n % 2}) for n in range(4)]
+    requests += [
+        Request("/api", form={"q": "é &", "n": [1, 2]}),
+        Request("/api", "put"),
+        Request("/api"),
+    ]
+    pages = list(crawler_yielding(site, requests, delay=0.05))[1:]
+    said = ['POST {"n":0}', 'POST {"n":1}', "POST q=%C3%A9+%26&n=1&n=2", "PUT ", "GET "]
+    assert [each.text for each in pages] == said and keeps_delay(0.05, site)
+    assert site.hits[2].headers["content-type"] == "application/json"
+    assert archived("out").count(site.url("/api")) == 5
+    assert crawler_yielding(site, requests, replay=True).run().requests == 0
+    with StoredCrawl("out") as stored:
+        assert [each.text for each in stored.pages("/api")] == said
+        assert stored.export("mirror", "mirror") == 6 and stored.links().ok
+    assert Path("out/pages.jsonl").read_text().count('"method":"POST"') == 3
+
+
+def test_seeds_and_add_take_requests_and_a_loop_gets_each_of_them(web):
+    site = web.site({"/api": echo})
+    seeds = [Request(site.url("/api"), json=n, meta={"n": n}) for n in (1, 2)]
+    for _ in Crawler(seeds, delay=0, out="out"):
+        break
+    crawler = Crawler(seeds, delay=0, out="out")
+    crawler.add(Request(site.url("/api"), json=3, meta={"n": 3}))
+    assert sorted((each.method, each.meta["n"]) for each in crawler) == [
+        ("POST", n) for n in (1, 2, 3)
+    ]
+
+
+def test_it_may_leave_the_scope_but_obeys_the_rest(web):
+    outside = web.site({"/asked": page("/unasked"), "/file": Reply(b"zip", type="application/zip")})
+    site = web.site({"/": page(), "/robots.txt": text("User-agent: *\nDisallow: /private")})
+    requests = [Request(outside.url(path)) for path in ("/asked", "/file", "/excluded")]
+    requests.append(Request("/private", json=1))
+    summary = crawler_yielding(site, requests, exclude=["excluded"], out=None).run()
+    assert summary.skipped == {"private": 2, "exclude": 1, "robots": 1} and not outside.hits
+    crawler = crawler_yielding(site, requests, exclude=["excluded"], private_hosts="all")
+    assert b"zip" in [each.body for each in crawler]
+    assert outside.paths == ["/asked", "/file"] and site.paths == ["/", "/"]
+
+
+@pytest.mark.parametrize(
+    ("status", "arrives"), [(301, "GET "), (302, "GET "), (303, "GET "), (307, "POST 1"), (308, "POST 1")]
+)  # fmt: skip
+def test_redirects_change_the_method_as_browsers_do_and_headers_stay_at_home(web, status, arrives):
+    other = web.site({"/end": echo})
+    site = web.site(
+        {"/": page(), "/a": redirect("/b", status), "/b": redirect(other.url("/end"), status)}
+    )
+    request = Request("/a", json=1, headers={"X-Key": "k"}, meta={"n": 1})
+    last = list(crawler_yielding(site, [request], private_hosts="all"))[-1]
+    assert (last.text, last.meta) == (arrives, {"n": 1})
+    assert site.hits[-1].headers["x-key"] == "k" and "x-key" not in other.hits[-1].headers
+
+
+def test_a_post_that_redirects_to_its_own_url_is_no_loop(web):
+    site = web.site(
+        {"/": page(), "/form": lambda hit: redirect("/form", 303) if hit.body else page()}
+    )
+    summary = crawler_yielding(site, [Request("/form", json=1)]).run()
+    assert (summary.errors, site.paths) == ({}, ["/", "/form", "/form"])
+
+
+@pytest.mark.parametrize("retries", [0, 2])
+def test_a_post_is_repeated_only_if_it_was_turned_away(web, monkeypatch, retries):
+    monkeypatch.setattr(retry, "back_off", lambda tries: 0.01)
+    site = web.site(
+        {"/": page(), "/busy": [text("", 503), echo], "/500": text("", 500), "/cut": Raw()}
+    )
+    requests = [Request(path, json=1) for path in ("/busy", "/500", "/cut")]
+    for _ in range(2):
+        summary = crawler_yielding(site, requests, retries=retries).run()
+    assert sorted(hit.path for hit in site.hits if hit.body) == ["/500", "/busy", "/busy", "/cut"]
+    assert summary.errors == {"server-error": 1, "connect": 1}
+
+
+def test_structured_data(web, run):
+    head = """<script type="application/ld+json">[{"@type": "Book", "name": "a
+b \\ud800", "n": NaN}];</script><script type="application/ld+json">{broken</script>
+        <meta property="og:title" content="T"><meta property="og:image" content="1"><meta property="og:image" content="2">"""
+    run(web.site({"/": page(head=head)}).url(), "--out=out", "--delay=0", "--fields=structured")
+    assert json.loads(Path("out/pages.jsonl").read_text())["structured"] == {
+        "json_ld": [{"@type": "Book", "name": "a\nb ?", "n": None}],
+        "opengraph": {"og:title": "T", "og:image": ["1", "2"]},
+    }
+    assert '""og:title"": ""T""' in run("export", "out", "--format=csv").stdout
+
+
+def test_selectors(web, crawl):
+    body = "<dl><dt><b>Size, net</b><dd>3 <i>kg</i><dt>Colour<dd>red<dd>blue</dl>"
+    extract = {
+        "size": "dt:contains('Size, net') + dd@html",
+        "rows": {"each": "dt", "name": "", "next": "+ dd", "rest": ["~ dd:contains(e), > b"]},
+    }
+    front = crawl(web.site({"/": page(body=body)}), extract=extract)["/"]
+    assert front.data == {
+        "size": "3 <i>kg</i>",
+        "rows": [
+            {"name": "Size, net", "next": "3 kg", "rest": ["Size, net", "red", "blue"]},
+            {"name": "Colour", "next": "red", "rest": ["red", "blue"]},
+        ],
+    }
+    assert front.css_first('dd:contains("kg")').text() == "3 kg"
