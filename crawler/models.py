@@ -193,6 +193,7 @@ class Rendering(Struct, omit_defaults=True):
     shell: Shell = Shell.NO  # of the rendered page, if there is one
     problem: str | None = None  # why it got no browser, and what to do
     digest: str | None = None  # of what a reader sees, since its markup may differ each time
+    text_length: int = 0
     location: Location | None = None
 
 
@@ -236,6 +237,7 @@ class Request(Struct):
     is_subrequest: bool = False  # a page in the browser has made it
     is_third_party: bool = False  # so it gets no credentials, no cookies and no private address
     is_in_flight: bool = False
+    has_failed_before: bool = False  # for another page, so it gets one try
 
     @property
     def is_queued(self) -> bool:
@@ -326,7 +328,7 @@ class Result(Struct):
     has_cookies: bool = False
     location: Location | None = None  # in place of `warc`, if the archive has the reply already
     rendering: Rendering | None = None
-    html: bytes | None = None  # as it was rendered
+    html: tuple[str, bytes] | None = None  # as it was rendered, after its Content-Type
     html_warc: bytes = b""
     is_replayed: bool = False  # it was made from the page's own stored reply
     is_final: bool = False  # even if it has failed, it must not be sent again

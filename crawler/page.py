@@ -50,7 +50,11 @@ class Page(Fields, dict=True):
 
     @classmethod
     def of(
-        cls, record: Record, headers: dict[str, str], body: bytes | None, rendered: bytes | None
+        cls,
+        record: Record,
+        headers: dict[str, str],
+        body: bytes | None,
+        rendered: tuple[str, bytes] | None,
     ) -> Page:
         shared = [getattr(record, name) for name in Fields.__struct_fields__]
         page = cls(*shared)
@@ -61,7 +65,7 @@ class Page(Fields, dict=True):
         if record.structured:
             page.__dict__["structured"] = record.structured
         if rendered is not None:
-            page.__dict__["_document"] = f"{record.content_type}; charset=utf-8", rendered
+            page.__dict__["_document"] = rendered
         for name in ("text", "markdown"):
             if isinstance(known := getattr(record, name), str):
                 page.__dict__[name] = known
@@ -80,7 +84,7 @@ class Page(Fields, dict=True):
         headers = dict(reply.headers) if reply else {}
         if content_type:
             headers["content-type"] = content_type
-        return cls.of(record, headers, body, rendered[1] if rendered else None)
+        return cls.of(record, headers, body, rendered)
 
     def set_items(self, lines: bytes | None) -> None:
         self.items = [json.loads(line) for line in (lines or b"").splitlines()]

@@ -13,22 +13,24 @@ import html
 import re
 from typing import Any, Protocol
 
-from crawler import limits
 from crawler.browser.asked import Asked
 from crawler.browser.devtools import CallError, DevTools, Message
-from crawler.models import Rendered, Reply
+from crawler.models import Rendered, Reply, Shell
+from crawler.parse import shells
+from crawler.parse.html import Tree
 
 _FIRST_ROUND = 5000  # milliseconds of virtual time
 _ROUND = 500
-_REAL_PAUSE = 0.1  # seconds in each round; animation frames and workers need real time
+# Animation frames, workers and IndexedDB need real time, and virtual time for each answer.
+_STEPS = 5  # in a round
+_REAL_PAUSE = 0.02  # seconds in each step
 _ROUNDS_WHILE_CHANGING = 5  # with no request; a clock or a carousel never stops
 _ROUNDS_WHILE_BLANK = 30
 _TICK = 0.1
 _SECONDS_TO_READ = 3.0  # a page that was cut short
 _SMALL_PAGE = 100_000
-_NOT_TEXT = re.compile(r"<(script|style|noscript|title)\b.*?(?:</\1>|\Z)|<[^>]*+>?|\s+", re.DOTALL)
 # The page's clock starts at the time of its fetch, so that a replay asks for the same URLs. And it
-# finds nothing of the page that had its tab before.
+# finds nothing of the page that had its tab before. A POST with keepalive is a beacon.
 _AT_START = """{
     const RealDate = Date, shift = %d - RealDate.now(), now = () => RealDate.now() + shift;
     globalThis.Date = new Proxy(RealDate, {
@@ -36,6 +38,10 @@ _AT_START = """{
         apply: () => new RealDate(now()).toString(),
         get: (_, name) => name == "now" ? now : RealDate[name],
     });
+    RealDate.prototype.constructor = Date;
+    const realFetch = fetch, nothing = async () => new Response(null, {status: 204});
+    const isBeacon = options => options?.keepalive && /^post$/i.test(options.method);
+    globalThis.fetch = (...args) => isBeacon(args[1]) ? nothing() : realFetch(...args);
     if (top == self) {
         window.name = "";
         sessionStorage.clear();
@@ -50,6 +56,8 @@ for (const box of [document.scrollingElement, ...document.querySelectorAll("body
 
 class Network(Protocol):
     """What answers a page's requests."""
+
+    requests: int  # that it did not turn down at once
 
     async def answer(self, asked: Asked) -> None:
         """A request that this leaves unanswered fails."""
@@ -68,7 +76,6 @@ class PageLoad:
         self._page: Reply | None = None  # until the browser has asked for it
         self._network: Network | None = None
         self._answers: set[asyncio.Task[None]] = set()
-        self._requests = 0
         self._is_refreshing = False
         self._url = self._address = ""  # at the start, and now
         self._time_is_up = asyncio.Event()
@@ -76,7 +83,7 @@ class PageLoad:
 
     async def render(self, page: Reply, network: Network, timeout: float, scroll: int) -> Rendered:
         self._page, self._network, self._url = page, network, page.url
-        loading = asyncio.create_task(self._load(page, scroll))
+        loading = asyncio.create_task(self._load(page, network, scroll))
         loading.add_done_callback(self._on_loaded)
         try:
             await self._wait_for_end(network, timeout)
@@ -114,10 +121,7 @@ class PageLoad:
             asked.fail("Aborted")  # which leaves the page as it is
         elif self._rendered.has_left or not self._network:
             asked.fail()
-        elif self._requests == limits.RENDER_REQUESTS:
-            self.cut_short(f"it makes more than {limits.RENDER_REQUESTS:,} requests")
         else:
-            self._requests += 1
             if is_navigation and self._page:
                 answering, self._page = asked.answer(self._page), None
             else:
@@ -139,7 +143,7 @@ class PageLoad:
                 self.cut_short(f"its scripts do not finish within {timeout:g} s; see timeout")
         self._ended.result()
 
-    async def _load(self, page: Reply, scroll: int) -> None:
+    async def _load(self, page: Reply, network: Network, scroll: int) -> None:
         source = _AT_START % (1000 * round(page.sent_at))
         script = await self._call("Page.addScriptToEvaluateOnNewDocument", source=source)
         await self._set_time(policy="pause")
@@ -149,29 +153,27 @@ class PageLoad:
             return
         await self._advance(_FIRST_ROUND)
         self._devtools.send("Page.removeScriptToEvaluateOnNewDocument", self._session, **script)
-        await self._settle()
+        await self._settle(network)
         # Before scrolling, since an endless list may keep its place in the address.
         self._rendered.moved_to = self._rendered.moved_to or self._address
         for _ in range(scroll):
             before = self._rendered.html
             await self._call("Runtime.evaluate", expression=_SCROLL)
-            await asyncio.sleep(_REAL_PAUSE)
-            await self._advance(_ROUND)
-            await self._settle()
+            await self._round()
+            await self._settle(network)
             if self._rendered.html == before:
                 break
 
-    async def _settle(self) -> None:
+    async def _settle(self, network: Network) -> None:
         """Until a round asks for nothing and changes nothing."""
         quiet_rounds = 0
         await self._read()
         while not self._rendered.has_left:
-            requests, before = self._requests, self._rendered.html
-            await asyncio.sleep(_REAL_PAUSE)
-            await self._advance(_ROUND)
+            requests, before = network.requests, self._rendered.html
+            await self._round()
             await self._read()
-            quiet_rounds = quiet_rounds + 1 if self._requests == requests else 0
-            if _is_blank(self._rendered.html or ""):
+            quiet_rounds = quiet_rounds + 1 if network.requests == requests else 0
+            if _shows_nothing_yet(self._url, self._rendered.html or ""):
                 enough = _ROUNDS_WHILE_BLANK
             elif self._rendered.html != before:
                 enough = _ROUNDS_WHILE_CHANGING
@@ -179,6 +181,11 @@ class PageLoad:
                 enough = 1
             if quiet_rounds >= enough:
                 return
+
+    async def _round(self) -> None:
+        for _ in range(_STEPS):
+            await asyncio.sleep(_REAL_PAUSE)
+            await self._advance(_ROUND // _STEPS)
 
     async def _advance(self, milliseconds: int) -> None:
         self._time_is_up.clear()
@@ -252,8 +259,11 @@ class PageLoad:
             self._ended.set_result(None)
 
 
-def _is_blank(markup: str) -> bool:
-    return len(markup) < _SMALL_PAGE and not _NOT_TEXT.sub("", markup)
+def _shows_nothing_yet(url: str, markup: str) -> bool:
+    if len(markup) > _SMALL_PAGE:  # it would be parsed in this process, under no limit
+        return False
+    dom = Tree(url, "text/html; charset=utf-8", markup.encode(errors="replace")).dom
+    return shells.judge_rendered(dom) is not Shell.NO
 
 
 def _with_base(markup: str, base: str) -> str:

@@ -14,7 +14,6 @@ from crawler.browser.load import Network, PageLoad
 from crawler.models import Rendered, Reply
 
 _WINDOW: Message = {"width": 1280, "height": 1024}
-_STORAGE = "local_storage,indexeddb,cache_storage,file_systems"
 _MOST_PAGES = 50  # since a process keeps some memory of each
 _SECONDS_TO_CLEAR = 3.0
 
@@ -47,9 +46,10 @@ class Tab:
         self._pages += 1
         try:
             rendered = await self._load.render(page, network, timeout, scroll)
+            has_frames = len(self._load.frames) > 1  # whose origins have storage of their own
         finally:
             self._load = None
-        if rendered.limit or self._pages == _MOST_PAGES:
+        if rendered.limit or has_frames or self._pages == _MOST_PAGES:
             self.is_reusable = False
         return rendered
 
@@ -60,7 +60,7 @@ class Tab:
             async with asyncio.timeout(_SECONDS_TO_CLEAR):
                 await call("Page.navigate", self.session, url="about:blank")
                 await call("Runtime.evaluate", self.session, expression="0")  # once it has left
-                everything = {"origin": self.origin, "storageTypes": _STORAGE}
+                everything = {"origin": self.origin, "storageTypes": "all"}
                 await call("Storage.clearDataForOrigin", self.session, **everything)
                 await call("Storage.clearCookies", **self._context)
                 return True
@@ -74,9 +74,12 @@ class Tab:
     async def cookies(self) -> list[Message]:
         return list((await self._devtools.call("Storage.getCookies", **self._context))["cookies"])
 
-    async def set_cookie(self, cookie: Message) -> None:
-        with contextlib.suppress(CallError):  # one that the browser refuses is still sent
+    async def set_cookie(self, cookie: Message) -> bool:
+        """False if the browser refuses it."""
+        with contextlib.suppress(CallError):
             await self._devtools.call("Storage.setCookies", cookies=[cookie], **self._context)
+            return True
+        return False
 
     def on_event(self, name: str, params: Message) -> None:
         if name == "Page.javascriptDialogOpening":

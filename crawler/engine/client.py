@@ -88,6 +88,10 @@ class Client:
         finally:
             host.end_fetch()
 
+    def seconds_until_turn(self, request: Request) -> float:
+        host = self._hosts.by_name.get(request.host)
+        return host.pace.ready_at - self._hosts.now() if host else 0.0
+
     def mark_saved(self, host: Host, request: Request) -> None:
         self.budget.release(request)
         host.mark_saved(request)
@@ -166,6 +170,8 @@ class Client:
     ) -> Reply | None:
         """None if an outage has come and gone, so that the tries count for nothing."""
         retries = host.settings_for(urls.origin_of(request.url)).retries
+        if request.has_failed_before:
+            retries = 0
         tries = 1
         reply = await self._send_in_slot(host, request, room, tries)
         successes = host.pace.successes
@@ -181,7 +187,8 @@ class Client:
             tries += 1
             reply = await self._send_in_slot(host, request, room, tries)
         may_repeat = retry.may_repeat(request.method, reply)
-        if has_patience and may_repeat and not retries and retry.may_be_outage(reply):
+        is_waited_for = has_patience and may_repeat and request.kind <= Kind.PAGE
+        if is_waited_for and not retries and retry.may_be_outage(reply):
             await self._step_back(host, request, room, 0)
             if await self._outages.wait_out(host, request, reply):
                 return None

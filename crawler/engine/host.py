@@ -48,6 +48,7 @@ class Host:
         self._checks: list[str] = []  # what each waits for; they hold back new visits
         self._held: set[asyncio.Future[Wake]] = set()  # visits that wait for other replies
         self._in_browser: set[asyncio.Task[Any]] = set()  # visits that need other hosts to end
+        self._routes_at_once = 1  # until their document has been fetched
         self.pace = stored.pace
 
     async def __aenter__(self) -> Self:
@@ -99,6 +100,8 @@ class Host:
     def mark_saved(self, request: Request) -> None:
         if request.id in self._visits and self._visits[request.id][0] is request:
             del self._visits[request.id]
+            if urls.is_route(request.url):
+                self._routes_at_once = _ROUTES_AT_ONCE
             self._started.discard(request.id)
             self._end_next_up(request)
 
@@ -259,7 +262,7 @@ class Host:
         if (self.pace.may_be_down or self.waits_for) and self._visits:
             return None  # the URLs that have failed settle that before more are spent on it
         for origin, queue in self._prefetched.items():
-            if urls.is_route(queue[0].url) and len(self._visits) >= _ROUTES_AT_ONCE:
+            if urls.is_route(queue[0].url) and len(self._visits) >= self._routes_at_once:
                 continue
             if origin not in self._next_up and (not queue[0].is_new or self._has_room()):
                 request = queue.popleft()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from typing import TYPE_CHECKING
 
@@ -15,34 +16,40 @@ if TYPE_CHECKING:
 class PageCookies:
     def __init__(self, jar: CookieJar, tab: Tab, url: str) -> None:
         self._jar, self._tab, self._url = jar, tab, url
-        # The values that each has had, by name, domain and path. Any other is a script's.
-        self._known: dict[tuple[str, str, str], list[str]] = {}
+        self._in_browser: dict[tuple[str, str, str], str] = {}  # by name, domain and path
+        self._lock = asyncio.Lock()
         self.were_set_by_script = False
 
     async def give_to_browser(self) -> None:
-        for cookie in self._jar.seen_by_scripts(self._url, time.time()):
-            domain = cookie.domain if cookie.host_only else f".{cookie.domain}"
-            values = self._known.setdefault((cookie.name, domain, cookie.path), [])
-            if cookie.value not in values[-1:]:
-                values.append(cookie.value)
-                await self._tab.set_cookie({
+        async with self._lock:
+            for cookie in self._jar.seen_by_scripts(self._url, time.time()):
+                domain = cookie.domain if cookie.host_only else f".{cookie.domain}"
+                if self._in_browser.get((cookie.name, domain, cookie.path)) == cookie.value:
+                    continue
+                is_taken = await self._tab.set_cookie({
                     "name": cookie.name, "value": cookie.value, "domain": domain,
                     "path": cookie.path, "secure": cookie.secure,
                 })  # fmt: skip
+                if is_taken:
+                    self._in_browser[cookie.name, domain, cookie.path] = cookie.value
 
     async def take_from_browser(self) -> None:
-        host = urls.address_of(urls.origin_of(self._url))[0]
-        for cookie in await self._tab.cookies():
-            name, value, domain, path = (cookie[k] for k in ("name", "value", "domain", "path"))
-            values = self._known.setdefault((name, domain, path), [])
-            is_host_only = not domain.startswith(".")
-            if value in values or (is_host_only and domain != host):
-                continue
-            values.append(value)
-            line = f"{name}={value}; Path={path}"
-            if not is_host_only:
-                line += f"; Domain={domain}"
-            if cookie["secure"]:
-                line += "; Secure"
-            self._jar.receive_from_script(self._url, line, time.time())
-            self.were_set_by_script = True
+        """What differs from the last time is a script's doing."""
+        async with self._lock:
+            earlier, self._in_browser = self._in_browser, {}
+            for cookie in await self._tab.cookies():
+                key = cookie["name"], cookie["domain"], cookie["path"]
+                self._in_browser[key] = cookie["value"]
+                if earlier.pop(key, None) != cookie["value"]:
+                    self._receive(*key, cookie["value"] + ("; Secure" if cookie["secure"] else ""))
+            for key in earlier:
+                self._receive(*key, "; Max-Age=0")
+
+    def _receive(self, name: str, domain: str, path: str, rest: str) -> None:
+        line = f"{name}={rest}; Path={path}"
+        if domain.startswith("."):
+            line += f"; Domain={domain}"
+        elif domain != urls.address_of(urls.origin_of(self._url))[0]:
+            return  # a frame's
+        self._jar.receive_from_script(self._url, line, time.time())
+        self.were_set_by_script = True

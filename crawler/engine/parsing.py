@@ -42,10 +42,10 @@ class Parsing:
         return result
 
     async def parse_rendered(
-        self, result: Result, reply: Reply, html: bytes, room: Reservation
+        self, result: Result, reply: Reply, encoding: str, html: bytes, room: Reservation
     ) -> None:
         """Replace what was made of the server's bytes. Their noindex and nofollow still hold."""
-        record, content_type = result.record, f"{reply.media_type}; charset=utf-8"
+        record, content_type = result.record, f"{reply.media_type}; charset={encoding}"
         noindex, nofollow = record.noindex, result.link_info.nofollow
         document = Document(
             reply.url, reply.media_type, content_type, html, self._options, True, self._agent, True
@@ -54,7 +54,7 @@ class Parsing:
         records.fill(result, reply, done.parsed, self._options, self._agent)
         record.noindex |= noindex
         result.link_info.nofollow |= nofollow
-        result.html, result.etag, result.modified = html, None, None
+        result.html, result.etag, result.modified = (content_type, html), None, None
         if self._archives:
             arguments = reply.url, content_type, html
             result.html_warc = await asyncio.to_thread(warc.rendered_record, *arguments)

@@ -20,7 +20,8 @@ from crawler.engine.page_cookies import PageCookies
 from crawler.engine.parsing import Parsing
 from crawler.engine.subrequests import Problems, SubRequests
 from crawler.models import Kind, Rendered, Rendering, Reply, Result, Shell, request_key
-from crawler.policy import rendering
+from crawler.parse import charsets
+from crawler.policy import rendering, subrequests
 from crawler.policy.admission import Admission
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 _TABS_PER_HOST = min(max(os.cpu_count() or 1, 2), 4)
 _TABS = 2 * _TABS_PER_HOST  # most of them wait for their hosts' turns
+_THIN = 200  # characters; with no more, a page is not taken to be whole if its own site failed it
 _BROWSER_DEATHS = 3  # while one page is open
 
 
@@ -126,19 +128,21 @@ class Renderer:
         self, host: Host, result: Result, reply: Reply, rendered: Rendered, room: Reservation
     ) -> None:
         result.record.rendered = True
-        html = (rendered.html or "").encode(errors="replace")
+        encoding = charsets.declared_in_html(reply.headers.get("content-type"), reply.body or b"")
+        html = (rendered.html or "").encode(
+            encoding, "xmlcharrefreplace"
+        )  # as its links' queries are
         rendered.html = None
         most = host.settings_for(urls.origin_of(reply.url)).max_size
         if len(html) > most:
             rendered.limit = f"it grows to more than {most:,} bytes; see max_size"
         if html:
-            await self._parsing.parse_rendered(result, reply, html[:most], room)
+            await self._parsing.parse_rendered(result, reply, encoding, html[:most], room)
 
     async def _share_with_routes(self, result: Result, reply: Reply) -> None:
         """All routes of a document have the same reply, so it is fetched and archived once."""
         is_plain = result.request.method == "GET" and not result.request.headers
-        may_be_shared = "no-store" not in reply.headers.get("cache-control", "")
-        if is_plain and may_be_shared and not reply.is_stored:
+        if is_plain and not subrequests.is_no_store(reply) and not reply.is_stored:
             key = request_key(urls.without_route(reply.url))
             reply.is_stored = True
             if location := await self._client.stored.save(key, reply, is_shared=True):
@@ -155,7 +159,9 @@ def _leave_unrendered(result: Result, problem: str) -> None:
 
 def _note_outcome(result: Result, rendered: Rendered, problems: Problems) -> None:
     assert result.rendering
-    record, is_empty = result.record, result.rendering.shell is Shell.EMPTY
+    record, shown = result.record, result.rendering
+    is_empty, has_no_content = shown.shell is Shell.EMPTY, shown.shell is not Shell.NO
+    is_thin = problems.failed_on_own_site and shown.text_length < _THIN
     target = urls.resolve_page(rendered.moved_to or "")
     if target and _is_redirect(record.url, target, rendered, is_empty=is_empty):
         record.redirect = target
@@ -163,17 +169,20 @@ def _note_outcome(result: Result, rendered: Rendered, problems: Problems) -> Non
     elif rendered.limit:
         record.error = "render-crash" if rendered.has_crashed else "render-limit"
         record.detail = rendered.limit
-    elif problems.failed_on_own_site or (is_empty and problems.failed and not problems.refused):
+    elif is_thin or (has_no_content and problems.failed):
         record.error, record.detail = (
             "render-failed",
             problems.failed_on_own_site or problems.failed,
         )
         result.has_failed = True
-    elif is_empty and problems.refused:
+    elif has_no_content and problems.refused:
         record.error, record.detail = "render-refused", f"it stays empty, and {problems.refused}"
+        shown.shell = Shell.EMPTY
     elif is_empty and not record.error:
         cause = problems.missing or "it may need a WebSocket, a click or a login"
         record.error, record.detail = "render-empty", f"it stays empty; {cause}"
+    elif problems.failed and not record.error:
+        record.detail = f"{rendering.PARTIAL}: {problems.failed_on_own_site or problems.failed}"
 
 
 def _is_redirect(url: str, target: str, rendered: Rendered, *, is_empty: bool) -> bool:

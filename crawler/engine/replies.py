@@ -33,6 +33,7 @@ from crawler.policy import retry
 Stored = list[Location | bytes]  # where a reply may be read, the best first
 
 _READERS = 2
+_MOST_FAILURES = 10_000
 
 
 class StoredReplies:
@@ -40,6 +41,7 @@ class StoredReplies:
         self._store, self._committer, self._frontier = store, committer, store.frontier
         self._archives = settings.archive and settings.out is not None
         self._reading = asyncio.Semaphore(_READERS)  # a body is in memory before it has room
+        self.failed: dict[str, None] = {}  # the keys of the latest sub-requests that have
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def find_for(self, request: Request) -> Stored:
@@ -78,6 +80,13 @@ class StoredReplies:
         item = SubReply(key, records, is_archived=self._archives)
         await self._committer.commit(item)
         return item.location
+
+    def note_outcome(self, key: str, *, has_failed: bool) -> None:
+        self.failed.pop(key, None)
+        if has_failed:
+            self.failed[key] = None
+            if len(self.failed) > _MOST_FAILURES:
+                del self.failed[next(iter(self.failed))]
 
     @contextlib.asynccontextmanager
     async def only_one(self, key: str) -> AsyncIterator[None]:

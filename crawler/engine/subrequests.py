@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from crawler.browser.tab import Tab
     from crawler.engine.page_cookies import PageCookies
 
+_LOOK = 0.5  # seconds
 _LONGEST_URL_SHOWN = 300
 
 
@@ -51,11 +53,11 @@ class SubRequests:
         self.problems = Problems()
         self._asked: Counter[str] = Counter()  # these two by key
         self._sent: Counter[str] = Counter()
-        self._calls: Counter[str] = Counter()  # by path, without its numbers
+        self._calls: Counter[str] = Counter()  # one after the other, by `_shape`
         self._under_way: dict[Asked, Request] = {}
         self._polls: set[Asked] = set()
         self._repeats = limits.RENDER_REPEATS + self._settings.at(urls.origin_of(page.url)).scroll
-        self._bytes = 0
+        self.requests = self._bytes = 0
 
     @property
     def is_waiting_for_turn(self) -> bool:
@@ -69,6 +71,10 @@ class SubRequests:
         if not url or not subrequests.is_wanted(
             asked.type, url, asked.headers, page, assets=assets
         ):
+            return
+        self.requests += 1
+        if self.requests > limits.RENDER_REQUESTS:
+            self._tab.cut_short(f"it makes more than {limits.RENDER_REQUESTS:,} requests")
             return
         request = Request(
             url, self._settings.host_key(url), Kind.ASSET, Read.ANY_TYPE,
@@ -122,7 +128,11 @@ class SubRequests:
             if self._is_endless_polling(request, asked, key):
                 return Refusal(request, "refused", "it repeats for ever")
             await self._cookies.take_from_browser()
-            fetched = await self._client.fetch(request, room)
+            request.has_failed_before = key in stored.failed
+            fetched = await self._fetch(request, room)
+            stored.note_outcome(
+                key, has_failed=isinstance(fetched, Reply) and retry.has_failed(fetched)
+            )
             if isinstance(fetched, Reply) and fetched.response_head:
                 await self._cookies.give_to_browser()
                 is_shared = _is_whole(fetched) and subrequests.is_shared(
@@ -131,11 +141,26 @@ class SubRequests:
                 await stored.save(key if is_shared else own_key, fetched, is_shared=is_shared)
             return fetched
 
+    async def _fetch(self, request: Request, room: Reservation) -> Reply | Refusal:
+        """A page waits for its own site however long that takes, but not for a third party."""
+        fetch = asyncio.create_task(self._client.fetch(request, room))
+        try:
+            while request.is_third_party and not (await asyncio.wait([fetch], timeout=_LOOK))[0]:
+                wait = self._client.seconds_until_turn(request)
+                if wait > self._settings.timeout and not request.is_in_flight:
+                    return Refusal(request, "paused", f"its host asks for {wait:.0f} s of rest")
+            return await fetch
+        finally:
+            fetch.cancel()
+            await asyncio.wait([fetch])
+
     def _is_endless_polling(self, request: Request, asked: Asked, key: str) -> bool:
         self._sent[key] += 1
         if asked.type in subrequests.BY_SCRIPT:
-            path = re.sub(r"\d+", "", request.url.partition("?")[0])
-            self._calls[path] += 1
+            path = _shape(request)
+            others = (other for other in self._under_way.values() if other is not request)
+            if path not in map(_shape, others):  # many at once are a list's items, and no polling
+                self._calls[path] += 1
             if self._calls[path] > self._repeats:
                 self._polls.add(asked)
         if self._sent[key] <= self._repeats:
@@ -187,6 +212,10 @@ def _may_come_back(reply: Reply | Refusal) -> bool:
 def _is_whole(reply: Reply) -> bool:
     """It can be shown to the page, as a 404 or a 500 can."""
     return bool(reply.response_head) and (reply.body is not None or reply.redirect is not None)
+
+
+def _shape(request: Request) -> str:
+    return re.sub(r"\d+", "", request.url.partition("?")[0])
 
 
 def _named(request: Request) -> str:

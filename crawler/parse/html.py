@@ -123,7 +123,9 @@ def parse(document: Document) -> Parsed:
     parsed.links += route_links
     names = [node.id or "" for node in tree.dom.css("[id]")] + tree.names
     parsed.anchors = pack_anchors(Anchors(names, fragments))
-    if not parsed.link_info.moves_to:
+    if document.is_rendered:
+        parsed.shell = shells.judge_rendered(tree.dom)
+    elif not parsed.link_info.moves_to:
         has_main = any(node.tag == "main" for node in tree.others)
         parsed.shell = shells.judge(tree.dom, names, has_main=has_main)
     options, url = document.options, document.url
@@ -140,6 +142,7 @@ def parse(document: Document) -> Parsed:
     if document.is_rendered:
         text = content.text(content.main_element(tree.dom.clone()))
         parsed.digest = digest_of(repr((parsed.title, text, parsed.data)).encode())
+        parsed.text_length = len(text)
     if fingerprint.is_needed(url, parsed.links):
         dom = tree.dom.clone() if options.fields else tree.dom
         parsed.fingerprint = fingerprint.of_page(dom, url, tree.resolve)

@@ -35,6 +35,7 @@ class Parsed(Struct, omit_defaults=True):
     fingerprint: list[int] | None = None
     shell: Shell = Shell.NO
     digest: str | None = None  # of what a rendered page says
+    text_length: int = 0
     text: str | None = None
     markdown: str | None = None
     structured: dict[str, Any] | None = None

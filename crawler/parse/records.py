@@ -57,7 +57,9 @@ def fill(result: Result, reply: Reply, parsed: Parsed, options: ExtractOptions, 
     result.link_info, result.anchors = parsed.link_info, parsed.anchors
     result.fingerprint = parsed.fingerprint
     if parsed.shell or record.rendered:
-        result.rendering = Rendering(parsed.shell, digest=parsed.digest)
+        result.rendering = Rendering(
+            parsed.shell, digest=parsed.digest, text_length=parsed.text_length
+        )
 
 
 def parsed_again(page: StoredPage, parsed: Parsed | None, options: ExtractOptions) -> StoredPage:

@@ -9,14 +9,12 @@ from crawler.models import Shell
 _MOUNT_IDS = frozenset({"root", "app", "__next", "__nuxt", "___gatsby", "q-app", "swagger-ui"})
 _MOUNTS = ", ".join(["main", "app-root", *(f"#{name}" for name in sorted(_MOUNT_IDS))])
 _SCRIPTS = "script:not([type]), script[type=''], script[type=module], script[type*=javascript i]"
-_UNSEEN = frozenset({"script", "style", "template", "noscript", "svg"})
-_NOT_CONTENT = _UNSEEN | {"nav", "header", "footer", "aside", "a", "button", "select"}
+_UNSEEN = frozenset({"script", "style", "template", "noscript", "title", "desc"})
+_MENUS = _UNSEEN | {"nav", "header", "footer", "aside", "button", "select"}
 _SHOWN_WITHOUT_TEXT = "img, canvas, video, iframe, embed, object, input, a[href]"
-_PLACEHOLDER = re.compile(
-    r"(loading|please wait)\b.{0,40}|.{1,30}(\.\.\.|…)|.*\benable javascript\b.*"
-    r"|.*\b(failed to (fetch|load)|network error)\b.*",
-    re.IGNORECASE,
-)
+_LOADING = re.compile(r"(loading|please wait)\b.{0,40}|.*\benable javascript\b.*", re.IGNORECASE)
+_MAY_BE_LOADING = re.compile(r".{1,30}(\.\.\.|…)")  # in any language
+_ERROR = re.compile(r"\b(failed to (fetch|load)|network error|went wrong)\b", re.IGNORECASE)
 _SHORT = 200  # characters
 _ENOUGH_BESIDE_A_MOUNT = 1000  # then the mount node is for a widget
 _ENOUGH_IN_NOSCRIPT = 500  # then it is the site's version for crawlers, and no mere notice
@@ -31,17 +29,31 @@ def judge(dom: LexborHTMLParser, ids: list[str], *, has_main: bool) -> Shell:
     has_blank_mount = is_short and _is_blank(body)
     if is_short or has_main or not _MOUNT_IDS.isdisjoint(ids):
         mounts = body.css(_MOUNTS)
-        has_blank_mount |= any(map(_is_blank, mounts))
+        has_blank_mount |= any(_is_blank(mount) or _shows_dots(mount) for mount in mounts)
     if not (is_short or has_blank_mount) or not dom.css_first(_SCRIPTS):
         return Shell.NO
     if any(map(is_fallback, body.css("noscript"))):
         return Shell.NO
     if not has_blank_mount:
         return Shell.MAYBE
-    content = len(_text(body, _NOT_CONTENT, _ENOUGH_BESIDE_A_MOUNT))
+    content = len(_text(body, _MENUS | {"a"}, _ENOUGH_BESIDE_A_MOUNT))
     if content >= _ENOUGH_BESIDE_A_MOUNT:
         return Shell.NO
     return Shell.EMPTY if content < _SHORT else Shell.MAYBE
+
+
+def judge_rendered(dom: LexborHTMLParser) -> Shell:
+    """MAYBE if it has only its menus, or what looks like a notice that it has nothing to show."""
+    body = dom.body
+    if body is None:
+        return Shell.NO
+    if _is_blank(body):
+        return Shell.EMPTY
+    content = _text(body, _MENUS, _SHORT)
+    if len(content) >= _SHORT:
+        return Shell.NO
+    is_notice = _LOADING.fullmatch(content) or _MAY_BE_LOADING.fullmatch(content)
+    return Shell.MAYBE if not content or is_notice or _ERROR.search(content) else Shell.NO
 
 
 def is_fallback(noscript: LexborNode) -> bool:
@@ -52,8 +64,12 @@ def is_fallback(noscript: LexborNode) -> bool:
 def _is_blank(node: LexborNode) -> bool:
     text = _text(node, _UNSEEN, _SHORT)
     if text:
-        return len(text) < _SHORT and _PLACEHOLDER.fullmatch(text) is not None
+        return len(text) < _SHORT and _LOADING.fullmatch(text) is not None
     return node.css_first(f":is({_SHOWN_WITHOUT_TEXT}):not(noscript *)") is None
+
+
+def _shows_dots(mount: LexborNode) -> bool:
+    return mount.tag != "main" and bool(_MAY_BE_LOADING.fullmatch(_text(mount, _UNSEEN, _SHORT)))
 
 
 def _text(root: LexborNode, skipped: frozenset[str], enough: int) -> str:

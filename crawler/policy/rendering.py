@@ -5,6 +5,7 @@ from crawler.config import Settings
 from crawler.models import Record, Result, Shell, StoredPage
 
 NEVER = 'render is "never"; pass --render auto'
+PARTIAL = "a part may be missing"
 EMPTY_SHELL = "empty without scripts"  # among the bodies that were not read
 
 _ERRORS = ("render-limit", "render-crash", "render-refused", "render-failed", "render-empty")
@@ -13,6 +14,10 @@ _MAY_LIFT_A_REFUSAL = {"render", "hosts", "exclude", "robots", "private_hosts", 
 
 def is_render_error(error: str | None) -> bool:
     return error in _ERRORS
+
+
+def is_partial(record: Record) -> bool:
+    return (record.detail or "").startswith(PARTIAL)
 
 
 def is_unread(page: StoredPage) -> bool:
@@ -29,6 +34,8 @@ def keep_if_worse(old: StoredPage | None, result: Result) -> None:
         result.has_failed, record.detail = True, rendering.problem
     elif is_render_error(record.error):
         result.has_failed = True
+    elif is_partial(record) and old.rendering:
+        result.has_failed = rendering.text_length < old.rendering.text_length
 
 
 def is_due(page: StoredPage, settings: Settings, changed: set[str]) -> bool:

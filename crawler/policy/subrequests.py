@@ -17,6 +17,8 @@ _OUR_OWN_HEADERS = re.compile(
     r"|expect|if-none-match|if-modified-since|upgrade-insecure-requests|sec-.*|proxy-.*"
 )
 _DIFFERS_EACH_TIME = re.compile(r"referer|baggage|.*(trace|csrf|xsrf|request-?id|correlation).*")
+_RANDOM = re.compile(rb"WebKitFormBoundary\w+|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
+_VARIES_BY_PAGE = re.compile(r"\*|referer|cookie", re.IGNORECASE)
 
 
 def is_wanted(kind: str, url: str, headers: Mapping[str, str], page: str, *, assets: bool) -> bool:
@@ -40,6 +42,7 @@ def headers_to_send(kind: str, headers: Mapping[str, str]) -> dict[str, str]:
     sent = {name: value for name, value in headers.items() if not _OUR_OWN_HEADERS.fullmatch(name)}
     if kind not in (*BY_SCRIPT, "Document"):
         sent.pop("accept", None)  # the reply also serves as an asset, in a mirror for any browser
+        sent.pop("range", None)
     return sent
 
 
@@ -53,7 +56,10 @@ def key_of(request: Request, kind: str, page: str) -> str:
     lines = [f"{name}: {value}" for name, value in sorted(facts.items()) if value]
     if request.is_third_party:
         lines.append("third party")  # so it never reads what was fetched with credentials
-    return request_key(request.url, request.method, "\n".join(lines).encode() + request.body)
+    sent = "\n".join(lines).encode() + request.body
+    if request.method == "POST":  # only a replay of its own page looks it up
+        sent = _RANDOM.sub(b"", sent)
+    return request_key(request.url, request.method, sent)
 
 
 def key_within(page: str, key: str, number: int) -> str:
@@ -61,10 +67,16 @@ def key_within(page: str, key: str, number: int) -> str:
     return request_key(page, f"{key} {number}")
 
 
+def is_no_store(reply: Reply) -> bool:
+    return "no-store" in reply.headers.get("cache-control", "").lower()
+
+
 def is_shared(request: Request, kind: str, reply: Reply) -> bool:
     """A call that sets a cookie must be made again, since cookies are not stored."""
-    if request.method == "POST" or "no-store" in reply.headers.get("cache-control", "").lower():
+    if request.method == "POST" or is_no_store(reply):
         return False
-    if kind in BY_SCRIPT and reply.sets_cookies:
+    if kind in BY_SCRIPT and (
+        reply.sets_cookies or _VARIES_BY_PAGE.search(reply.headers.get("vary", ""))
+    ):
         return False
-    return reply.status not in (401, 403) and not retry.has_failed(reply)
+    return reply.status not in (202, 401, 403) and not retry.has_failed(reply)

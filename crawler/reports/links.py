@@ -13,7 +13,7 @@ from crawler.models import Kind, Record, State, StoredPage, Summary
 from crawler.parse.parsed import unpack_anchors
 from crawler.policy import redirects
 from crawler.policy.admission import CAUSES
-from crawler.policy.rendering import is_render_error
+from crawler.policy.rendering import is_partial, is_render_error
 from crawler.policy.transitions import Row
 from crawler.reports.plain import count
 from crawler.reports.source import Source
@@ -112,7 +112,8 @@ class _Check:
 
     def _verdict_on(self, record: Record, row: Row) -> tuple[Verdict, str] | None:
         status = record.status or 0
-        if record.error in _NOT_THE_LINKS_FAULT or (record.detail and not record.error):
+        is_unchecked = record.detail and not (record.error or is_partial(record))
+        if record.error in _NOT_THE_LINKS_FAULT or is_unchecked:
             return "untested", record.detail or ""
         if status in _TURNS_ROBOTS_AWAY and self._is_outside(row, record):
             return "untested", f"HTTP {status}"
