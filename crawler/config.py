@@ -15,7 +15,7 @@ from msgspec import Meta, Struct, field
 
 from crawler import urls
 from crawler.errors import ConfigError
-from crawler.models import HTML_TYPES, ExtractOptions
+from crawler.models import CONTENT_RULES, HTML_TYPES, ExtractOptions
 from crawler.version import __version__
 
 Count = Annotated[int, Meta(ge=1)]
@@ -384,6 +384,17 @@ class Settings(Struct, frozen=True, dict=True):
             " its JSON-LD and OpenGraph tags as `structured`.",
         ),
     ] = ()
+    main: Annotated[
+        str | None,
+        About(
+            Topic.OUTPUT,
+            "A CSS selector for the main content. On a page where it matches nothing, the usual"
+            " rules find the content.",
+        ),
+    ] = None
+    strip: Annotated[
+        Words, About(Topic.OUTPUT, "CSS selectors for what to leave out of the main content.")
+    ] = ()
     extract: Annotated[
         dict[str, Any],
         About(
@@ -412,8 +423,9 @@ class Settings(Struct, frozen=True, dict=True):
     @cached_property
     def extract_options(self) -> ExtractOptions:
         return ExtractOptions(
-            tuple(sorted(set(self.fields))), self.extract, self.dropped_params, self.assets
-        )
+            tuple(sorted(set(self.fields))), self.extract, self.dropped_params, self.assets,
+            self.main or None, self.strip, CONTENT_RULES,
+        )  # fmt: skip
 
     @cached_property
     def dropped_params(self) -> Words:

@@ -64,7 +64,7 @@ class Crawler:
                 settings["seeds"] = seeds
             given = CrawlInput.load(None, profile, settings)
         self.settings = given.settings
-        extract.check(self.settings.extract)
+        extract.check_selectors(self.settings.extract_options)
         if refresh and fresh:
             raise ConfigError("refresh revisits a crawl and fresh removes it; choose one")
         if replay and (refresh or fresh):
@@ -150,6 +150,7 @@ class Crawler:
             while page := await output.next():
                 if self._control.is_stopping or self._control.is_past_deadline:
                     break
+                page.use_selectors_of(self.settings.extract_options)
                 yield page
                 output.finish()
         finally:

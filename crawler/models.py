@@ -11,11 +11,16 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from msgspec import UNSET, Struct, UnsetType, field
+from msgspec.structs import replace
 
 Change = Literal["new", "changed", "same", "gone"]
 Outcome = Literal["finished", "limit", "unfinished", "interrupted", "running"]
 
 HTML_TYPES = ("text/html", "application/xhtml+xml")
+PDF_TYPE = "application/pdf"
+PDF_ERRORS = ("pdf-scanned", "pdf-locked", "bad-pdf")
+PARTIAL = "a part may be missing"  # begins the detail of a page that is good all the same
+CONTENT_RULES = 2  # raise it when the same page gives other text or Markdown
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 
 
@@ -108,6 +113,11 @@ class Record(Fields):
     meta: dict[str, Any] | UnsetType = UNSET
 
     @property
+    def has_body(self) -> bool:
+        """It answered 2xx and was read, whatever went wrong after that."""
+        return self.digest is not None and 200 <= (self.status or 0) < 300
+
+    @property
     def key(self) -> str:
         return self.request or request_key(self.url)
 
@@ -124,6 +134,20 @@ class ExtractOptions(Struct, frozen=True):
     extract: dict[str, Any] = field(default_factory=dict)
     drop_params: tuple[str, ...] = ()
     assets: bool = False
+    main: str | None = None
+    strip: tuple[str, ...] = ()
+    rules: int = 1
+
+    @property
+    def wants_content(self) -> bool:
+        return "text" in self.fields or "markdown" in self.fields
+
+    def with_changes(self, wanted: ExtractOptions) -> ExtractOptions:
+        """What `wanted` leaves empty stays as it is."""
+        names = "fields", "extract", "main", "strip", "rules"
+        return replace(
+            self, **{name: getattr(wanted, name) or getattr(self, name) for name in names}
+        )
 
     def blank(self, record: Record) -> Record:
         """Give a record the optional fields that are asked for, empty, so all lines have them."""
@@ -171,6 +195,9 @@ class LinkInfo(Struct, omit_defaults=True):
     moves_to: str | None = None  # by a refresh that is as good as a redirect
     requests: list[Wanted] = field(default_factory=list)  # from its handler
     only_requests: bool = False  # its own links are not followed
+    is_sitemap: bool = False
+    was_indexable: bool = False  # before it said noindex
+    content_digest: str | None = None  # to compare by, where the body will not be at hand
 
 
 class Anchors(Struct):
@@ -192,7 +219,6 @@ class Rendering(Struct, omit_defaults=True):
 
     shell: Shell = Shell.NO  # of the rendered page, if there is one
     problem: str | None = None  # why it got no browser, and what to do
-    digest: str | None = None  # of what a reader sees, since its markup may differ each time
     text_length: int = 0
     location: Location | None = None
 
@@ -331,6 +357,7 @@ class Result(Struct):
     html: tuple[str, bytes] | None = None  # as it was rendered, after its Content-Type
     html_warc: bytes = b""
     is_replayed: bool = False  # it was made from the page's own stored reply
+    is_same: bool | None = None  # as the stored page, by its content; None if the bytes decide
     is_final: bool = False  # even if it has failed, it must not be sent again
     items: bytes | None = None  # as JSON Lines
 
@@ -412,7 +439,7 @@ class Summary:
     unread: dict[str, int]  # by media type
     changes: dict[str, int]
     hosts_left: list[HostLeft]
-    causes: list[str]  # if nothing was fetched, or pages could not be rendered, why
+    causes: list[str]  # if nothing was fetched, or pages' content could not be read, why
     kept: list[str] = dataclasses.field(default_factory=list)  # pages that are refused now, and how
     traps: list[Trap] = dataclasses.field(default_factory=list)  # the largest first
     advice: str | None = None  # if it stopped at its seeds, why, and what would go on

@@ -13,16 +13,15 @@ from selectolax.lexbor import LexborNode
 from w3lib.encoding import html_to_unicode
 
 from crawler import urls
-from crawler.models import Change, ExtractOptions, Fields, Record, Reply
+from crawler.models import PDF_ERRORS, PDF_TYPE, Change, ExtractOptions, Fields, Record, Reply
 from crawler.parse import charsets, selectors, sniff, structured
 from crawler.parse.html import Tree
 from crawler.parse.parsed import Document, Parsed
 from crawler.request import Link, Request
 from crawler.workers import on_demand
+from crawler.workers.tasks import Task
 
 log = logging.getLogger(__name__)
-
-_TEXT_TYPES = ("json", "xml", "javascript")
 
 
 class MissingMetaError(KeyError):
@@ -89,22 +88,25 @@ class Page(Fields, dict=True):
     def set_items(self, lines: bytes | None) -> None:
         self.items = [json.loads(line) for line in (lines or b"").splitlines()]
 
+    def use_selectors_of(self, options: ExtractOptions) -> None:
+        """`main` and `strip`, for a `text` or `markdown` that is still to be made."""
+        self.__dict__["_options"] = options
+
     def __repr__(self) -> str:
         return f"<Page {self.error or self.status} {self.url}>"
 
     @cached_property
     def text(self) -> str:
-        """The main content of an HTML page, or the whole of any other text."""
-        if self.is_html:
+        """The main content of an HTML page, or the whole of a PDF or any other text."""
+        if self.is_html or self.content_type == PDF_TYPE:
             return self._parse_in_worker("text").text or ""
-        kind = self.content_type or ""
-        if kind.startswith("text/") or kind.endswith(_TEXT_TYPES):
+        if sniff.is_text_type(self.content_type):
             return charsets.decode(self.headers.get("content-type"), self.body, self.url)
         return ""
 
     @cached_property
     def markdown(self) -> str:
-        if not self.is_html:
+        if not (self.is_html or self.content_type == PDF_TYPE):
             return self.text
         return self._parse_in_worker("markdown").markdown or ""
 
@@ -168,11 +170,12 @@ class Page(Fields, dict=True):
         if self.error == "parse-limit":
             parsed = Parsed(error=self.error, detail=self.detail)
         elif self.body:
-            options = ExtractOptions(fields=(name,))
+            own = self.__dict__.get("_options", ExtractOptions())
+            options = ExtractOptions(fields=(name,), main=own.main, strip=own.strip)
             document = Document(self.url, self.content_type, *self._document, options)
-            parsed = on_demand.parse_fields(document)
+            parsed = on_demand.parse(Task(document, only_fields=self.is_html))
         else:
             parsed = Parsed()
-        if parsed.error == "parse-limit":
+        if parsed.error in ("parse-limit", *PDF_ERRORS):
             log.warning("the %s of %s is left empty: %s", name, self.url, parsed.detail)
         return parsed

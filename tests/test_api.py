@@ -230,7 +230,7 @@ def test_a_parser_that_raises_costs_its_page_and_then_names_it(web, fail, error)
     assert (
         Crawler(site.url(), delay=0, out="out", parsers={"html": lambda _: None}).run().errors == {}
     )
-    assert site.paths == ["/2"] and "if-none-match" not in site.hits[0].headers
+    assert not site.hits  # it came from the archive
 
 
 def test_ten_failures_of_a_parser_in_a_row_raise_at_once(web):

@@ -3,6 +3,7 @@
 import functools
 import json
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -14,13 +15,16 @@ from crawler import profiles
 from crawler.cli import options, summary
 from crawler.cli.terminal import say, show, show_log
 from crawler.errors import ConfigError
+from crawler.reports.corpus import UNREADABLE
 from crawler.reports.export import FORMATS
 from crawler.reports.links import VERDICTS, LinkReport
+from crawler.reports.markdown_files import LeftOut
 from crawler.reports.plain import count
 from crawler.reports.stored import StoredCrawl
 from crawler.reports.tables import csv_line
 
 _BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl"}
+_EXPORT_SETTINGS = ("fields", "extract", "main", "strip")
 _HEADINGS = {
     "broken": "Broken links",
     "missing-anchor": "Missing anchors",
@@ -63,15 +67,27 @@ def explain(crawl: StoredCrawl, url: str) -> None:
 @click.option("--format", "form", type=click.Choice(FORMATS), help="[by the suffix of --to]")
 @click.option("--to", default="-", metavar="PATH", help="A file, or a folder. [standard output]")
 @click.option("--match", metavar="REGEX", help="Only the pages whose URL matches.")
+@click.option("--exclude", multiple=True, metavar="REGEX", help="Not the pages whose URL matches.")
+@click.option("--all", "keeps_all", is_flag=True, help="Keep copies and noindex pages in Markdown.")
+@click.option("--list-left-out", is_flag=True, help="Print each page that Markdown leaves out.")
+@click.option("--urls/--no-urls", default=True, help="Keep links in Markdown, or only their text.")
 @click.option("--items", is_flag=True, help="Write the handlers' items in place of the pages.")
-@click.option("--config", metavar="FILE", help="Take fields and extract from this file.")
-@click.option("--profile", metavar="NAME", help="Take fields and extract from this profile.")
+@click.option(
+    "--config", metavar="FILE", help="Take fields, extract, main and strip from this file."
+)
+@click.option(
+    "--profile", metavar="NAME", help="Take fields, extract, main and strip from this profile."
+)
 @click.option("--folder", multiple=True, metavar="FOLDER", help="A worker's, for a shared crawl.")
 def export(
     crawl: StoredCrawl,
     form: str | None,
     to: str,
     match: str | None,
+    exclude: tuple[str, ...],
+    keeps_all: bool,
+    list_left_out: bool,
+    urls: bool,
     items: bool,
     config: str | None,
     profile: str | None,
@@ -84,13 +100,50 @@ def export(
         raise ConfigError(f"--format is needed: {', '.join(FORMATS)}")
     file = profiles.find_config(config, use_default=bool(profile))
     settings = profiles.layered(file, profile, options.given(flags))
-    wanted = {name: settings[name] for name in ("fields", "extract") if name in settings}
-    written = crawl.export(form, to, match=match, items=items, **wanted)
+    wanted = {name: settings[name] for name in _EXPORT_SETTINGS if name in settings}
+    left_out: Counter[str] = Counter()
+
+    def note(page: LeftOut) -> None:
+        left_out[page.reason] += 1
+        if list_left_out:
+            show(f"{page.url}  {page.reason}" + (f": {page.detail}" if page.detail else ""))
+
+    written = crawl.export(
+        form, to, match=match, exclude=exclude, items=items, all=keeps_all, urls=urls,
+        on_left_out=note, **wanted,
+    )  # fmt: skip
     if to != "-":
         say(f"Wrote {count(written, 'item' if items else 'page')} to {to}")
+    for reason, pages in left_out.items():
+        say(f"Left out {count(pages, 'page')} {reason}.")
+    if left_out.keys() - {UNREADABLE} and not list_left_out:
+        say("--list-left-out names them, and --all keeps them.")
 
 
-export.params += options.setting_options("fields", "extract")
+export.params += options.setting_options(*_EXPORT_SETTINGS)
+
+
+@reads_a_crawl
+@click.argument("url", required=False)
+@click.option("--folder", multiple=True, metavar="FOLDER", help="A worker's, for a shared crawl.")
+def diff(crawl: StoredCrawl, url: str | None) -> int:
+    """Show what the last refresh changed, on all pages or on one.
+
+    Exits 1 if anything changed. If nothing did, but the refresh is not finished, exits 2.
+    """
+    changes: Counter[str] = Counter()
+    for page in crawl.diff(url):
+        changes[page.change] += 1
+        show(f"{page.change}: {page.url}", *(line.expandtabs() for line in page.lines))
+    say(", ".join(f"{n:,} {change}" for change, n in changes.items()) or "No change was found.")
+    now = crawl.status()
+    if unchecked := now.changes.get("not checked"):
+        say(f"warning: {count(unchecked, 'page')} could not be checked")
+    if changes:
+        return 1
+    if now.outcome not in ("finished", "limit"):
+        raise ConfigError("the refresh is not finished; run its command again")
+    return 0
 
 
 @reads_a_crawl

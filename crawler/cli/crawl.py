@@ -31,6 +31,7 @@ Other commands, each with its own --help:
   status CRAWL       where a crawl stands
   explain CRAWL URL  what became of a URL, and why
   export CRAWL       as JSON Lines, CSV, Markdown or an offline mirror
+  diff CRAWL [URL]   what the last refresh changed
   links CRAWL        broken links, missing anchors and redirect chains
   report CRAWL       one HTML page about a crawl
   demo               crawl a small built-in web, with no network

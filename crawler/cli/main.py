@@ -17,6 +17,7 @@ _MODULES = {
     "status": "commands",
     "explain": "commands",
     "export": "commands",
+    "diff": "commands",
     "links": "commands",
     "report": "commands",
     "demo": "demo",

@@ -15,7 +15,8 @@ _PLACEHOLDERS = {
     "out": "FOLDER", "include": "REGEX", "exclude": "REGEX", "max_size": "SIZE", "proxy": "URL",
     "ca_file": "FILE", "extract": "NAME=SELECTOR", "database": "URL", "delay": "SECONDS",
     "timeout": "SECONDS", "max_time": "SECONDS", "browser": "PROGRAM",
-    "cookies": "FILE", "headers": "'NAME: VALUE'",
+    "cookies": "FILE", "main": "SELECTOR", "strip": "SELECTOR",
+    "headers": "'NAME: VALUE'",
 }  # fmt: skip
 
 

@@ -37,7 +37,7 @@ class Handlers:
         self.types = list(parsers)
         self.rules: list[Rule] = []
         self._parsers = [(media.type_matcher([name]), parser) for name, parser in parsers.items()]
-        self._drop_params = settings.dropped_params
+        self._drop_params, self._options = settings.dropped_params, settings.extract_options
         self._thread = Scheduler(1)  # so that plain handlers need no locks
         self._errors: dict[str, Exception | None] = {}  # by request, until it is handled well
         self._failures = 0
@@ -80,6 +80,11 @@ class Handlers:
             self._failures = 0
             self._errors.pop(record.key, None)
 
+    def _page(self, result: Result, reply: Reply) -> Page:
+        page = Page.of(result.record, reply.headers, reply.body, result.html)
+        page.use_selectors_of(self._options)
+        return page
+
     def _rule_for(self, result: Result) -> Rule | None:
         if result.request.kind not in (Kind.SEED, Kind.PAGE) or result.record.redirect:
             return None
@@ -88,14 +93,14 @@ class Handlers:
     async def _handle(self, rule: Rule, result: Result, reply: Reply, generation: int) -> None:
         record, info = result.record, result.link_info
         info.only_requests = not rule.follow
-        yields = Yields(Page.of(record, reply.headers, reply.body, result.html), self._drop_params)
+        yields = Yields(self._page(result, reply), self._drop_params)
         await yields.collect(rule.handler, self._thread)
         info.requests = yields.stamped_requests(record.key, generation)
         result.items = bytes(yields.items) or None
 
     async def _add_links(self, parser: Parser, result: Result, reply: Reply) -> None:
         record = result.record
-        found = parser(Page.of(record, reply.headers, reply.body, result.html))
+        found = parser(self._page(result, reply))
         if inspect.isawaitable(found):
             found = await found
         links = [found] if isinstance(found, str) else found or ()

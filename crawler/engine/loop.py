@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from crawler.engine.browsers import LazyBrowser
 from crawler.engine.client import Client
 from crawler.engine.committer import Committer
+from crawler.engine.comparing import Comparer
 from crawler.engine.control import Control
 from crawler.engine.handlers import Handlers
 from crawler.engine.host import Host
@@ -58,6 +59,7 @@ class Engine:
         self.renderer = Renderer(
             tools.browser, tools.fetcher, self.client, self.parsing, self.frontier.admission
         )
+        self.comparer = Comparer(store, tools.pool, self.hosts.settings)
         self.was_stopped = self.is_out_of_time = False
 
     async def run(self) -> None:
@@ -118,6 +120,7 @@ class Engine:
                 await self.update_meta(request)
             result = await self.parsing.parse(request, reply, room)  # in a subprocess
             await self.renderer.render(host, result, reply, room)  # if it is empty without scripts
+            await self.comparer.compare(result, reply)  # with the page that it had before
             await self.handlers.run(result, reply, self.frontier.generation)  # the user's code
             saved = await self.committer.commit(result)  # with its links, in the next group commit
             self.client.mark_saved(host, request)

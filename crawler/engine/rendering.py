@@ -19,7 +19,7 @@ from crawler.engine.memory import Reservation
 from crawler.engine.page_cookies import PageCookies
 from crawler.engine.parsing import Parsing
 from crawler.engine.subrequests import Problems, SubRequests
-from crawler.models import Kind, Rendered, Rendering, Reply, Result, Shell, request_key
+from crawler.models import PARTIAL, Kind, Rendered, Rendering, Reply, Result, Shell, request_key
 from crawler.parse import charsets
 from crawler.policy import rendering, subrequests
 from crawler.policy.admission import Admission
@@ -182,7 +182,7 @@ def _note_outcome(result: Result, rendered: Rendered, problems: Problems) -> Non
         cause = problems.missing or "it may need a WebSocket, a click or a login"
         record.error, record.detail = "render-empty", f"it stays empty; {cause}"
     elif problems.failed and not record.error:
-        record.detail = f"{rendering.PARTIAL}: {problems.failed_on_own_site or problems.failed}"
+        record.detail = f"{PARTIAL}: {problems.failed_on_own_site or problems.failed}"
 
 
 def _is_redirect(url: str, target: str, rendered: Rendered, *, is_empty: bool) -> bool:

@@ -197,7 +197,7 @@ class Run:
                     has_browser=lambda: browser.is_installed,
                 )
                 if not must_re_extract:
-                    frontier.set_extract_options(options)
+                    frontier.set_extract_options(re_extract.as_stored(frontier, options))
             else:
                 frontier.scope_seeds.load(after=0)
             recovery.repair_archive(frontier, check_all=plan.refresh)

@@ -12,8 +12,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import astuple
 
+from crawler.frontier import versions
 from crawler.frontier.reader import ROW_COLUMNS, Reader
-from crawler.models import Location, State, StoredPage
+from crawler.models import State, StoredPage
 from crawler.policy import transitions
 from crawler.policy.outcome import tallies
 from crawler.policy.revisit import Update
@@ -101,6 +102,8 @@ class Changes:
         self._rows[key] = transitions.followed(row, update.row)
         if update.old:
             self.replace_page(update.old, page)
+            if update.has_changed:
+                versions.add(self._db, update.old, self._db.now())
         else:
             self._new_pages.append(_page_values(page))
             self._pages[row.host] += 1
@@ -115,12 +118,6 @@ class Changes:
         self._counts.subtract(tallies(old))
         self._counts.update(tallies(new))
         self._counts["items"] += new.item_count - old.item_count
-        location, digest = _version_of(old)
-        if location and digest and digest != _version_of(new)[1]:
-            self._db.rows(
-                "INSERT INTO captures VALUES (?, ?, ?, ?)",
-                *(old.record.key, old.record.fetched_at, *astuple(location)),
-            )
 
     @property
     def new_lines(self) -> list[bytes]:
@@ -165,13 +162,6 @@ class Changes:
         elif name := _QUEUE_COUNTS.get(row.state):
             self._counts[name] += step
             self._queued[row.host] += step
-
-
-def _version_of(page: StoredPage) -> tuple[Location | None, str | None]:
-    """Where its content is, and its digest."""
-    if page.rendering and page.rendering.location:
-        return page.rendering.location, page.rendering.digest
-    return page.location, page.record.digest
 
 
 def _row_values(row: Row) -> tuple[Any, ...]:

@@ -10,7 +10,7 @@ from crawler.frontier.database import Database, write_note
 _OLD_TABLES = ("urls", "hosts", "roots", "counts", "notes")
 _NEW_TABLES = (
     "requests",
-    "captures",
+    "versions",
     "subrequests",
     "hosts",
     "scope_seeds",

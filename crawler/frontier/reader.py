@@ -106,7 +106,7 @@ class Reader:
             sql = "SELECT request, etag, modified, record FROM pages WHERE request IN (?*)"
             for row_id, etag, modified, line in self.db.rows(sql, list(with_line)):
                 request, record = requests[row_id], _decode_record(line)
-                request.digest = record.digest if record.ok else None
+                request.digest = record.digest if record.has_body else None
                 # A 304 would leave it without its body.
                 needs_body = with_line[row_id].unread is not None or request.is_replay
                 if request.method == "GET" and not needs_body:
@@ -150,6 +150,11 @@ class Reader:
     def pages_with_rendering(self) -> Iterator[StoredPage]:
         """Those that were rendered, or need to be."""
         return self._scan_pages("rendering IS NOT NULL AND id > ?")
+
+    def pages_not_ok(self) -> Iterator[StoredPage]:
+        return self._scan_pages(
+            "EXISTS (SELECT 1 FROM requests WHERE requests.id = request AND is_ok = 0) AND id > ?"
+        )
 
     def all_lines(self) -> Iterator[bytes]:
         last = 0

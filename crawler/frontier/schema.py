@@ -28,10 +28,8 @@ TABLES = {
         id {id}, request BIGINT NOT NULL UNIQUE, warc TEXT, warc_offset BIGINT, etag TEXT,
         modified TEXT, link_info {bytes} NOT NULL, record {bytes} NOT NULL, anchors {bytes},
         items {bytes}, rendering {bytes}""",
-    # Where the archive holds a reply that is no page's present one, such as an earlier version.
-    "captures": """
-        key {key} NOT NULL, fetched_at TEXT NOT NULL, warc TEXT NOT NULL,
-        warc_offset BIGINT NOT NULL""",
+    # A `StoredPage` as JSON, as it was before a refresh found it changed.
+    "versions": "request BIGINT NOT NULL, replaced_at FLOAT NOT NULL, page {bytes} NOT NULL",
     # The replies to pages' own requests: in the archive, or here while the archive is off.
     "subrequests": """
         key {key} NOT NULL, saved_at FLOAT NOT NULL, warc TEXT, warc_offset BIGINT,
@@ -68,7 +66,7 @@ CREATE INDEX requests_put_off ON requests (id) WHERE {PUT_OFF};
 CREATE INDEX requests_links_due ON requests (id) WHERE {LINKS_DUE};
 CREATE INDEX requests_ok ON requests (host{{then_id}}) WHERE {IS_OK};
 CREATE INDEX requests_trapped ON requests (detail{{then_id}}) WHERE {TRAPPED};
-CREATE INDEX captures_by_key ON captures (key);
+CREATE INDEX versions_by_request ON versions (request);
 CREATE INDEX subrequests_by_key ON subrequests (key);
 CREATE INDEX hosts_active ON hosts (owner, last_start, id) WHERE {ACTIVE};
 CREATE INDEX hosts_set_aside ON hosts (id) WHERE set_aside IS NOT NULL;

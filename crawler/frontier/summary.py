@@ -9,7 +9,7 @@ from crawler.frontier import subrequests
 from crawler.frontier.database import write_note
 from crawler.frontier.reader import Reader
 from crawler.frontier.schema import PUT_OFF, TRAPPED
-from crawler.models import HostLeft, Kind, Outcome, StoredPage, Summary, Trap
+from crawler.models import PDF_ERRORS, HostLeft, Kind, Outcome, StoredPage, Summary, Trap
 from crawler.policy import rendering
 from crawler.policy.advice import ROWS_LOOKED_AT, advice_for
 from crawler.policy.outcome import outcome_of, summary_of
@@ -19,6 +19,8 @@ from crawler.policy.traps import NESTING
 from crawler.policy.walls import REFUSED
 
 _MOST_NAMED = 100
+# Such a page has answered, so only its error shows that its content is missing.
+_ERRORS_TO_NAME = ("error:render-", *(f"error:{code}" for code in PDF_ERRORS))
 _SET_ASIDE = "set_aside IS NOT NULL AND queued > 0"
 
 
@@ -48,9 +50,11 @@ def summarize(reader: Reader, outcome: Outcome, out: Path | None) -> Summary:
     failures: Iterable[StoredPage] = []
     if not counts.get("fetched"):
         failures = islice(reader.all_pages(), 200)
-    elif any(name.startswith("error:render-") for name in counts):
-        failed = (page for page in reader.pages_with_rendering() if page.record.error)
-        failures = islice(failed, _MOST_NAMED)
+    elif codes := [
+        name.removeprefix("error:") for name in counts if name.startswith(_ERRORS_TO_NAME)
+    ]:
+        failed = (page for page in reader.pages_not_ok() if page.record.error in codes)
+        failures = islice(failed, min(sum(counts[f"error:{code}"] for code in codes), _MOST_NAMED))
     summary = summary_of(outcome, counts, [HostLeft(*row) for row in left], failures)
     if summary.unrendered:
         renderings = (page.rendering for page in reader.pages_with_rendering())

@@ -2,8 +2,8 @@
 
 from crawler import limits, urls
 from crawler.gzipped import GZIP_MAGIC
-from crawler.models import HTML_TYPES
-from crawler.parse import bugs, charsets, css, html, sitemaps, sniff
+from crawler.models import HTML_TYPES, PDF_TYPE
+from crawler.parse import bugs, charsets, css, html, pdf, sitemaps, sniff
 from crawler.parse.parsed import Document, Parsed
 
 _MAY_BE_SITEMAP = ("xml", "zip", "compressed", "octet-stream", "text/plain")
@@ -15,6 +15,8 @@ def parse(document: Document) -> Parsed:
         parsed = sitemaps.parse(document) if document.ok else Parsed()
     elif media_type in HTML_TYPES:
         parsed = html.parse(document)
+    elif media_type == PDF_TYPE and document.ok:
+        parsed = pdf.parse(document)
     else:
         parsed = _parse_other(document, media_type) if document.ok else Parsed()
     parsed.links = _tidied(parsed.links, document, parsed)

@@ -12,12 +12,26 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from crawler.errors import ConfigError
+from crawler.models import ExtractOptions
 from crawler.parse import content, selectors
 
 _ATTRIBUTE = re.compile(r"(.*?)\s*@([\w:.-]+)\s*", re.DOTALL)
 _URL_ATTRIBUTES = ("href", "src", "action", "poster")
 
 Absolute = Callable[[str], str]
+
+
+def check_selectors(options: ExtractOptions) -> None:
+    check(options.extract)
+    for where, given in (
+        ("main", [options.main] if options.main else []),
+        ("strip", options.strip),
+    ):
+        for selector in given:
+            try:
+                LexborHTMLParser("").css(selectors.with_contains(selector))
+            except SelectolaxError:
+                raise ConfigError(f"{where}: {selector!r} is not a CSS selector") from None
 
 
 def check(rules: dict[str, Any], path: str = "extract") -> None:

@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 from w3lib.encoding import html_to_unicode
 
 from crawler import limits, urls
-from crawler.models import Anchors, digest_of
+from crawler.models import Anchors
 from crawler.parse import (
     bugs,
     content,
@@ -140,13 +140,11 @@ def parse(document: Document) -> Parsed:
         with bugs.field("structured", parsed, url):
             parsed.structured = structured.of_page(tree.dom)
     if document.is_rendered:
-        text = content.text(content.main_element(tree.dom.clone()))
-        parsed.digest = digest_of(repr((parsed.title, text, parsed.data)).encode())
-        parsed.text_length = len(text)
+        parsed.text_length = len(content.text(content.main_element(tree.dom.clone())))
     if fingerprint.is_needed(url, parsed.links):
         dom = tree.dom.clone() if options.fields else tree.dom
         parsed.fingerprint = fingerprint.of_page(dom, url, tree.resolve)
-    if {"text", "markdown"}.intersection(options.fields):
+    if options.wants_content:
         _add_fields(parsed, tree, document)  # last, since it prunes the tree
     return parsed
 

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from crawler import urls
 from crawler.models import (
+    PDF_TYPE,
     ExtractOptions,
     Read,
     Record,
@@ -43,7 +44,7 @@ def begin(request: Request, reply: Reply, options: ExtractOptions) -> Result:
 
 def fill(result: Result, reply: Reply, parsed: Parsed, options: ExtractOptions, agent: str) -> None:
     record = result.record
-    if parsed.error:
+    if parsed.error or parsed.detail:
         record.error, record.detail = parsed.error, parsed.detail
     if record.ok and record.digest:
         result.etag = _validator(reply.headers.get("etag"))
@@ -53,13 +54,12 @@ def fill(result: Result, reply: Reply, parsed: Parsed, options: ExtractOptions, 
     record.language, record.canonical = parsed.language, parsed.canonical
     record.noindex, record.links = parsed.noindex, parsed.links
     parsed.fill_content(record, options)
+    parsed.link_info.is_sitemap = parsed.is_sitemap
     parsed.link_info.only_tested = result.request.read is Read.NOTHING
     result.link_info, result.anchors = parsed.link_info, parsed.anchors
     result.fingerprint = parsed.fingerprint
     if parsed.shell or record.rendered:
-        result.rendering = Rendering(
-            parsed.shell, digest=parsed.digest, text_length=parsed.text_length
-        )
+        result.rendering = Rendering(parsed.shell, text_length=parsed.text_length)
 
 
 def parsed_again(page: StoredPage, parsed: Parsed | None, options: ExtractOptions) -> StoredPage:
@@ -67,7 +67,8 @@ def parsed_again(page: StoredPage, parsed: Parsed | None, options: ExtractOption
     if parsed is None:
         return replace(page, record=record)
     parsed.fill_content(record, options)
-    if parsed.error:
+    record.title = record.title or parsed.title
+    if parsed.error or record.content_type == PDF_TYPE:
         record.error, record.detail = parsed.error, parsed.detail
     # Links that came from headers or the user's parsers are kept. The body's own are replaced.
     addresses = {link.partition("?")[0] for link in parsed.links}

@@ -75,3 +75,8 @@ def declared_type(content_type: str) -> str | None:
     """The media type of a Content-Type header. Of several, one on each line, the last counts."""
     declared = _MEDIA_TYPE.match(content_type.rpartition("\n")[2])
     return declared[1].lower() if declared else None
+
+
+def is_text_type(media_type: str | None) -> bool:
+    kind = media_type or ""
+    return kind.startswith("text/") or kind.endswith(("json", "xml", "javascript"))

@@ -2,10 +2,9 @@
 
 from crawler import urls
 from crawler.config import Settings
-from crawler.models import Record, Result, Shell, StoredPage
+from crawler.models import PARTIAL, Record, Result, Shell, StoredPage
 
 NEVER = 'render is "never"; pass --render auto'
-PARTIAL = "a part may be missing"
 EMPTY_SHELL = "empty without scripts"  # among the bodies that were not read
 
 _ERRORS = ("render-limit", "render-crash", "render-refused", "render-failed", "render-empty")
@@ -59,4 +58,4 @@ def is_ever_always(settings: Settings) -> bool:
 
 
 def has_html(record: Record) -> bool:
-    return record.is_html and record.digest is not None and 200 <= (record.status or 0) < 300
+    return record.is_html and record.has_body

@@ -17,6 +17,7 @@ class Update(Struct):
     page: StoredPage
     unread: Read | None
     has_failed: bool  # the next run tries it again
+    has_changed: bool = False
 
 
 def update_for(
@@ -28,6 +29,9 @@ def update_for(
         result.rendering, result.items,
     )  # fmt: skip
     unread = result.request.read if record.ok and record.digest is None else None
+    if old and record.noindex:
+        was_indexable = old.record.ok and not old.record.noindex
+        page.link_info.was_indexable = was_indexable or old.link_info.was_indexable
     is_new_handlers_fault = result.is_replayed and record.error == "handler"
     change: Change | None
     if old is None:
@@ -43,7 +47,7 @@ def update_for(
     elif record.status == 304 and old.record.ok:
         page, change = replace(old, record=replace(old.record, detail=None)), "same"
     else:
-        change = None if has_failed else _change(old, page)
+        change = None if has_failed else _change(old.record, record, result.is_same)
     if old and old.record.ok and record.ok:  # the content that it first brought is still its own
         is_barren = change == "same" or result.link_info.is_barren
         page.link_info.is_barren = is_barren and old.link_info.is_barren
@@ -51,7 +55,7 @@ def update_for(
         page.record.change = change
         if old and old.record.change in NEWS and change not in NEWS:
             page.record.change = old.record.change  # found by a refresh that could not finish
-    return Update(row, old, page, unread, has_failed and not result.is_final)
+    return Update(row, old, page, unread, has_failed and not result.is_final, change == "changed")
 
 
 def would_hide_capture(new: Record, *, has_failed: bool) -> bool:
@@ -59,15 +63,15 @@ def would_hide_capture(new: Record, *, has_failed: bool) -> bool:
     return has_failed or (200 <= (new.status or 0) < 300 and new.digest is None)
 
 
-def _change(old_page: StoredPage, new_page: StoredPage) -> Change:
-    old, new = old_page.record, new_page.record
+def _change(old: Record, new: Record, is_same: bool | None) -> Change:
     if old.status is None:
         return "new"
     if new.status in (404, 410):
         return "same" if old.status in (404, 410) else "gone"
     if (old.status, old.redirect) != (new.status, new.redirect):
         return "changed"
-    if old.rendered and new.rendered and old_page.rendering and new_page.rendering:
-        return "same" if old_page.rendering.digest == new_page.rendering.digest else "changed"
-    # An error page that differs is no news. A body that was not read shows only its size.
-    return "changed" if new.ok and (old.digest, old.size) != (new.digest, new.size) else "same"
+    if not 200 <= (new.status or 0) < 300:
+        return "same"  # an error page that differs is no news
+    if is_same is None:  # a body that was not read shows only its size
+        is_same = (old.digest, old.size) == (new.digest, new.size)
+    return "same" if is_same else "changed"

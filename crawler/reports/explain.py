@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
 from crawler import urls
-from crawler.errors import ConfigError
 from crawler.models import Kind, Record, State
 from crawler.policy.admission import CAUSES
 from crawler.policy.robots import Robots
 from crawler.policy.transitions import Row
 from crawler.policy.traps import NESTING
 from crawler.reports.source import Source
-from crawler.seeds import seed_from
+from crawler.seeds import seed_of
 
 
 @dataclass(frozen=True)
@@ -23,9 +22,9 @@ class Explanation:
     record: Record | None = None
 
 
-def explain(source: Source, text: str) -> Explanation:
-    if (seed := seed_from(text)) is None:
-        raise ConfigError(f"{urls.without_credentials(text)!r} is not an http(s) URL")
+def find_row(source: Source, text: str) -> Row | None:
+    """For a URL as a person gives it."""
+    seed = seed_of(text)
     dropped = tuple(source.settings.get("drop_params", ()))
     if source.settings.get("skip_traps"):
         dropped += (urls.SESSION_IDS,)
@@ -33,9 +32,14 @@ def explain(source: Source, text: str) -> Explanation:
     guesses = [seed.url, tidied, urls.without_route(tidied)]
     if "://" not in text:
         guesses.append(tidied.replace("https", "http", 1))
-    row = next(filter(None, map(source.row, guesses)), None)
+    return next(filter(None, map(source.row, guesses)), None)
+
+
+def explain(source: Source, text: str) -> Explanation:
+    row = find_row(source, text)
     if row is None:
-        return Explanation(seed.url, "unseen", _why_unseen(source, seed.url), [])
+        url = seed_of(text).url
+        return Explanation(url, "unseen", _why_unseen(source, url), [])
     path = _path(source, row)
     if page := source.page(row):
         outcome = "failed" if page.record.error else "fetched"
@@ -108,6 +112,8 @@ def _why_unseen(source: Source, url: str) -> str:
     reason = "it is no seed, and no page that was read links to it"
     if not source.settings.get("assets"):
         reason += " (images, scripts and styles count only with --assets)"
+    if next(source.pages_with_rendering(), None):
+        reason += "; what a rendered page asks for gets no line"
     if similar := next(filter(source.row, _similar_to(url)), None):
         reason += f"; {similar} is known"
     if file := source.robots_file(urls.origin_of(url)):

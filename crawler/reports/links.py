@@ -22,9 +22,17 @@ Verdict = Literal["broken", "missing-anchor", "untested", "redirect"]
 VERDICTS: tuple[Verdict, ...] = ("broken", "missing-anchor", "untested", "redirect")
 
 _NOT_THE_LINKS_FAULT = ("rate-limited", "disallowed", "robots-unavailable", "private", "proxy")
-_OUR_OWN_LIMITS = ("too-large", "too-many-links", "parse-limit", "bad-sitemap", "handler")
+_OUR_OWN_LIMITS = (
+    "too-large",
+    "too-many-links",
+    "parse-limit",
+    "bad-sitemap",
+    "handler",
+    "pdf-locked",
+    "pdf-scanned",
+)
 # The server answered, and a browser, which forgives more, may well show the page.
-_UNREADABLE = ("bad-reply", "bad-headers", "bad-encoding", "truncated", "internal-error")
+_UNREADABLE = ("bad-reply", "bad-headers", "bad-encoding", "truncated", "internal-error", "bad-pdf")
 _TURNS_ROBOTS_AWAY = (401, 403, 999)
 _UNTESTED_CAUSES = ("robots", "robots-unavailable", "untested", "private", "unsafe")
 

@@ -9,6 +9,8 @@ from urllib.parse import unquote
 
 from crawler import urls
 
+HTML_SUFFIXES = (".html", ".htm", ".xhtml")
+
 _UNSAFE = re.compile(r"[^\w.,+=@()~ -]|^[. ]|[. ]$")
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 _LONGEST_NAME = 120  # bytes
@@ -56,6 +58,9 @@ class Names:
     def of(self, url: str) -> str | None:
         found = self._db.execute("SELECT name FROM files WHERE url = ?", (url,)).fetchone()
         return found[0] if found else None
+
+    def take_back(self, url: str) -> None:
+        self._db.execute("DELETE FROM files WHERE url = ?", (url,))
 
     def is_given(self, name: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM files WHERE name = ?", (name,)).fetchone())

@@ -96,6 +96,13 @@ class Source(Reader):
                 damage.note_damage(folder / location.file)
         return None
 
+    def has_bodies(self) -> bool:
+        try:
+            self.require_bodies()
+        except ConfigError:
+            return False
+        return True
+
     def require_bodies(self) -> None:
         if self.counts().get("unarchived"):
             raise ConfigError(

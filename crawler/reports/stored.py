@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Self
@@ -14,18 +14,22 @@ from isal import isal_zlib
 
 from crawler.blocking import run_blocking
 from crawler.config import Settings
-from crawler.errors import CrawlError
+from crawler.errors import ConfigError, CrawlError
 from crawler.frontier.sqlite import DamagedError
-from crawler.models import Summary
+from crawler.models import ExtractOptions, Summary
 from crawler.outputs.folder import DATABASE
 from crawler.page import Page
-from crawler.parse.extract import check as check_rules
+from crawler.parse.extract import check_selectors
 from crawler.paths import user_path
+from crawler.reports import export
+from crawler.reports.diff import Difference, differences
 from crawler.reports.explain import Explanation, explain
-from crawler.reports.export import Export
 from crawler.reports.items import items_of
 from crawler.reports.links import LinkReport, check_links
+from crawler.reports.markdown_files import LeftOut, MarkdownFiles
+from crawler.reports.mirror import Mirror
 from crawler.reports.report import render
+from crawler.reports.selection import Selection
 from crawler.reports.source import Source
 from crawler.reports.target import one_file
 
@@ -58,18 +62,20 @@ class StoredCrawl:
     def pages(self, match: str | None = None) -> Iterator[Page]:
         """In crawl order, with their bodies if the archive has them."""
         with self._reading():
+            options = self._source.note("extract options", ExtractOptions) or ExtractOptions()
             for page in self._source.pages(match):
                 stored = self._source.body(page)
                 if stored is None and page.location and self._source.folder:
                     log.warning("the body of %s is damaged or missing", page.record.url)
                 whole = Page.from_archive(page.record, stored, self._source.rendered(page))
                 whole.set_items(page.items)
+                whole.use_selectors_of(options)
                 yield whole
 
     def items(self, match: str | None = None) -> Iterator[Any]:
         """What the handlers yielded, for the pages whose URL matches."""
         with self._reading():
-            yield from items_of(self._source, match)
+            yield from items_of(Selection(self._source, match))
 
     def explain(self, url: str) -> Explanation:
         with self._reading():
@@ -85,21 +91,44 @@ class StoredCrawl:
         to: AnyPath,
         *,
         match: str | None = None,
+        exclude: Iterable[str] | str = (),
         fields: Iterable[str] = (),
         extract: dict[str, Any] | None = None,
+        main: str | None = None,
+        strip: Iterable[str] | str = (),
         items: bool = False,
+        all: bool = False,
+        urls: bool = True,
+        on_left_out: Callable[[LeftOut], object] = lambda page: None,
     ) -> int:
         """Write `jsonl` or `csv` to a file, `markdown` or `mirror` to a folder.
 
         With `items`, the handlers' items are written in place of the pages. Returns their number.
+        Unless `all` is set, `markdown` leaves out copies and noindex pages.
         """
-        options = Settings.of(fields=fields, extract=extract or {}).extract_options
-        check_rules(options.extract)
+        if format not in export.FORMATS:
+            raise ConfigError(f"format: {format!r} is not one of {', '.join(export.FORMATS)}")
+        wanted = Settings.of(
+            exclude=exclude, fields=fields, extract=extract or {}, main=main, strip=strip
+        )
+        check_selectors(wanted.extract_options)
         with self._reading():
-            export = Export(self._source, match, options)
+            selection, path = Selection(self._source, match, wanted.exclude), os.fspath(to)
+            options = selection.stored_options.with_changes(wanted.extract_options)
             if items:
-                return export.write_items(format, os.fspath(to))
-            return run_blocking(export.write(format, os.fspath(to)))
+                return export.write_items(selection, format, path)
+            if format == "mirror":
+                return run_blocking(export.write_folder(selection, Mirror(), path))
+            if format != "markdown":
+                return run_blocking(export.write_table(selection, options, format, path))
+            options = msgspec.structs.replace(options, fields=("markdown",), extract={})
+            files = MarkdownFiles(options, all, on_left_out)
+            return run_blocking(export.write_folder(selection, files, path))
+
+    def diff(self, url: str | None = None) -> Iterator[Difference]:
+        """The pages that the last refresh found new, changed or gone."""
+        with self._reading():
+            yield from differences(self._source, url)
 
     def report(self, to: AnyPath) -> None:
         with self._reading(), one_file(to) as file:

@@ -110,6 +110,6 @@ atexit.register(_shared.stop)
 os.register_at_fork(after_in_child=_shared.forget_after_fork)
 
 
-def parse_fields(document: Document) -> Parsed:
-    """Only the `fields` of an HTML page. Past a limit, the result has the error `parse-limit`."""
-    return _shared.parse(Task(document, only_fields=True))
+def parse(task: Task) -> Parsed:
+    """Past a limit, the result has the error `parse-limit`."""
+    return _shared.parse(task)

@@ -96,7 +96,7 @@ def test_it_goes_on_and_asks_for_nothing_that_it_has(web, unpack, stage):
 
 def test_it_can_be_refreshed_and_its_settings_changed(web, unpack):
     stored, site = unpack("finished"), web.site(library.routes())
-    site.routes["http://annex.test/maps"] = "<title>new maps</title>"
+    site.routes["http://annex.test/maps"] = "<title>new maps</title><p>New maps have come."
     summary = stored.go_on(site, refresh=True, max_depth=4)
     assert summary.changes == {"same": 24, "changed": 1, "new": 1, "not checked": 1}
     assert [hit.headers["if-none-match"] for hit in site.hits if hit.path in SHELF] == ['"1"'] * 8

@@ -39,13 +39,11 @@ def test_markdown_has_a_file_for_each_good_html_page(web, crawl):
     assert export("markdown", "md") == 2
     folder = f"{site.host}_{site.port}"
     assert files("md") == [f"{folder}/a/b.md", f"{folder}/index.md"]
-    assert (
-        Path(f"md/{folder}/index.md")
-        .read_text()
-        .startswith(
-            f'---\nurl: "{site.url()}"\ntitle: "Say \\"hi\\": ---"\n---\n\n# Hi\n\n[link]({site.url("/a/b.html")})'
-        )
+    _, front_matter, markdown = Path(f"md/{folder}/index.md").read_text().split("---\n")
+    assert front_matter.startswith(
+        f'url: "{site.url()}"\ntitle: "Say \\"hi\\": ---"\nfetched_at: "2'
     )
+    assert markdown.startswith(f"\n# Hi\n\n[link]({site.url('/a/b.html')})")
 
 
 def test_jsonl_is_the_crawl_in_order_and_can_be_extracted_anew(web, crawl, run):

@@ -1,0 +1,58 @@
+"""Tells whether a page that was fetched again has changed in a way that a reader would notice."""
+
+from __future__ import annotations
+
+import asyncio
+
+from crawler.config import Settings
+from crawler.engine.store import Store
+from crawler.models import ExtractOptions, Reply, Result, StoredPage
+from crawler.parse import comparing
+from crawler.parse.parsed import Document
+from crawler.workers.pool import Pool
+from crawler.workers.tasks import Task, task_for
+
+_AT_ONCE = 4  # earlier versions in memory
+
+
+class Comparer:
+    def __init__(self, store: Store, pool: Pool, settings: Settings) -> None:
+        self._store, self._pool, self._options = store, pool, settings.extract_options
+        # Where the earlier body will not be at hand, a digest of its content must do.
+        self._keeps_digests = bool(settings.database or (settings.out and not settings.archive))
+        self._room = asyncio.Semaphore(_AT_ONCE)
+
+    async def compare(self, result: Result, reply: Reply) -> None:
+        """Sets the result's `is_same`, unless the bytes are to decide."""
+        record, earlier = result.record, result.request.digest
+        may_differ = earlier and (earlier != record.digest or record.rendered)
+        if not (may_differ or self._keeps_digests) or not (record.has_body and reply.body):
+            return
+        options = comparing.options_for(record.content_type, self._options)
+        if options is None:
+            return
+        content_type, body = result.html or (reply.headers.get("content-type"), reply.body)
+        new = await self._digest(
+            Task(Document(record.url, record.content_type, content_type, body, options))
+        )
+        if self._keeps_digests:
+            result.link_info.content_digest = new
+        if new and may_differ and not result.is_replayed:
+            old = await self._earlier_digest(result.request.id, options)
+            if comparing.are_comparable(old, new):
+                result.is_same = old == new
+
+    async def _earlier_digest(self, row_id: int, options: ExtractOptions) -> str | None:
+        """By today's rules, so that an upgrade changes nothing."""
+        frontier = self._store.frontier
+        async with self._room:
+            page: StoredPage | None = await self._store.call_quick(frontier.reader.page_of, row_id)
+            if page is None:
+                return None
+            if stored := await asyncio.to_thread(frontier.files.document_of, page):
+                return await self._digest(task_for(page, *stored, options))
+            return page.link_info.content_digest
+
+    async def _digest(self, task: Task) -> str | None:
+        parsed = (await self._pool.submit(task)).parsed
+        return None if parsed.error else comparing.digest(parsed, self._options)

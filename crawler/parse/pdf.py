@@ -1,0 +1,112 @@
+"""A PDF's title and text. It has lines and no paragraphs, so those are inferred."""
+
+import contextlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from html import escape
+from typing import Any
+
+from msgspec.structs import replace
+
+from crawler import limits
+from crawler.models import PARTIAL
+from crawler.parse import html
+from crawler.parse.parsed import Document, Parsed
+
+_HYPHEN_AT_LINE_END = re.compile("[\x02\ufffe](\r\n)?")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+_NUMBERING = re.compile(r"^((chapter|appendix) )?([\dA-Z]\d*\.?)(\d+\.?)* ", re.IGNORECASE)
+_DOTS = re.compile(r"(?:\. ?){5,}")  # as in a table of contents
+_BULLET = re.compile(r"[•◦▪*-] |\d{1,3}[.)] ")
+_FULL_LINE = 0.8  # of the page's long lines; a shorter one ends its paragraph
+
+
+def parse(document: Document) -> Parsed:
+    """It gets an error only if its text is wanted, and cannot be had."""
+    import pypdfium2  # most crawls meet no PDF
+
+    parsed = Parsed()
+    is_text_wanted = document.options.wants_content
+    try:
+        with contextlib.closing(pypdfium2.PdfDocument(document.body)) as pdf:
+            parsed.title = _title(pdf)
+            if is_text_wanted:
+                _add_content(parsed, pdf, document)
+    except pypdfium2.PdfiumError as error:
+        if is_text_wanted and "password" in str(error).lower():
+            parsed.error, parsed.detail = "pdf-locked", "the PDF needs a password"
+        elif is_text_wanted:
+            parsed.error, parsed.detail = "bad-pdf", "the PDF is broken"
+    return parsed
+
+
+def _title(pdf: Any) -> str | None:
+    """That of its metadata, or else its first line."""
+    title = ""
+    with contextlib.suppress(UnicodeError):
+        title = _UNPRINTABLE.sub("", pdf.get_metadata_value("Title"))
+    if not title.strip() and len(pdf):
+        title = next(iter(_read_page(pdf, 0)[0]), "")
+    return " ".join(title.split())[: limits.SHORT_TEXT] or None
+
+
+def _add_content(parsed: Parsed, pdf: Any, document: Document) -> None:
+    headings, blocks, scans = _headings(pdf), list[str](), 0
+    for number in range(len(pdf)):
+        lines, is_scan = _read_page(pdf, number)
+        blocks += _blocks(lines, headings[number])
+        scans += is_scan
+    if not blocks:
+        parsed.error, parsed.detail = "pdf-scanned", "the PDF has no text, as when it is a scan"
+        return
+    if scans:
+        parsed.detail = f"{PARTIAL}: {scans:,} of the PDF's {len(pdf):,} pages have only pictures"
+    options = replace(document.options, main="body", strip=())
+    markup = "".join(blocks).encode()
+    page = Document(document.url, "text/html", "text/html; charset=utf-8", markup, options)
+    converted = html.parse_fields(page)
+    parsed.text, parsed.markdown = converted.text, converted.markdown
+
+
+def _read_page(pdf: Any, number: int) -> tuple[list[str], bool]:
+    """Its lines, and whether it has only pictures."""
+    from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
+
+    with contextlib.closing(pdf[number]) as page:
+        text = _HYPHEN_AT_LINE_END.sub("", page.get_textpage().get_text_range())
+        text = _DOTS.sub(" … ", text)
+        lines = [" ".join(_UNPRINTABLE.sub(" ", line).split()) for line in text.splitlines()]
+        lines = list(filter(None, lines))
+        return lines, not lines and any(page.get_objects([FPDF_PAGEOBJ_IMAGE]))
+
+
+def _headings(pdf: Any) -> dict[int, dict[str, int]]:
+    """From its bookmarks: each page's headings, with their levels."""
+    found: dict[int, dict[str, int]] = defaultdict(dict)
+    for bookmark in pdf.get_toc():
+        with contextlib.suppress(UnicodeError):
+            if target := bookmark.get_dest():
+                found[target.get_index()][_bare(bookmark.get_title())] = min(bookmark.level + 1, 6)
+    return found
+
+
+def _bare(heading: str) -> str:
+    return _NUMBERING.sub("", " ".join(heading.replace("_", " ").split())).casefold()
+
+
+def _blocks(lines: list[str], headings: dict[str, int]) -> Iterator[str]:
+    lengths = sorted(map(len, lines))
+    full = _FULL_LINE * max(lengths[len(lengths) * 3 // 4] if lengths else 0, 50)
+    paragraph: list[str] = []
+    for line in lines:
+        level = headings.pop(_bare(line), None) if headings else None
+        if paragraph and (level or _BULLET.match(line) or len(paragraph[-1]) < full):
+            yield f"<p>{escape(' '.join(paragraph))}</p>"
+            paragraph = []
+        if level:
+            yield f"<h{level}>{escape(line)}</h{level}>"
+        else:
+            paragraph.append(line)
+    if paragraph:
+        yield f"<p>{escape(' '.join(paragraph))}</p>"
