@@ -195,6 +195,7 @@ class LinkInfo(Struct, omit_defaults=True):
     moves_to: str | None = None  # by a refresh that is as good as a redirect
     requests: list[Wanted] = field(default_factory=list)  # from its handler
     only_requests: bool = False  # its own links are not followed
+    is_withdrawn: bool = False  # no handler asks for it any more, so it has no items
     is_sitemap: bool = False
     was_indexable: bool = False  # before it said noindex
     content_digest: str | None = None  # to compare by, where the body will not be at hand
@@ -269,6 +270,11 @@ class Request(Struct):
     def is_queued(self) -> bool:
         """It has a row in the frontier, where robots.txt, probes and sub-requests have none."""
         return self.id > 0
+
+    @property
+    def is_plain(self) -> bool:
+        """Its reply is the one that a link to its URL would get."""
+        return self.method == "GET" and not self.headers
 
     @property
     def is_new(self) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import json
 import logging
+import re
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +18,7 @@ from crawler.models import PDF_ERRORS, PDF_TYPE, Change, ExtractOptions, Fields,
 from crawler.parse import charsets, selectors, sniff, structured
 from crawler.parse.html import Tree
 from crawler.parse.parsed import Document, Parsed
-from crawler.request import Link, Request
+from crawler.request import NO_CALLBACKS, Link, Request
 from crawler.workers import on_demand
 from crawler.workers.tasks import Task
 
@@ -117,10 +118,10 @@ class Page(Fields, dict=True):
 
     def css(self, selector: str) -> list[LexborNode]:
         """The matching elements, as selectolax nodes; none if this is no HTML page."""
-        return self._tree.dom.css(selectors.with_contains(selector))
+        return self._tree.dom.css(_checked(selector))
 
     def css_first(self, selector: str) -> LexborNode | None:
-        return self._tree.dom.css_first(selectors.with_contains(selector))
+        return self._tree.dom.css_first(_checked(selector))
 
     @cached_property
     def structured(self) -> dict[str, Any]:
@@ -129,6 +130,8 @@ class Page(Fields, dict=True):
 
     def follow(self, link: LexborNode | str, **options: Any) -> Request:
         """A request for a link, given as a node or a relative URL. It takes Request's options."""
+        if "callback" in options:
+            raise TypeError(f"page.follow: {NO_CALLBACKS}")
         if isinstance(link, LexborNode):
             href = link.attrs.get("href", link.attrs.get("src"))
             if href is None and link.tag != "a":
@@ -179,3 +182,9 @@ class Page(Fields, dict=True):
         if parsed.error in ("parse-limit", *PDF_ERRORS):
             log.warning("the %s of %s is left empty: %s", name, self.url, parsed.detail)
         return parsed
+
+
+def _checked(selector: str) -> str:
+    if re.search(r"::(text|attr)\b", selector):
+        raise ValueError(f"{selector!r}: select the element, then take .text() or .attributes")
+    return selectors.with_contains(selector)

@@ -9,10 +9,13 @@ from typing import Any
 from urllib.parse import urlencode
 
 import msgspec
+from yarl import URL
 
 from crawler.config import checked_headers
 from crawler.errors import ConfigError
 from crawler.models import Payload
+
+NO_CALLBACKS = "there are no callbacks; route pages by their URL with @crawler.on(pattern)"
 
 _SET_BY_THE_CRAWLER = ("host", "content-length", "transfer-encoding", "connection", "upgrade")
 
@@ -34,6 +37,11 @@ class Request:
 
     def __post_init__(self) -> None:
         has_body = self.json is not None or self.form is not None
+        if not isinstance(self.url, str | URL):
+            kind = type(self.url).__name__
+            raise ConfigError(f"Request takes a URL, not a {kind}; page.follow takes a node")
+        if not isinstance(self.method, str):
+            raise ConfigError(f"Request: {NO_CALLBACKS}")
         self.url = str(self.url)
         self.method = (self.method or ("POST" if has_body else "GET")).upper()
         self.payload()  # so that a mistake is raised on the line that made it

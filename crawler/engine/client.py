@@ -24,6 +24,7 @@ from crawler.engine.walls import Walls
 from crawler.errors import DisconnectedError
 from crawler.fetch.request import HttpRequest, NotYet
 from crawler.frontier.leases import Grant, Usage
+from crawler.frontier.timings import Timing
 from crawler.models import Kind, Read, Refusal, Reply, Request, State
 from crawler.parse import bugs
 from crawler.policy import media, pace, retry
@@ -50,6 +51,7 @@ class Client:
     ) -> None:
         settings = hosts.settings
         self._hosts, self._fetcher, self._leases = hosts, fetcher, store.frontier.leases
+        self._committer = committer
         self._listed_types = media.types_to_read(settings, parsed_types)
         self.robots = RobotsCache(self.fetch, store, committer, memory)
         self.stored = StoredReplies(store, committer, settings)
@@ -144,19 +146,30 @@ class Client:
     async def _send_logged_in(
         self, session: Session, host: Host, request: Request, room: Reservation
     ) -> Reply:
+        ended = 0
         while True:
-            number = await session.ready()
-            reply = await self._send_with_retries(host, request, room)
-            if not session.may_have_ended(reply):
-                return reply
-            await self._step_back(host, request, room, 0)
-            async with session.renewing(number) as is_fresh:
-                if is_fresh:
+            async with session.renewing(ended) as is_after_login:
+                if is_after_login:
                     reply = await self._send_in_slot(host, request, room, tries=2)
-                    session.note_after_login(reply)
+                    try:
+                        session.note(request, reply, is_after_login=True)
+                    except LoginError:
+                        self.budget.give_back(request)
+                        raise
                     if not (retry.has_failed(reply) and retry.may_repeat(request.method, reply)):
                         return reply
                     await self._step_back(host, request, room, 0)
+            ended = session.number
+            reply = await self._send_with_retries(host, request, room)
+            if not session.note(request, reply, is_after_login=False):
+                return reply
+            size = len(reply.body or b"")
+            room.release()  # the check below needs a slot, in which others may wait for room
+            is_alive = not session.has_moved_on(ended) and not await session.may_have_ended()
+            if is_alive and not session.has_moved_on(ended):
+                await room.hold_body(size)
+                return reply
+            await self._step_back(host, request, room, 0)
 
     async def _send_with_retries(self, host: Host, request: Request, room: Reservation) -> Reply:
         for _ in range(_OUTAGES_PER_URL):
@@ -272,6 +285,8 @@ class Client:
             return None
         finally:
             request.is_in_flight = False
+        if reply.has_arrived or reply.status:
+            self._committer.timings.append(Timing(host.name, reply.sent_at, reply.elapsed))
         if reply.status and (error := retry.error_of(reply.status)):
             reply.error, reply.detail = error, f"HTTP {reply.status}"
         log.debug("%s %s", reply.error or reply.status, reply.url)

@@ -11,6 +11,7 @@ from crawler.engine.hosts import ActiveHosts
 from crawler.engine.store import Store, rest_after
 from crawler.frontier.database import CHUNK
 from crawler.frontier.frontier import LINKS_PER_TRANSACTION, Batch, Saved
+from crawler.frontier.timings import Timing
 from crawler.models import Refusal, Result, RobotsFile, SubReply
 
 Item = Result | Refusal | RobotsFile | SubReply
@@ -24,6 +25,7 @@ class Committer:
         self._pending: deque[tuple[Item, asyncio.Future[Saved]]] = deque()
         self._is_saving = False
         self.results_saved = 0
+        self.timings: list[Timing] = []  # saved with the next batch
 
     @property
     def is_idle(self) -> bool:
@@ -48,12 +50,13 @@ class Committer:
 
     async def flush(self) -> None:
         """One last batch. The URLs of any results beyond it are still in the queue."""
-        if not self.is_idle:
+        if self.timings or not self.is_idle:
             await self._save_batch(most_seeds=None)
 
     async def _save_batch(self, most_seeds: int | None) -> None:
         added, finished = self._control.added, self._control.output.finished
         batch, waiters, links = self._take_batch()
+        batch.timings, self.timings = self.timings, []
         batch.added = list(islice(added.copy(), most_seeds))
         if len(batch.added) == len(added):  # a page is not done before what it added is
             batch.delivered = finished.copy()

@@ -13,7 +13,7 @@ from crawler import urls
 from crawler.config import Settings
 from crawler.engine.yields import Handler, Yields
 from crawler.errors import CrawlError
-from crawler.models import Kind, Reply, Result
+from crawler.models import Kind, Read, Reply, Request, Result
 from crawler.page import MissingMetaError, Page
 from crawler.policy import media
 from scheduler import Scheduler
@@ -51,6 +51,13 @@ class Handlers:
 
     def described(self) -> list[list[str | bool]]:
         return [[rule.pattern.pattern, rule.follow] for rule in self.rules]
+
+    def prepare(self, request: Request) -> None:
+        """A seed that has a handler is read whatever its type."""
+        if request.kind is Kind.SEED and any(
+            rule.pattern.search(request.url) for rule in self.rules
+        ):
+            request.read = Read.ANY_TYPE
 
     async def run(self, result: Result, reply: Reply, generation: int) -> None:
         record = result.record
@@ -113,7 +120,7 @@ class Handlers:
         record, name = result.record, type(error).__name__
         error.add_note(f"raised by a {culprit}, on {record.url}")
         record.error, record.detail = "handler", f"a {culprit} raised {name}"
-        result.has_failed, result.etag, result.modified = True, None, None
+        result.etag = result.modified = None  # a 304 would leave it unhandled
         is_kept = sum(map(bool, self._errors.values())) < _MOST_ERRORS_KEPT
         self._errors[record.key] = error if is_kept else None
         if isinstance(error, MissingMetaError) and not record.meta:

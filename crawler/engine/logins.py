@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable
-from math import inf
+from itertools import count
 from urllib.parse import urlencode
 
 from msgspec.structs import replace
@@ -15,15 +16,20 @@ from crawler.config import Login, Settings
 from crawler.engine.memory import Memory, Reservation
 from crawler.models import Kind, Read, Refusal, Reply, Request
 from crawler.parse import forms
-from crawler.policy import payloads, sessions
+from crawler.policy import payloads, retry, sessions
 
 Fetch = Callable[[Request, Reservation], Awaitable[Reply | Refusal]]
 
-_STILL_FRESH = 60  # seconds in which a refusal that a login has not cured brings no other
+_CHECK = "check the user name and the password"
+_DOWN = (502, 503, 504)  # the login was not looked at
 
 
 class LoginError(Exception):
     """Its message holds no secret."""
+
+
+class _DownError(LoginError):
+    """The site is down, so the login is worth another try."""
 
 
 class Logins:
@@ -46,17 +52,14 @@ class Logins:
 class Session:
     def __init__(self, login: Login, fetch: Fetch, settings: Settings) -> None:
         self._login, self._fetch, self._settings = login, fetch, settings
-        self._number = 0  # of logins so far
+        self.number = 0  # of logins so far
         self._lock = asyncio.Lock()
         self._failure: str | None = None
         self._fields = list(login.form)  # those that the form shows
-        self._uncured_until: dict[str, float] = {}  # by sign
+        self._has_forbidden_pages = False  # that are refused even right after a login
+        self._good_url: str | None = None  # the latest page that was served
+        self._guarded_url: str | None = None  # one that was served only after a new login
         self._memory = Memory()  # so that it never waits for the pages that wait for it
-
-    async def ready(self) -> int:
-        """Returns the session's number."""
-        async with self.renewing(0):
-            return self._number
 
     @contextlib.asynccontextmanager
     async def renewing(self, ended: int) -> AsyncIterator[bool]:
@@ -65,24 +68,62 @@ class Session:
         Other requests wait until the block ends, so what is sent in it meets a fresh session.
         """
         async with self._lock:
-            is_due = not self._failure and self._number == ended
-            if is_due:
-                try:
-                    await self._log_in()
-                    self._number += 1
-                except LoginError as error:
-                    self._failure = f"the login at {_shown(self._login.url)} failed: {error}"
             if self._failure:
                 raise LoginError(self._failure)
-            yield is_due
+            try:
+                is_due = self.number == ended
+                if is_due:
+                    await self._log_in_when_it_is_up()
+                    self.number += 1
+                yield is_due
+            except LoginError as error:
+                self._failure = f"the login at {_shown(self._login.url)} failed: {error}"
+                raise LoginError(self._failure) from None
 
-    def may_have_ended(self, reply: Reply) -> bool:
-        sign = sessions.sign_of_no_session(reply, self._login.url, self._fields)
-        return sign is not None and _now() > self._uncured_until.get(sign, -inf)
+    def note(self, request: Request, reply: Reply, *, is_after_login: bool) -> bool:
+        """Says whether the reply turns us away."""
+        sign = self._sign_of(reply, request.method)
+        is_page = request.is_queued and request.kind <= Kind.PAGE and request.is_plain
+        if is_page and not sign and reply.status in (200, 304):
+            if is_after_login and self.number > 1:
+                self._guarded_url = request.url
+            self._good_url = request.url
+        if sign and is_after_login:
+            if sign == sessions.LOGIN_PAGE and self.number == 1 and request.kind is Kind.SEED:
+                raise LoginError(f"{_shown(request.url)} still leads to the login; {_CHECK}")
+            self._has_forbidden_pages = True
+        return sign is not None
 
-    def note_after_login(self, reply: Reply) -> None:
-        if sign := sessions.sign_of_no_session(reply, self._login.url, self._fields):
-            self._uncured_until[sign] = _now() + _STILL_FRESH
+    def has_moved_on(self, number: int) -> bool:
+        """Has another login begun since that session's?"""
+        return self.number != number or self._lock.locked()
+
+    async def may_have_ended(self) -> bool:
+        """Where some pages are forbidden, each of them must not cost a login."""
+        url = self._guarded_url or self._good_url
+        if not (self._has_forbidden_pages and url):
+            return True
+        with Reservation(self._memory) as room:
+            reply = await self._fetch(self._request(url), room)
+        return isinstance(reply, Refusal) or self._sign_of(reply, "GET") is not None
+
+    def _sign_of(self, reply: Reply, method: str) -> str | None:
+        return sessions.sign_of_no_session(reply, method, self._login.url, self._fields)
+
+    async def _log_in_when_it_is_up(self) -> None:
+        clock = asyncio.get_running_loop().time
+        patience = retry.patience_for(
+            self._settings.patience, has_answered_in_this_run=self.number > 0
+        )
+        deadline = clock() + patience
+        for tries in count(1):
+            try:
+                await self._log_in()
+                return
+            except _DownError:
+                if clock() >= deadline:
+                    raise
+            await asyncio.sleep(retry.probe_pause(tries))
 
     async def _log_in(self) -> None:
         page = (await self._follow(self._request(self._login.url)))[-1]
@@ -92,7 +133,7 @@ class Session:
         start = page.body[: limits.LOGIN_PAGE]
         form = await asyncio.to_thread(forms.login_form, page.url, content_type, start, own)
         if form is None:
-            if self._number or (page.status == 200 and self._settings.cookies):
+            if self.number or (page.status == 200 and self._settings.cookies):
                 return  # a site may hide its form from those who are logged in
             raise LoginError(
                 f"{_shown(page.url)} (HTTP {page.status}) has no form with a password field;"
@@ -103,7 +144,9 @@ class Session:
 
     def _filled_in(self, form: forms.LoginForm, page: str) -> Request:
         own = self._login.form
-        if form.password_field not in own:
+        known = {*form.visible_fields, *(name for name, _ in form.values)}
+        is_mistaken = own.keys() - known and set(form.visible_fields) - own.keys()
+        if form.password_field not in own or is_mistaken:
             raise LoginError(f"its form has the fields {', '.join(form.visible_fields[:20])}")
         if not form.action:
             raise LoginError(
@@ -124,6 +167,7 @@ class Session:
     async def _follow(self, request: Request) -> list[Reply]:
         """The replies of its hops. A hop after the first that is refused is only left out."""
         replies: list[Reply] = []
+        has_posted = bool(request.body)
         for _ in range(limits.REDIRECTS):
             if request.body and not sessions.may_get_password(request.url, self._login.url):
                 raise LoginError(
@@ -135,10 +179,14 @@ class Session:
             if isinstance(reply, Refusal):
                 if replies and not request.body:
                     return replies
-                cause = "robots.txt disallows it, " if reply.cause == "robots" else ""
-                raise LoginError(f"{_shown(request.url)}: {cause}{reply.detail}")
+                hint = "; if the site is yours, pass --no-robots" if reply.cause == "robots" else ""
+                raise LoginError(f"{_shown(request.url)}: {reply.detail}{hint}")
+            is_repeatable = retry.may_repeat(request.method, reply) or reply.status in _DOWN
+            is_after_form = has_posted and not request.body
+            if retry.may_be_outage(reply) and is_repeatable and not is_after_form:
+                raise _DownError(f"{_shown(request.url)}: {reply.detail}")
             replies.append(reply)
-            if not reply.redirect or sessions.may_do_harm(reply.redirect):
+            if not reply.redirect or (has_posted and sessions.may_do_harm(reply.redirect)):
                 return replies
             next_hop = self._request(reply.redirect)
             if payloads.method_after(request.method, reply.status) == "POST":
@@ -157,15 +205,12 @@ def _check_answer(replies: list[Reply], fields: list[str]) -> None:
     """The page that it leads to may be missing or forbidden, though the login has worked."""
     first, last = replies[0], replies[-1]
     if sessions.shows_login_form(last, fields):
-        raise LoginError("the site showed its form again; check the user name and the password")
+        raise LoginError(f"the site showed its form again; {_CHECK}")
     answer = next((each for each in replies if each.status not in (307, 308)), first)
     if answer.error or (answer.status or 0) >= 400:
         raise LoginError(f"the form got {answer.detail or f'HTTP {answer.status}'}")
 
 
-def _now() -> float:
-    return asyncio.get_running_loop().time()
-
-
 def _shown(url: str) -> str:
-    return url.partition("?")[0]
+    """Without what may be a session id."""
+    return re.split("[?;]", url)[0]

@@ -111,6 +111,7 @@ class Engine:
                 host.track(request, visits.create_task(self.visit(host, request)))
 
     async def visit(self, host: Host, request: Request) -> None:
+        self.handlers.prepare(request)
         with Reservation(self.memory) as room:  # the reply counts against memory until this ends
             reply = await self.client.fetch(request, room)
             if isinstance(reply, Refusal):

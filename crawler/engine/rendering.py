@@ -141,8 +141,7 @@ class Renderer:
 
     async def _share_with_routes(self, result: Result, reply: Reply) -> None:
         """All routes of a document have the same reply, so it is fetched and archived once."""
-        is_plain = result.request.method == "GET" and not result.request.headers
-        if is_plain and not subrequests.is_no_store(reply) and not reply.is_stored:
+        if result.request.is_plain and not subrequests.is_no_store(reply) and not reply.is_stored:
             key = request_key(urls.without_route(reply.url))
             reply.is_stored = True
             if location := await self._client.stored.save(key, reply, is_shared=True):

@@ -51,8 +51,7 @@ class StoredReplies:
             page = await self._store.call_quick(reader.page_of, request.id)
             if page and page.location and page.record.digest:
                 found.append(page.location)
-        is_plain = request.method == "GET" and not request.headers
-        if is_plain and (request.kind is Kind.ASSET or urls.is_route(request.url)):
+        if request.is_plain and (request.kind is Kind.ASSET or urls.is_route(request.url)):
             key = request_key(urls.without_route(request.url))
             found += await self.find(key, any_age=request.is_replay)
         return found

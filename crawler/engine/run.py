@@ -201,6 +201,7 @@ class Run:
             else:
                 frontier.scope_seeds.load(after=0)
             recovery.repair_archive(frontier, check_all=plan.refresh)
+        frontier.run = frontier.reader.note("run", int) or 0
         frontier.notes_changes = frontier.reader.note("refresh", str) is not None
         return must_re_extract
 

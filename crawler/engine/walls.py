@@ -29,14 +29,26 @@ class Walls:
         if request.kind > Kind.PAGE or retry.has_failed(reply):
             return True
         history = host.history_of(request.url)
-        sign = walls.suspect_sign(request, reply, {other.sign for other in history.refused})
+        held_signs = {other.sign for other in history.refused}
+        sign = walls.suspect_sign(
+            request, reply, held_signs, has_session=self._has_session(history)
+        )
         for other in history.refused:
             if other.sign != sign and other.since <= reply.sent_at:
                 other.wake(Wake.ANSWERED)
         if sign is None:
-            if reply.status in (200, 304) and request.method == "GET" and not request.headers:
+            if reply.status in (200, 304) and request.is_plain:
                 history.good_url = request.url
             return True
+
+        has_cookie_file = self._store.frontier.admission.settings.cookies is not None
+        if (
+            sign == walls.LOGIN_FORM
+            and has_cookie_file
+            and walls.is_closed_seed(request, history.good_url)
+        ):
+            host.set_pace(pace.set_aside(host.pace, pace.WALL, walls.COOKIES_DO_NOT_WORK))
+            return False
 
         held, size = Held(reply.sent_at + reply.elapsed, sign), len(reply.body or b"")
         history.refused.append(held)
@@ -98,15 +110,35 @@ class Walls:
             if retry.has_failed(reply):
                 probes.failed += 1
                 continue
-            page = await self._store.call_quick(reader.page_at, url)
-            if walls.sign_of(url, reply) == sign and not walls.was_alike(request, page, reply):
+            is_refused = walls.sign_of(url, reply, has_session=self._has_session(history)) == sign
+            was_always_so = is_refused and await self._was_always_so(history, request, reply, sign)
+            if was_always_so is None:
+                continue
+            if is_refused and not was_always_so:
                 probes.refused += 1
             else:
                 probes.served += 1
         if probes.show_wall:
-            detail = f"pages that it served before now get {sign}; {walls.HOW_TO_ACCEPT}"
+            advice = walls.HOW_TO_RENEW if self._has_session(history) else walls.HOW_TO_ACCEPT
+            detail = f"pages that it served before now get {sign}; {advice}"
             host.set_pace(pace.set_aside(host.pace, pace.WALL, detail))
         elif not host.is_closed:
             history.passed_check_at = max(held.since for held in history.refused)
             for held in history.refused:
                 held.wake(Wake.ANSWERED)
+
+    async def _was_always_so(
+        self, history: History, suspect: Request, probe: Reply, sign: str
+    ) -> bool | None:
+        """None if there is no telling."""
+        frontier = self._store.frontier
+        page = await self._store.call_quick(frontier.reader.page_at, probe.url)
+        if sign != walls.LOGIN_FORM:
+            return walls.was_alike(suspect, page, probe)
+        if probe.url == history.good_url:
+            return False
+        stored = await asyncio.to_thread(frontier.files.body_of, page) if page else None
+        return stored and walls.has_password_field(stored[1])  # as on every page of some
+
+    def _has_session(self, history: History) -> bool:
+        return self._store.frontier.admission.access.has_credentials(history.origin)

@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from crawler import limits, urls
-from crawler.models import Wanted
+from crawler.models import Payload, Wanted
 from crawler.page import Page
 from crawler.request import Link, Request
 from scheduler import Scheduler
@@ -43,7 +43,8 @@ class Yields:
         """Each with where and when it was made, which decides whose meta wins."""
         stamped, seen = [], set()
         for wanted in self.requests:
-            if payload := wanted.payload:
+            # After a refresh or a replay, an empty payload must be able to replace an earlier one.
+            if payload := wanted.payload or (Payload() if generation else None):
                 own_source = "" if wanted.key in seen else source  # it does not correct the first
                 seen.add(wanted.key)
                 payload = replace(payload, source=own_source, generation=generation)

@@ -13,13 +13,15 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from crawler.frontier import subrequests, traps
+from crawler import urls
+from crawler.frontier import subrequests, timings, traps, withdrawals
 from crawler.frontier.changes import Changes
 from crawler.frontier.database import write_note
 from crawler.frontier.leases import Leases
 from crawler.frontier.reader import Reader
 from crawler.frontier.schema import LINKS_DUE, TRAPPED
 from crawler.frontier.scope_seeds import ScopeSeeds
+from crawler.frontier.timings import Timing
 from crawler.models import (
     ExtractOptions,
     Kind,
@@ -51,6 +53,7 @@ class Batch:
     refusals: list[Refusal] = field(default_factory=list)
     robots: list[RobotsFile] = field(default_factory=list)
     subreplies: list[SubReply] = field(default_factory=list)
+    timings: list[Timing] = field(default_factory=list)
     added: list[Wanted] = field(default_factory=list)  # seeds, from the user's program
     delivered: list[str] = field(default_factory=list)  # pages that this program is done with
 
@@ -67,6 +70,7 @@ class Frontier:
         self.scope_seeds = ScopeSeeds(self.db, admission.scope)
         self.links = LinkJudge(admission, self.reader.page_at, self.scope_seeds.move)
         self.notes_changes = False  # the crawl has been refreshed
+        self.run = 0  # its number
         self.generation = 0  # of refreshes and replays
         self.is_broken = False  # a transaction failed, so what is in memory cannot be trusted
         self._loops = LoopCheck(self.reader.row)
@@ -128,8 +132,11 @@ class Frontier:
                 changes[key] = transitions.cookie_received(changes[key])
             changes.add_links(links)
             findings.write()
+            if any(map(revisit.may_withdraw_requests, updates)):
+                write_note(self.db, withdrawals.ARE_DUE, True)
             self._save_robots(batch.robots)
             subrequests.write(self.db, batch.subreplies)
+            timings.write(self.db, self.run, batch.timings)
             self.files.note_deliveries(
                 [each.page.record.unique_url for each in updates], batch.delivered
             )
@@ -164,7 +171,7 @@ class Frontier:
 
     def catch_up(self) -> bool:
         """Do some of what may still add URLs once the queues are empty. False if none is left."""
-        if self.follow_due_links() or self._reopen_patterns():
+        if self.follow_due_links() or self._reopen_patterns() or withdrawals.settle(self):
             return True
         self.scope_seeds.load(after=self.scope_seeds.version)
         version = self.scope_seeds.version
@@ -226,13 +233,16 @@ class Frontier:
         rows = self.reader.rows_by_id(result.request.id for result in results)
         queued = [(rows[each.request.id], each) for each in results]
         queued = [(row, result) for row, result in queued if row.state.is_queued]
-        return self._loops.check(queued)
+        return self._loops.check([pair for pair in queued if not revisit.has_old_headers(*pair)])
 
     def _updates_for(self, accepted: list[tuple[Row, Result]]) -> list[Update]:
         old_pages = [self.reader.page(row) if row.has_line else None for row, _ in accepted]
         for (row, result), old in zip(accepted, old_pages, strict=True):
             walls.keep_if_refused(row, old, result)
             rendering.keep_if_worse(old, result)
+            if row.kind is Kind.SEED and walls.is_refusal(result.record):
+                # The next run may have better credentials.
+                result.has_failed |= self.admission.access.has_credentials(urls.origin_of(row.url))
         locations = self.files.archive_results([result for _, result in accepted], old_pages)
         updates = []
         for (row, result), old, location in zip(accepted, old_pages, locations, strict=True):

@@ -11,6 +11,7 @@ _OLD_TABLES = ("urls", "hosts", "roots", "counts", "notes")
 _NEW_TABLES = (
     "requests",
     "versions",
+    "timings",
     "subrequests",
     "hosts",
     "scope_seeds",

@@ -116,7 +116,6 @@ class Reader:
     def good_urls(self, host: str, origin: str) -> list[str]:
         """A few pages from all over those that an origin has served. The first comes last."""
         good = f"host = ? AND {IS_OK} AND kind <= {Kind.PAGE:d} AND substr(url, 1, ?) = ?"
-        good += " AND payload IS NULL"  # a probe is a plain GET
         values = host, len(origin) + 1, f"{origin}/"
         first = self.select(f"{good} ORDER BY id LIMIT 1", *values)
         if not first:
@@ -126,7 +125,8 @@ class Reader:
         for share in (0.5, 0.1, 0.9, 0.3, 0.7):
             after = first[0].id + int(share * span)
             rows += self.select(f"{good} AND id > ? ORDER BY id LIMIT 1", *values, after)
-        return list(dict.fromkeys(row.url for row in rows + first))
+        plain = (row for row in rows + first if row.method == "GET" and not row.headers)
+        return list(dict.fromkeys(row.url for row in plain))
 
     def any_good_url(self) -> str | None:
         rows = self.select(f"{IS_OK} LIMIT 1")

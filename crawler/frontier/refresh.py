@@ -16,6 +16,7 @@ from crawler.frontier.subrequests import FRESH_SINCE
 from crawler.models import State
 from crawler.policy import transitions
 from crawler.policy.revisit import NEWS
+from crawler.policy.transitions import Row
 
 _NEWS_LIFETIME = 12 * 3600
 _SETTLED = f"state IN ({State.FAILED:d}, {State.DONE:d}) OR cause = 'robots'"
@@ -40,10 +41,17 @@ def start_if_due(frontier: Frontier, check_stop: Callable[[], None], *, is_asked
                     changes.replace_page(page, unchecked)
     for rows in reader.scan(_SETTLED):
         check_stop()
-        due = [row for row in rows if row.host not in behind]
+        due = [
+            row for row in rows if row.host not in behind and not _is_withdrawn_post(frontier, row)
+        ]
         frontier.judge_again(due, transitions.refreshed)
     with frontier.transaction():
         write_note(frontier.db, "refresh", "running")
+
+
+def _is_withdrawn_post(frontier: Frontier, row: Row) -> bool:
+    page = frontier.reader.page(row) if row.method != "GET" else None
+    return page is not None and page.link_info.is_withdrawn
 
 
 def _plan(frontier: Frontier, *, is_sequel: bool) -> None:

@@ -34,6 +34,8 @@ TABLES = {
     "subrequests": """
         key {key} NOT NULL, saved_at FLOAT NOT NULL, warc TEXT, warc_offset BIGINT,
         records {bytes}""",
+    # Lists of `Timing`, as MessagePack.
+    "timings": "id {id}, run BIGINT NOT NULL, packed {bytes} NOT NULL",
     "hosts": """
         id {id}, name TEXT NOT NULL UNIQUE, queued BIGINT NOT NULL, pages BIGINT NOT NULL,
         delay FLOAT NOT NULL DEFAULT 0, per_host BIGINT NOT NULL DEFAULT 1,
@@ -68,6 +70,7 @@ CREATE INDEX requests_ok ON requests (host{{then_id}}) WHERE {IS_OK};
 CREATE INDEX requests_trapped ON requests (detail{{then_id}}) WHERE {TRAPPED};
 CREATE INDEX versions_by_request ON versions (request);
 CREATE INDEX subrequests_by_key ON subrequests (key);
+CREATE INDEX timings_by_run ON timings (run);
 CREATE INDEX hosts_active ON hosts (owner, last_start, id) WHERE {ACTIVE};
 CREATE INDEX hosts_set_aside ON hosts (id) WHERE set_aside IS NOT NULL;
 CREATE INDEX hosts_wanted ON hosts (owner) WHERE wanted_by IS NOT NULL

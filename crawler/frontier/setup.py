@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from crawler import stored_settings, urls
-from crawler.frontier import recovery, refresh, subrequests
+from crawler.frontier import recovery, refresh, subrequests, withdrawals
 from crawler.frontier.database import chunks, write_note
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.schema import PUT_OFF, TABLES
@@ -58,6 +58,7 @@ class Setup:
     ) -> None:
         """For the first worker of a run."""
         frontier, changed = self._frontier, self._changed_settings()
+        self._note("run", (self._reader.note("run", int) or 0) + 1)
         is_new = not self._reader.select("id > 0 LIMIT 1")
         has_new_handlers = "handlers" in changed and bool(self._described["handlers"])
         if not is_new and (is_refresh or is_replay or has_new_handlers):
@@ -74,12 +75,14 @@ class Setup:
             self._note("scope judged", frontier.scope_seeds.version)
         else:
             self._apply_settings(changed)
+        if self._reader.counts().get("withdrawn"):  # this run may ask for some again
+            self._note(withdrawals.ARE_DUE, True)
         refresh.start_if_due(frontier, self._check_stop, is_asked_for=is_refresh)
         for rows in self._scan(PUT_OFF):
             frontier.judge_again(rows, transitions.queued_again)
         if is_replay or (has_new_handlers and not is_new):
             pages = self._reader.all_pages()
-            self._replay(page for page in pages if page.record.digest)
+            self._replay(page for page in pages if page.record.has_body)
         elif not is_new:
             self._render_anew(changed, has_browser)
         with frontier.transaction():

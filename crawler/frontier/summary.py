@@ -10,7 +10,7 @@ from crawler.frontier.database import write_note
 from crawler.frontier.reader import Reader
 from crawler.frontier.schema import PUT_OFF, TRAPPED
 from crawler.models import PDF_ERRORS, HostLeft, Kind, Outcome, StoredPage, Summary, Trap
-from crawler.policy import rendering
+from crawler.policy import rendering, walls
 from crawler.policy.advice import ROWS_LOOKED_AT, advice_for
 from crawler.policy.outcome import outcome_of, summary_of
 from crawler.policy.pace import AT_MAX_PAGES, LOGIN, NO_NETWORK
@@ -19,6 +19,7 @@ from crawler.policy.traps import NESTING
 from crawler.policy.walls import REFUSED
 
 _MOST_NAMED = 100
+_FEW_PAGES = 10
 # Such a page has answered, so only its error shows that its content is missing.
 _ERRORS_TO_NAME = ("error:render-", *(f"error:{code}" for code in PDF_ERRORS))
 _SET_ASIDE = "set_aside IS NOT NULL AND queued > 0"
@@ -30,7 +31,7 @@ def settle_outcome(reader: Reader, max_pages: int | None, out_of_time: bool) -> 
     sql = f"SELECT DISTINCT set_aside FROM hosts WHERE {_SET_ASIDE} AND {matters}"
     set_aside = {code for (code,) in reader.db.rows(sql, [NO_NETWORK, LOGIN])}
     outcome = outcome_of(reader.counts(), set_aside, max_pages, out_of_time)
-    if outcome == "finished" and _has_only_shells(reader):
+    if outcome == "finished" and (_has_only_shells(reader) or _refused_seed(reader)):
         outcome = "unfinished"
     if outcome == "finished":
         subrequests.drop_unarchived(reader.db)
@@ -61,7 +62,9 @@ def summarize(reader: Reader, outcome: Outcome, out: Path | None) -> Summary:
         problem = next((each.problem for each in renderings if each and each.problem), None)
         summary = replace(summary, why_unrendered=problem)
     advice = None
-    if summary.skipped and outcome == "finished":
+    if outcome == "unfinished" and (seed := _refused_seed(reader)):
+        advice = f"The seed {seed} is refused in spite of the credentials; {walls.HOW_TO_RENEW}."
+    elif summary.skipped and outcome == "finished":
         first_rows = reader.select(f"id > 0 ORDER BY id LIMIT {ROWS_LOOKED_AT}")
         advice = advice_for(first_rows, reader.note("settings", dict) or {})
     return replace(summary, kept=_kept_pages(reader), traps=_traps(reader), advice=advice, out=out)
@@ -78,6 +81,16 @@ def _has_only_shells(reader: Reader) -> bool:
         if is_read and not rendering.is_unread(page) and _is_page(reader, page):
             return False
     return True
+
+
+def _refused_seed(reader: Reader) -> str | None:
+    """Only with credentials does a refused seed count as failed."""
+    for row in reader.select(f"{PUT_OFF} AND kind = {Kind.SEED:d} LIMIT {_MOST_NAMED}"):
+        page = reader.page(row)
+        if page and walls.is_refusal(page.record):
+            is_only_a_detour = row.redirect and reader.counts().get("fetched", 0) > _FEW_PAGES
+            return None if is_only_a_detour else row.url  # as with single sign-on
+    return None
 
 
 def _is_page(reader: Reader, page: StoredPage) -> bool:

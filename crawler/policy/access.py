@@ -41,11 +41,11 @@ class Access:
     def authorize(self, url: str, authorization: str) -> None:
         origin = urls.origin_of(url)
         self._authorizations[origin] = authorization
-        self._authorizations.setdefault(_over_https(origin), authorization)
+        self._authorizations.setdefault(over_https(origin), authorization)
         self._hosts_with_credentials.add(urls.host_of(origin))
 
     def send_headers_to(self, origins: set[str]) -> None:
-        self._header_origins = origins | set(map(_over_https, origins))
+        self._header_origins = origins | set(map(over_https, origins))
         self._hosts_with_credentials.update(map(urls.host_of, origins))
 
     def note_cookie(self, domain: str) -> None:
@@ -107,6 +107,6 @@ class Access:
         return origin in seeds or not seeds.isdisjoint(variants)
 
 
-def _over_https(origin: str) -> str:
+def over_https(origin: str) -> str:
     """Credentials go up to https on the usual ports, and never down."""
     return origin if urls.address_of(origin)[1] else origin.replace("http:", "https:")

@@ -73,12 +73,11 @@ class LinkJudge:
             return []
         role = Kind.PAGE if row.kind is Kind.OUTSIDE else row.kind
         if row.payload or row.has_role(Kind.REQUEST):
-            payload = row.payload and payloads.after_redirect(
-                row.payload, page.record.status, row.url, target
-            )
             role = Kind.SEED if role is Kind.SEED else Kind.REQUEST
             return [
-                self._judge_request(Wanted(target, payload), role, row.depth, row.id, row.hops + 1)
+                self._judge_request(
+                    redirected(row, page.record, target), role, row.depth, row.id, row.hops + 1
+                )
             ]
         goes_last = row.goes_last > 0
         return self._judge([target], role, row.depth, row.id, row.hops + 1, goes_last=goes_last)
@@ -134,6 +133,13 @@ class LinkJudge:
     def _parent_of(self, record: Record) -> Record | None:
         page = self._page_at(record.referrer) if record.referrer else None
         return page.record if page else None
+
+
+def redirected(row: Row, record: Record, target: str | None = None) -> Wanted:
+    """The request that follows a redirect."""
+    target = target or record.redirect or ""
+    payload = row.payload and payloads.after_redirect(row.payload, record.status, row.url, target)
+    return Wanted(target, payload)
 
 
 def _without(links: list[str], others: set[str]) -> list[str]:

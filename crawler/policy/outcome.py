@@ -24,6 +24,8 @@ def tallies(page: StoredPage) -> list[str]:
         names.append(f"unread:{record.content_type or 'unknown'}")
     if record.ok and record.digest and not page.location:
         names.append("unarchived")
+    if page.link_info.is_withdrawn:
+        names.append("withdrawn")
     if record.rendered is False:
         names.append("unrendered")
     if rendering.is_unread(page):
@@ -43,6 +45,7 @@ def outcome_of(
         return "limit"
     if (
         not counts.get("fetched")
+        or counts.get("error:handler")
         or counts.get(f"skipped:{NO_ROBOTS}")
         or list(_group(counts, "change")) == ["not checked"]
         or set_aside - {AT_HOST_LIMIT, AT_MAX_PAGES}

@@ -13,18 +13,18 @@ def merged(old: Payload | None, new: Payload | None, *, is_shortest_path: bool) 
     """When a request is asked for again. The first meta wins, until a refresh or a replay."""
     if old is None or new is None:
         return old or new
-    if not new.meta:
+    if new.generation < old.generation:
+        return old
+    # Its page may be handled again, as its own meta changes. Only shortest paths have no cycles.
+    is_from_same_page = new.source == old.source != ""
+    if new.generation > old.generation and (new.meta or is_from_same_page):
+        return new
+    if is_from_same_page and is_shortest_path:
+        return replace(new, ignored=old.ignored)
+    if not new.meta or new.meta == old.meta:
         return old
     if not old.meta:
         return replace(new, headers=new.headers or old.headers)
-    # Its page may be handled again, as its own meta changes. Only shortest paths have no cycles.
-    is_correction = new.generation > 0 and is_shortest_path and new.source == old.source != ""
-    if new.generation > old.generation:
-        return new
-    if new.generation < old.generation or new.meta == old.meta:
-        return old
-    if is_correction:
-        return replace(new, ignored=old.ignored)
     mark = digest_of(msgspec.json.encode(new.meta, order="sorted"))[-12:]
     if mark in old.ignored or len(old.ignored) == _MOST_IGNORED:
         return old

@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crawler.models import Change, Location, Read, Record, Result, StoredPage
+from crawler.models import Change, Kind, Location, Read, Record, Result, StoredPage
 from crawler.policy.transitions import Row
 
 NEWS = ("new", "changed", "gone")
@@ -32,11 +32,10 @@ def update_for(
     if old and record.noindex:
         was_indexable = old.record.ok and not old.record.noindex
         page.link_info.was_indexable = was_indexable or old.link_info.was_indexable
-    is_new_handlers_fault = result.is_replayed and record.error == "handler"
     change: Change | None
     if old is None:
         change = "new"
-    elif has_failed and old.record.status and not old.record.error and not is_new_handlers_fault:
+    elif has_failed and old.record.status and not old.record.error:
         # A server that is down says nothing about the page.
         kept = replace(old.record, detail=f"not checked again: {record.detail}")
         page, unread, change = replace(old, record=kept), row.unread, None
@@ -56,6 +55,23 @@ def update_for(
         if old and old.record.change in NEWS and change not in NEWS:
             page.record.change = old.record.change  # found by a refresh that could not finish
     return Update(row, old, page, unread, has_failed and not result.is_final, change == "changed")
+
+
+def has_old_headers(row: Row, result: Result) -> bool:
+    """It was refused, and a handler has mended its headers meanwhile, so it is sent again."""
+    request = result.request
+    is_refused = (result.record.status or 0) >= 400 and request.method == "GET"
+    return is_refused and bool(request.headers) and request.headers != row.headers
+
+
+def may_withdraw_requests(update: Update) -> bool:
+    old, new = update.old, update.page
+    if old is None:
+        return False
+    if old.link_info.is_withdrawn or old.record.redirect not in (None, new.record.redirect):
+        return update.row.has_role(Kind.REQUEST)
+    still_wanted = {wanted.key for wanted in new.link_info.requests}
+    return any(wanted.key not in still_wanted for wanted in old.link_info.requests)
 
 
 def would_hide_capture(new: Record, *, has_failed: bool) -> bool:

@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, unquote
 from crawler import urls
 from crawler.models import Reply
 from crawler.policy import walls
+from crawler.policy.access import over_https
 
 _HARMFUL = re.compile(
     r"(\w+:)?(user)?((log|sign)[-_]?(out|off)|delete|del|remove|destroy|trash|revert|unsubscribe)"
@@ -15,7 +16,8 @@ _HARMFUL = re.compile(
 )
 # Only a link that changes something needs a token against forgery.
 _TOKEN = re.compile(r"sectok|sesskey|_?wpnonce|_?(csrf|xsrf)\w*|authenticity_token", re.IGNORECASE)
-_PASSWORD_FIELD = re.compile(rb"""<input[^<>]+type\s*=\s*["']?password""", re.IGNORECASE)
+
+LOGIN_PAGE = "the login page"
 
 
 def may_do_harm(url: str) -> bool:
@@ -34,23 +36,25 @@ def may_do_harm(url: str) -> bool:
     return False
 
 
-def sign_of_no_session(reply: Reply, login_url: str, fields: Iterable[str]) -> str | None:
-    """How a reply turns us away, if it does."""
+def sign_of_no_session(
+    reply: Reply, method: str, login_url: str, fields: Iterable[str]
+) -> str | None:
+    """How a reply turns us away, if it does. A POST would be repeated, so no guess will do."""
     if reply.status in (401, 403):
-        return f"HTTP {reply.status}"
+        return "a refusal"
+    if reply.redirect and is_address(reply.redirect, login_url):
+        return LOGIN_PAGE
+    if method != "GET" or is_address(reply.url, login_url):
+        return None
     if reply.redirect:
-        is_login = _is_address(reply.redirect, login_url)
-        if is_login or walls.is_login(reply.url, reply.redirect, reply.status):
-            return "a redirect to the login"
-    elif shows_login_form(reply, fields):
-        return "the login form"
-    return None
+        return LOGIN_PAGE if walls.is_login(reply.url, reply.redirect, reply.status) else None
+    return LOGIN_PAGE if shows_login_form(reply, fields) else None
 
 
 def shows_login_form(reply: Reply, fields: Iterable[str]) -> bool:
     """Every page of a session is looked at, so it is not parsed."""
     body = reply.body or b""
-    if "html" not in (reply.media_type or "") or not _PASSWORD_FIELD.search(body):
+    if "html" not in (reply.media_type or "") or not walls.has_password_field(body):
         return False
     named = (rb"""name\s*=\s*["']?%b["'\s>/]""" % re.escape(name.encode()) for name in fields)
     return all(re.search(pattern, body) for pattern in named)
@@ -59,10 +63,10 @@ def shows_login_form(reply: Reply, fields: Iterable[str]) -> bool:
 def may_get_password(url: str, login_url: str) -> bool:
     """Only the login's own origin, or that over https."""
     origin = urls.origin_of(login_url)
-    return urls.origin_of(url) in (origin, origin.replace("http:", "https:"))
+    return urls.origin_of(url) in (origin, over_https(origin))
 
 
-def _is_address(url: str, login_url: str) -> bool:
+def is_address(url: str, login_url: str) -> bool:
     """Whatever else its query says, such as where to come back to."""
     address, _, query = url.partition("?")
     own_address, _, own_query = login_url.partition("?")

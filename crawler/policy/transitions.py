@@ -81,6 +81,10 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
         return self.payload.meta if self.payload else {}
 
     @property
+    def headers(self) -> dict[str, str]:
+        return self.payload.headers if self.payload else {}
+
+    @property
     def method(self) -> str:
         return self.payload.method if self.payload else "GET"
 
@@ -114,6 +118,9 @@ def linked_again(row: Row, link: Link) -> Row:
         new = replace(new, payload=payload)
         if new.meta != row.meta:
             new = meta_changed(new)
+        is_refused = row.state is State.DONE and not (row.is_ok or row.redirect)
+        if is_refused and row.headers and new.headers != row.headers:
+            new = replace(new, state=State.REVISIT)  # a header has been mended
     if not link.goes_last and verdict.cause is None:
         new = replace(new, goes_last=0)
     is_in_trap = row.cause == "trap" and row.detail is not None and link.goes_last
@@ -183,7 +190,7 @@ def fetched(
 
 def handler_failed(row: Row) -> Row:
     """After `fetched`. Its reply is in the archive, for the next try."""
-    return replace(row, is_replay=1)
+    return replace(row, state=State.FAILED, is_replay=1)
 
 
 def followed(row: Row, as_followed: Row) -> Row:

@@ -9,7 +9,13 @@ from crawler.models import Kind, Record, Reply, Request, Result, StoredPage, dig
 from crawler.policy.transitions import Row
 
 REFUSED = "it is refused now"
+LOGIN_FORM = "a login form"
+HOW_TO_RENEW = "if your session has ended, give new credentials and run the same command"
 HOW_TO_ACCEPT = "if the site has really closed or moved, --fresh stores it as it is now"
+COOKIES_DO_NOT_WORK = (
+    "it shows a login form in spite of the cookies; export them again, or pass them with"
+    " --header 'Cookie: …' if they are not meant to log in"
+)
 
 _REFUSING_STATUSES = (401, 403)
 _LOGIN = re.compile(
@@ -17,6 +23,7 @@ _LOGIN = re.compile(
     r"(?![a-z])|/sessions?/new",
     re.IGNORECASE,
 )
+_PASSWORD_FIELD = re.compile(rb"""<input[^<>]+type\s*=\s*["']?password""", re.IGNORECASE)
 _RUN = 8
 _RUN_AFTER_A_CHECK = 16  # a large members' area must not cost too many probes
 _LAST_RUN = 3  # when the host has nothing else to ask for
@@ -24,23 +31,31 @@ _SERVED_FOR_NO_WALL = 2  # one is not enough, since a front page or a login ofte
 _REFUSED_FOR_A_WALL = 4
 
 
-def sign_of(url: str, reply: Reply) -> str | None:
+def has_password_field(body: bytes) -> bool:
+    return _PASSWORD_FIELD.search(body) is not None
+
+
+def sign_of(url: str, reply: Reply, *, has_session: bool) -> str | None:
     """What all replies would have in common, in words, if this one came from a wall."""
     if reply.status in _REFUSING_STATUSES:
         return "401 or 403"
     if reply.redirect:
         return f"a redirect to {_target(url, reply.redirect)}"
     if reply.body is not None and reply.status == 200:
+        if has_session and has_password_field(reply.body):
+            return LOGIN_FORM
         return _same_page(digest_of(reply.body))
     return None
 
 
-def suspect_sign(request: Request, reply: Reply, held_signs: set[str]) -> str | None:
+def suspect_sign(
+    request: Request, reply: Reply, held_signs: set[str], *, has_session: bool
+) -> str | None:
     """A page is suspect only if it has changed, or is like another that has."""
-    if reply.status == 200 and request.is_new and not held_signs:
+    if reply.status == 200 and request.is_new and not (held_signs or has_session):
         return None  # which spares most pages a digest
-    sign = sign_of(request.url, reply)
-    if reply.status != 200 or sign in held_signs:
+    sign = sign_of(request.url, reply, has_session=has_session)
+    if reply.status != 200 or sign in held_signs or sign == LOGIN_FORM:
         return sign
     return None if request.is_new or sign == _same_page(request.digest or "") else sign
 
@@ -52,6 +67,11 @@ def was_alike(suspect: Request, probed: StoredPage | None, reply: Reply) -> bool
     record = probed.record
     was_suspects_twin = record.url != suspect.url and record.digest == suspect.digest
     return was_suspects_twin or record.digest == digest_of(reply.body or b"")
+
+
+def is_closed_seed(request: Request, good_url: str | None) -> bool:
+    """For a page that shows a login form."""
+    return request.kind is Kind.SEED and not good_url and not _looks_like_login(request.url)
 
 
 def is_long_run(length: int, *, has_passed_check: bool) -> bool:

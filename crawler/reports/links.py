@@ -44,12 +44,14 @@ class Finding:
     reason: str
     chain: list[str] = field(default_factory=list)  # where it redirects to, hop by hop
     pages: list[str] = field(default_factory=list)  # none for a seed
+    texts: list[str] = field(default_factory=list)  # of the link on each page; empty if unknown
 
 
 @dataclass(frozen=True)
 class LinkReport:
     findings: list[Finding]
     problem: str | None  # why the check cannot vouch for the site
+    not_checked: list[str] = field(default_factory=list)  # sentences on what it did not look at
 
     def of(self, verdict: Verdict) -> list[Finding]:
         if verdict not in VERDICTS:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 from crawler import urls
 from crawler.config import check_pattern
 from crawler.errors import ConfigError, DisconnectedError
+from crawler.frontier import timings
 from crawler.frontier.reader import Reader
 from crawler.frontier.sqlite import Sqlite
 from crawler.frontier.summary import summarize
@@ -49,6 +50,10 @@ class Source(Reader):
         self.seed_file_id = self.note("seed file", str)
         self.limits_since = self.note("limits since", float) or 0.0
         self.settings: dict[str, Any] = self.note("settings", dict) or {}
+
+    def timings(self) -> Iterator[timings.Timing]:
+        """Every request of the latest run that sent any. 0.1.0 stored none."""
+        return timings.read(self.db)
 
     def is_seed(self, url: str) -> bool:
         row = self.row(url)

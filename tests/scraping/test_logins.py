@@ -2,13 +2,15 @@
 
 import gzip
 import secrets
+import time
 from pathlib import Path
 from urllib.parse import parse_qsl
 
 import pytest
 
-from crawler import ConfigError, Crawler
+from crawler import ConfigError, Crawler, Request
 from crawler.policy.sessions import may_do_harm
+from tests.scraping.test_handlers import scraper
 from tests.web import Reply, app, keeps_delay, lines, page, redirect, text
 
 PASSWORD = "s3cret é&"
@@ -193,3 +195,95 @@ def test_a_wrong_cookie_file_is_not_quoted():
         with pytest.raises(ConfigError, match="cookies: ") as caught:
             Crawler("http://example.org/", cookies=given)
         assert "s3cret" not in str(caught.value)
+
+
+def test_a_cookie_session_that_ends_is_not_finished(web, crawl):
+    """As DokuWiki does it: a 200 with the login form."""
+    inside = {f"/{n}": page(title="inside") for n in range(20)}
+    members = Members(web, inside | {"/": page(*inside)}, turn_away="form")
+    members.sessions["id=a"] = 5
+    Path("jar").write_text(f"{members.site.host}\tFALSE\t/\tFALSE\t0\tid\ta\n")
+    assert crawl(members.site, cookies="jar").summary.outcome == "unfinished"
+
+
+@pytest.mark.parametrize("turn_away", ["403", "form"])
+def test_cookies_that_have_expired_are_not_finished(web, crawl, turn_away):
+    members = Members(web, {"/": page()}, turn_away=turn_away)
+    Path("jar").write_text(f"{members.site.host}\tFALSE\t/\tFALSE\t0\tid\told\n")
+    summary = crawl(members.site, cookies="jar").summary
+    assert summary.outcome == "unfinished"
+
+
+@pytest.mark.parametrize("turn_away", ["403", "form", "redirect"])
+def test_one_forbidden_page_does_not_hide_the_end_of_the_session(web, crawl, turn_away):
+    inside = {f"/{n}": page(title=f"inside {n}") for n in range(30)}
+    members = Members(web, inside | {"/": page("/staff", *inside)}, lasts=5, turn_away=turn_away)
+    members.site.routes["/staff"] = members.turn_away
+    pages = crawl(members.site, hosts=members.hosts())
+    lost = [
+        path
+        for path in inside
+        if "inside" not in (getattr(pages.get(members.site.url(path)), "title", "") or "")
+    ]
+    assert not lost
+
+
+@pytest.mark.parametrize("turn_away", ["403", "form"])
+def test_a_wrong_password_with_a_plain_error_page_is_a_failed_login(web, crawl, turn_away):
+    members = Members(web, {"/": page()}, turn_away=turn_away)
+    members.site.routes["/session"] = "Wrong password. <a href=/enter>Try again</a>"
+    summary = crawl(members.site, hosts=members.hosts("wrong")).summary
+    assert (summary.outcome, members.site.paths.count("/session")) == ("unfinished", 1)
+
+
+@pytest.mark.parametrize("when", ["start", "middle"])
+def test_login_in_an_outage(web, crawl, when):
+    inside = {f"/{n}": page(title=f"in {n}") for n in range(12)}
+    members = Members(web, inside | {"/": page(*inside)}, lasts=6)
+    down, real = [], members.site.routes["/enter"]
+
+    def enter(hit):
+        if not down and (when == "start" or members.posts):
+            down.append(time.time() + 2)
+        return Reply(status=502) if down and time.time() < down[0] else real
+
+    members.site.routes["/enter"] = enter
+    star = members.answer
+    members.site.routes["*"] = lambda hit: (
+        Reply(status=502) if down and time.time() < down[0] else star(hit)
+    )
+    s = crawl(members.site, hosts=members.hosts(), per_host=2).summary
+    assert (s.outcome, s.statuses) == ("finished", {200: 13}), s
+
+
+@pytest.mark.parametrize(
+    "reply", [Reply("Saved." + FORM % "/session"), redirect("/orders/7/sign-on", 303)]
+)
+def test_a_post_that_arrived_is_not_sent_again_with_a_login(web, reply):
+    members = Members(web, {"/": page(), "/order": reply})
+    scraper(
+        members.site.url(), {"/$": lambda page: Request("/order", json={})}, hosts=members.hosts()
+    ).run()
+    assert members.site.paths.count("/order") == 1
+
+
+def test_a_session_id_in_the_logins_address_is_not_shown(web, crawl):
+    site = web.site(
+        {"/enter": redirect("/form;jsessionid=S3CRET", Set_Cookie="JSESSIONID=S3CRET"), "*": page()}
+    )
+    crawl(
+        site,
+        out="out",
+        hosts={site.host: {"login": {"url": site.url("/enter"), "form": {"pw": "x"}}}},
+    )
+    assert b"S3CRET" not in Path("out/crawl.db").read_bytes()
+
+
+def test_a_login_page_that_redirects_to_an_address_with_a_token(web, crawl):
+    members = Members(web, {"/": page()})
+    members.site.routes |= {
+        "/enter": redirect("/form?csrf_token=1"),
+        "/form?csrf_token=1": FORM % "/session",
+    }
+    summary = crawl(members.site, hosts=members.hosts()).summary
+    assert summary.outcome == "finished", summary.hosts_left
