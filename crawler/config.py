@@ -346,7 +346,9 @@ class Settings(Struct, frozen=True, dict=True):
     check_external: Annotated[
         bool,
         About(
-            Topic.SCOPE, "Request each link that leaves the scope once, to see whether it works."
+            Topic.SCOPE,
+            "Request each link that leaves the scope once, to see whether it works. Canonical"
+            " and hreflang URLs then count as links.",
         ),
     ] = False
     render: Annotated[
@@ -424,7 +426,7 @@ class Settings(Struct, frozen=True, dict=True):
     def extract_options(self) -> ExtractOptions:
         return ExtractOptions(
             tuple(sorted(set(self.fields))), self.extract, self.dropped_params, self.assets,
-            self.main or None, self.strip, CONTENT_RULES,
+            self.main or None, self.strip, CONTENT_RULES, self.check_external,
         )  # fmt: skip
 
     @cached_property

@@ -137,6 +137,7 @@ class ExtractOptions(Struct, frozen=True):
     main: str | None = None
     strip: tuple[str, ...] = ()
     rules: int = 1
+    checks_links: bool = False
 
     @property
     def wants_content(self) -> bool:
@@ -206,6 +207,8 @@ class Anchors(Struct):
 
     names: list[str]
     fragments: dict[str, list[str]]  # by link
+    malformed: list[str] = field(default_factory=list)  # links that are no URL
+    texts: dict[str, str] = field(default_factory=dict)  # by link, with `checks_links`
 
 
 class Location(Struct, array_like=True, frozen=True):
@@ -221,6 +224,7 @@ class Rendering(Struct, omit_defaults=True):
     shell: Shell = Shell.NO  # of the rendered page, if there is one
     problem: str | None = None  # why it got no browser, and what to do
     text_length: int = 0
+    adds_nothing: bool = False  # it was merely short, and its scripts gave it no more text
     location: Location | None = None
 
 

@@ -25,7 +25,10 @@ BUILT_IN: dict[str, Layer] = {
         "max_depth": 3, "timeout": 20.0, "retries": 1, "types": ("html", "xml"), "per_ip": 16,
         "patience": 30.0, "render": "never",
     },
-    "link-check": {"check_external": True, "assets": True, "archive": False, "timeout": 30.0},
+    "link-check": {
+        "check_external": True, "assets": True, "archive": False, "timeout": 30.0,
+        "robots_meta": False,
+    },
 }  # fmt: skip
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")

@@ -4,7 +4,7 @@ import functools
 import json
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,11 @@ from typing import Any
 import click
 
 from crawler import profiles
-from crawler.cli import options, summary
+from crawler.cli import findings, options, summary
 from crawler.cli.terminal import say, show, show_log
 from crawler.errors import ConfigError
 from crawler.reports.corpus import UNREADABLE
 from crawler.reports.export import FORMATS
-from crawler.reports.links import VERDICTS, LinkReport
 from crawler.reports.markdown_files import LeftOut
 from crawler.reports.plain import count
 from crawler.reports.stored import StoredCrawl
@@ -25,12 +24,6 @@ from crawler.reports.tables import csv_line
 
 _BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl"}
 _EXPORT_SETTINGS = ("fields", "extract", "main", "strip")
-_HEADINGS = {
-    "broken": "Broken links",
-    "missing-anchor": "Missing anchors",
-    "untested": "Could not be tested",
-    "redirect": "Redirects",
-}
 
 
 def reads_a_crawl(function: Callable[..., int | None]) -> click.Command:
@@ -158,30 +151,16 @@ def links(crawl: StoredCrawl, form: str) -> int:
         print(json.dumps({"ok": found.ok} | asdict(found), indent=2))
     elif form == "csv":
         write = sys.stdout.buffer.write
-        write(csv_line(["verdict", "url", "reason", "chain", "page"], is_first=True))
+        write(csv_line(["verdict", "url", "reason", "chain", "page", "text"], is_first=True))
         for each in found.findings:
-            for page in each.pages or [""]:
-                write(csv_line([each.verdict, each.url, each.reason, " ".join(each.chain), page]))
+            facts = each.verdict, each.url, each.reason, " ".join(each.chain)
+            for page, text in zip(each.pages or [""], each.texts or [""], strict=True):
+                write(csv_line([*facts, page, text]))
     else:
-        show(*_as_text(found))
+        show(*findings.as_text(found))
     if found.problem:
         say(f"error: {found.problem}")
     return 0 if found.ok else 1
-
-
-def _as_text(found: LinkReport) -> Iterator[str]:
-    for verdict in VERDICTS:
-        if findings := found.of(verdict):
-            yield _HEADINGS[verdict]
-            for each in findings:
-                yield f"  {' -> '.join([each.url, *each.chain])}  ({each.reason})"
-                yield from (f"      on {page}" for page in each.pages)
-            yield ""
-    broken, anchors, untested, redirects = (len(found.of(verdict)) for verdict in VERDICTS)
-    yield (
-        f"{count(broken, 'broken link')}, {count(anchors, 'missing anchor')}, "
-        f"{untested:,} untested, {count(redirects, 'redirect')}."
-    )
 
 
 @reads_a_crawl

@@ -29,7 +29,8 @@ def is_needed(frontier: Frontier, options: ExtractOptions) -> bool:
         is_same &= old.rules == options.rules or not has_bodies
     if old and is_same and (old.assets or not options.assets):
         # The stored links lack the parameters that were dropped until now.
-        return has_bodies and not set(old.drop_params) <= set(options.drop_params)
+        has_new_links = not set(old.drop_params) <= set(options.drop_params)
+        return has_bodies and (has_new_links or (options.checks_links and not old.checks_links))
     if not has_bodies:
         raise ConfigError(
             "fields, extract, main, strip or assets differ from the stored crawl's, and its pages "

@@ -70,7 +70,10 @@ class Renderer:
         except NoBrowserError as error:
             _leave_unrendered(result, str(error))
         else:
+            before = result.rendering
             await self._fill(host, result, reply, rendered, room)
+            has_grown = result.rendering.text_length > before.text_length
+            result.rendering.adds_nothing = before.shell is Shell.MAYBE and not has_grown
             _note_outcome(result, rendered, problems)
             if any(map(urls.is_route, [record.redirect or "", *record.links])):
                 await self._share_with_routes(result, reply)

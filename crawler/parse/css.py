@@ -8,18 +8,26 @@ _UNQUOTED = r"(?:[^\s\"'()\\]|\\[0-9a-f]{1,6}\s?|\\.)++"  # a space may end a he
 _TOKEN = re.compile(
     rf"""/\*.*?(?:\*/|\Z)
     | (?P<opening>@import\s*+(?=["'])|\burl\(\s*+) (?P<url>{_STRING}|{_UNQUOTED})
+    | (?P<image_set>image-set\()(?P<images>(?:{_STRING}|[^()"']|\((?:{_STRING}|[^()"'])*+\))*+)
     | {_STRING}""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
+_IMAGE = re.compile(rf"""\((?:{_STRING}|[^()"'])*+\)|({_STRING})""")
 _ESCAPE = re.compile(r"\\([0-9a-fA-F]{1,6})\s?|\\(.)", re.DOTALL)
 
 
 def references(css: str) -> Iterator[str]:
-    return filter(None, map(_reference, _TOKEN.finditer(css)))
+    for token in _TOKEN.finditer(css):
+        if token["image_set"]:
+            yield from references(_with_url_functions(token["images"]))
+        elif url := _reference(token):
+            yield url
 
 
 def rewrite(css: str, change: Callable[[str], str]) -> str:
     def replace(token: re.Match[str]) -> str:
+        if token["image_set"]:
+            return token["image_set"] + rewrite(_with_url_functions(token["images"]), change)
         old = _reference(token)
         if not old:
             return token[0]
@@ -30,6 +38,11 @@ def rewrite(css: str, change: Callable[[str], str]) -> str:
         return f'{token["opening"]}"{escaped}"'
 
     return _TOKEN.sub(replace, css)
+
+
+def _with_url_functions(images: str) -> str:
+    """In image-set(), a bare string is a URL too."""
+    return _IMAGE.sub(lambda found: f"url({found[1]})" if found[1] else found[0], images)
 
 
 def _reference(token: re.Match[str]) -> str | None:

@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 from w3lib.encoding import html_to_unicode
 
 from crawler import limits, urls
-from crawler.models import Anchors
+from crawler.models import Anchors, Shell
 from crawler.parse import (
     bugs,
     content,
@@ -16,6 +16,7 @@ from crawler.parse import (
     directives,
     extract,
     fingerprint,
+    link_check,
     routes,
     shadow,
     shells,
@@ -32,7 +33,7 @@ ASSET_RELS = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreloa
 ASSET_ATTRIBUTES = {
     "img": ("src", "srcset"), "script": ("src",), "source": ("srcset",), "input": ("src",),
     "video": ("poster",), "object": ("data",), "embed": ("src",), "image": ("href", "xlink:href"),
-    "body": ("background",),
+    "body": ("background",), "use": ("href", "xlink:href"), "link": ("imagesrcset",),
 }  # fmt: skip
 SRCSET_CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(,+|[^,]*)")
 REFRESH = re.compile(
@@ -45,6 +46,8 @@ _ELEMENTS = "a, area, link, base, iframe, frame, meta, main, template"
 _INNER_ELEMENTS = "a, area, iframe"
 # In HTML these would swallow the rest of the page.
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)(\s[^<>]*)?/>")
+_HIDDEN_EMAIL = "/cdn-cgi/l/email-protection"  # Cloudflare's script turns it back into an address
+_SEARCH_PAGE = "link[rel~=search i][href]:not([type*=opensearch i])"
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml")
 
 
@@ -115,20 +118,27 @@ def parse(document: Document) -> Parsed:
         return Parsed(title=parsed.title)
 
     parsed.language = _short(tree.dom.root.attrs.get("lang") if tree.dom.root else None)
+    options, url = document.options, document.url
     hrefs = tree.hrefs + other_links
+    if options.checks_links:
+        hrefs += link_check.named_versions(tree)
+    if options.assets:  # for the search of a mirror
+        hrefs += (node.attrs["href"] or "" for node in tree.dom.css(_SEARCH_PAGE))
     route_links: list[str] = []
     if document.is_rendered:
         route_links, hrefs = routes.split(hrefs, tree.resolve, document)
-    parsed.links, fragments = _resolved(hrefs, tree.resolve, document.options.drop_params)
+    parsed.links, anchors = _resolved(hrefs, tree.resolve, options.drop_params)
     parsed.links += route_links
     names = [node.id or "" for node in tree.dom.css("[id]")] + tree.names
-    parsed.anchors = pack_anchors(Anchors(names, fragments))
+    anchors.names = names
+    if options.checks_links:
+        anchors.texts = link_check.texts(tree, options.drop_params)
+    parsed.anchors = pack_anchors(anchors)
     if document.is_rendered:
         parsed.shell = shells.judge_rendered(tree.dom)
     elif not parsed.link_info.moves_to:
         has_main = any(node.tag == "main" for node in tree.others)
         parsed.shell = shells.judge(tree.dom, names, has_main=has_main)
-    options, url = document.options, document.url
     if options.assets:
         with bugs.field("assets", parsed, url):
             found = (asset for root in tree.roots for asset in _assets(root))
@@ -139,7 +149,7 @@ def parse(document: Document) -> Parsed:
     if "structured" in options.fields:
         with bugs.field("structured", parsed, url):
             parsed.structured = structured.of_page(tree.dom)
-    if document.is_rendered:
+    if document.is_rendered or parsed.shell is Shell.MAYBE:
         parsed.text_length = len(content.text(content.main_element(tree.dom.clone())))
     if fingerprint.is_needed(url, parsed.links):
         dom = tree.dom.clone() if options.fields else tree.dom
@@ -222,43 +232,47 @@ def _read_element(node: LexborNode, tree: Tree, parsed: Parsed, agent: str) -> s
 
 def _resolved(
     hrefs: list[str], resolve: Resolve, dropped: tuple[str, ...]
-) -> tuple[list[str], dict[str, list[str]]]:
+) -> tuple[list[str], Anchors]:
     """The links, and the fragments of each. Many hrefs differ only there, and resolve once."""
     targets: dict[str, str | None] = {}
-    fragments: dict[str, list[str]] = {}
+    anchors = Anchors([], {})
     size = 0
     for href in dict.fromkeys(hrefs):
         address, mark, fragment = href.partition("#")
         address += mark
         if address not in targets:
             url = resolve(address)
-            if url:
+            if url and not url.endswith(_HIDDEN_EMAIL):
                 targets[address] = urls.drop_params(url, dropped)
                 size += len(url)
                 if size > 2 * limits.LINK_BYTES:  # well past what is kept
                     break
             else:
                 targets[address] = None
+                if not url and (shown := link_check.as_malformed(href)):
+                    anchors.malformed.append(shown)
         if fragment and (url := targets[address]):
-            fragments.setdefault(url, []).append(fragment)
-    return list(filter(None, targets.values())), fragments
+            anchors.fragments.setdefault(url, []).append(fragment)
+    return list(filter(None, targets.values())), anchors
 
 
 def _assets(dom: Root) -> Iterator[str]:
-    for node in dom.css(", ".join([*ASSET_ATTRIBUTES, "link", "style"])):
+    for node in dom.css(", ".join([*ASSET_ATTRIBUTES, "style", "meta[property='og:image']"])):
         if node.tag == "style":
             yield from css.references(node.text())
+        elif node.tag == "meta":
+            yield from filter(None, [node.attrs.get("content")])
         elif node.tag == "link" and rels(node) & ASSET_RELS:
             href = node.attrs.get("href")
             if href:
                 yield href
         for attribute in ASSET_ATTRIBUTES.get(node.tag or "", ()):
             value = node.attrs.get(attribute) or ""
-            if attribute == "srcset":
+            if attribute.endswith("srcset"):
                 yield from (candidate[1] for candidate in SRCSET_CANDIDATE.finditer(value))
-            elif value.strip():
+            elif value.strip() and not value.startswith("#"):
                 yield value
-    for node in dom.css("[style*='url(' i]"):
+    for node in dom.css("[style*='url(' i], [style*='image-set(' i]"):
         yield from css.references(node.attrs.get("style") or "")
 
 

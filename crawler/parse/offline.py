@@ -7,13 +7,23 @@ from crawler.models import HTML_TYPES
 from crawler.parse import charsets, content, css, html, routes
 from crawler.parse.parsed import Document
 
-_LINK_ATTRIBUTES = ("href", "src", "poster", "background", "data", "action")
+_LINK_ATTRIBUTES = (
+    "href",
+    "src",
+    "poster",
+    "background",
+    "data",
+    "action",
+    "formaction",
+    "xlink:href",
+)
 _NO_SCRIPTS = """<meta http-equiv="Content-Security-Policy" content="script-src 'none'">"""
 _BOM = "\ufeff"  # outranks any charset that the text itself still names
 
 
-def rewrite(document: Document, local_paths: dict[str, str]) -> bytes:
-    """`local_paths` maps URLs to relative links. Every other link is made absolute."""
+def rewrite(document: Document, local_paths: dict[str, str]) -> tuple[bytes, list[str]]:
+    """`local_paths` maps URLs to relative links. The others are made absolute, and returned too."""
+    not_local: dict[str, None] = {}
     if document.media_type in HTML_TYPES:
         tree = html.Tree(document.url, document.content_type, document.body, flattens=False)
         resolve = tree.resolve
@@ -29,12 +39,14 @@ def rewrite(document: Document, local_paths: dict[str, str]) -> bytes:
         if not url:
             return link
         _, mark, fragment = link.strip().partition("#")
-        target = local_paths.get(urls.drop_params(url, document.options.drop_params), url)
-        return target + mark + fragment
+        tidied = urls.drop_params(url, document.options.drop_params)
+        if tidied not in local_paths:
+            not_local[tidied] = None
+        return local_paths.get(tidied, url) + mark + fragment
 
     if tree is None:
         text = charsets.decode(document.content_type, document.body, document.url)
-        return (_BOM + css.rewrite(text, local)).encode()
+        return (_BOM + css.rewrite(text, local)).encode(), list(not_local)
 
     for node in tree.dom.css("base, meta[charset], meta[http-equiv*='content-' i]"):
         node.decompose()
@@ -52,7 +64,7 @@ def rewrite(document: Document, local_paths: dict[str, str]) -> bytes:
                 continue
             if name in _LINK_ATTRIBUTES and "canonical" not in html.rels(node):
                 node.attrs[name] = local(value)
-            elif name == "srcset":
+            elif name in ("srcset", "imagesrcset"):
                 node.attrs[name] = html.SRCSET_CANDIDATE.sub(lambda c: local(c[1]) + c[2], value)
             elif name == "style":
                 node.attrs[name] = css.rewrite(value, local)
@@ -64,7 +76,7 @@ def rewrite(document: Document, local_paths: dict[str, str]) -> bytes:
             node.attrs["content"] = f"{seconds}; url={local(target)}"
     text = tree.dom.html or ""
     tags = '<meta charset="utf-8">' + (_NO_SCRIPTS if document.is_rendered else "")
-    return re.sub(r"<head\b[^>]*>", rf"\g<0>{tags}", text, count=1).encode()
+    return re.sub(r"<head\b[^>]*>", rf"\g<0>{tags}", text, count=1).encode(), list(not_local)
 
 
 def _is_own_anchor(link: str, tree: html.Tree, document: Document) -> bool:

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import unquote
 
 from crawler import urls
-from crawler.models import Kind, Record, State, StoredPage, Summary
+from crawler.models import Anchors, Kind, Record, State, StoredPage, Summary
 from crawler.parse.parsed import unpack_anchors
 from crawler.policy import redirects
 from crawler.policy.admission import CAUSES
 from crawler.policy.rendering import is_partial, is_render_error
 from crawler.policy.transitions import Row
+from crawler.reports import link_texts
 from crawler.reports.plain import count
 from crawler.reports.source import Source
 
@@ -34,7 +35,18 @@ _OUR_OWN_LIMITS = (
 # The server answered, and a browser, which forgives more, may well show the page.
 _UNREADABLE = ("bad-reply", "bad-headers", "bad-encoding", "truncated", "internal-error", "bad-pdf")
 _TURNS_ROBOTS_AWAY = (401, 403, 999)
-_UNTESTED_CAUSES = ("robots", "robots-unavailable", "untested", "private", "unsafe")
+_UNTESTED_CAUSES = ("robots", "robots-unavailable", "untested", "private", "unsafe", "nofollow")
+# The links that the settings leave out are only counted.
+_LEFT_OUT = {
+    "scope": "to other sites or folders; pass --check-external to test them",
+    "exclude": "that exclude leaves out",
+    "include": "that include leaves out",
+    "depth": "beyond max_depth",
+    "follow": "that the follow function declined",
+    "trap": "in traps; pass --no-skip-traps to test them",
+    "too-long": "too long to request",
+}
+_LINKS_NOT_READ = ("too-large", "too-many-links", "parse-limit", "bad-sitemap", "internal-error")
 
 
 @dataclass
@@ -76,27 +88,28 @@ class _Check:
         suspects = {
             row.url: (row, found) for row in self._suspects() if (found := self._judge(row))
         }
-        missing: dict[str, Finding] = {}
+        without_row: dict[str, Finding] = {}
         for page in self._source.pages():
             holder = page.record.url
             for link in dict.fromkeys([*page.record.links, *page.link_info.assets]):
                 if link in suspects:
                     suspects[link][1].pages.append(holder)
-            for url in self._missing_anchors(page):
-                finding = Finding("missing-anchor", url, "the page has no such id or name")
-                missing.setdefault(url, finding).pages.append(holder)
+            for finding in self._faults_of(page):
+                without_row.setdefault(finding.url, finding).pages.append(holder)
         findings = [
             finding
             for row, finding in suspects.values()
             if finding.pages or (row.referrer is None and row.kind is Kind.SEED)
         ]
-        findings += missing.values()
+        findings += without_row.values()
         findings.sort(key=lambda finding: (VERDICTS.index(finding.verdict), finding.url))
-        return LinkReport(findings, _problem(self._source.summary()))
+        link_texts.fill(self._source, findings)
+        summary = self._source.summary()
+        return LinkReport(findings, _problem(summary), _not_checked(summary, self._source.settings))
 
     def _suspects(self) -> Iterator[Row]:
         for page in self._source.pages():
-            is_suspect = not page.record.ok or page.record.detail
+            is_suspect = not page.record.ok or page.record.detail or page.record.redirect
             if is_suspect and not page.record.method and (row := self._source.row(page.record.url)):
                 yield row
         yield from self._source.rows_not_fetched([*_UNTESTED_CAUSES, "unreachable"])
@@ -153,10 +166,16 @@ class _Check:
             )
         return row.kind is Kind.OUTSIDE
 
-    def _missing_anchors(self, page: StoredPage) -> Iterator[str]:
-        for url, fragments in (
-            unpack_anchors(page.anchors).fragments.items() if page.anchors else ()
-        ):
+    def _faults_of(self, page: StoredPage) -> Iterator[Finding]:
+        if page.anchors:
+            anchors = unpack_anchors(page.anchors)
+            for href in dict.fromkeys(anchors.malformed):
+                yield Finding("broken", href, "it is not a valid URL")
+            for url in self._missing_anchors(anchors):
+                yield Finding("missing-anchor", url, "the page has no such id or name")
+
+    def _missing_anchors(self, anchors: Anchors) -> Iterator[str]:
+        for url, fragments in anchors.fragments.items():
             if (names := self._anchors_at(url)) is not None:
                 for fragment in dict.fromkeys(f.rstrip().partition(":~:")[0] for f in fragments):
                     # A browser knows "top" by itself, and "#!" and "#/" are for scripts.
@@ -175,4 +194,25 @@ def _problem(summary: Summary) -> str | None:
         return "the crawl fetched no page"
     if summary.outcome != "finished":
         return f"the crawl is not finished ({summary.waiting:,} URLs are waiting)"
+    if summary.advice and "nofollow" in summary.skipped:
+        return "the site says nofollow, so hardly a link was tested; crawl with --no-robots-meta"
     return None
+
+
+def _not_checked(summary: Summary, settings: dict[str, Any]) -> list[str]:
+    parts = [
+        f"{count(summary.skipped[cause], 'link')} {words}"
+        for cause, words in _LEFT_OUT.items()
+        if cause in summary.skipped
+    ]
+    if summary.waiting:
+        parts.append(f"{count(summary.waiting, 'URL')} that the crawl has not reached")
+    if unread := sum(summary.errors.get(code, 0) for code in _LINKS_NOT_READ):
+        parts.append(f"the links on {count(unread, 'page')} that could not be read whole")
+    if summary.unrendered:
+        parts.append(f"what scripts would add to {count(summary.unrendered, 'page')}")
+    if not settings.get("assets"):
+        parts.append("images, scripts and styles; pass --assets to test them")
+    if not settings.get("check_external"):
+        parts.append("canonical and hreflang URLs; pass --check-external to test them")
+    return [f"Not checked: {part}." for part in parts]

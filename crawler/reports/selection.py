@@ -23,10 +23,22 @@ class Selection:
         self.source, self.stored_options = source, source.options()
         self._match = check_pattern(match or "")
         self._exclude = [check_pattern(pattern) for pattern in exclude]
+        self._assets: set[str] = set()
         self.lost = 0  # pages whose body is damaged or gone
 
     def has(self, url: str) -> bool:
-        return bool(self._match.search(url)) and not any(p.search(url) for p in self._exclude)
+        is_wanted = url in self._assets or self._match.search(url)
+        return bool(is_wanted) and not any(pattern.search(url) for pattern in self._exclude)
+
+    def add_assets(self) -> None:
+        """Those of the pages that match, and those of these assets in turn."""
+        for page in self.pages() if self._match.pattern else ():
+            pending = list(page.link_info.assets)
+            while pending:
+                if (url := pending.pop()) not in self._assets:
+                    self._assets.add(url)
+                    if asset := self.source.page_at(url):
+                        pending += filter(None, [asset.record.redirect, *asset.link_info.assets])
 
     def pages(self) -> Iterator[StoredPage]:
         return (page for page in self.source.all_pages() if self.has(page.record.url))

@@ -27,6 +27,7 @@ class TaskResult(Struct):
     digest: str
     warc: bytes = b""
     copy: bytes | None = None
+    not_local: list[str] = []  # URLs in the copy that were not among its `local_paths`
     logs: list[LogEntry] = []
     is_oversized: bool = False  # it passed the task's `result_limit`, so only the digest was sent
 

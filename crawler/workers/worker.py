@@ -47,7 +47,7 @@ def perform(task: Task) -> TaskResult:
     if task.parse:
         with _catching_bugs(task, result), _limited(task.document):
             if task.local_paths is not None:
-                result.copy = offline.rewrite(task.document, task.local_paths)
+                result.copy, result.not_local = offline.rewrite(task.document, task.local_paths)
             elif task.only_fields:
                 result.parsed = html.parse_fields(task.document)
             else:

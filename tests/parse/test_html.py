@@ -97,7 +97,8 @@ def test_a_css_escape_that_is_no_character_can_be_mirrored():
         f"{BASE}/s.css", "text/css", None, rb"url(/a#\d800 \0 \110000)", ExtractOptions()
     )
     assert (
-        offline.rewrite(sheet, {f"{BASE}/a": "a"}).decode() == '\ufeffurl("a#\ufffd\ufffd\ufffd")'
+        offline.rewrite(sheet, {f"{BASE}/a": "a"})[0].decode()
+        == '\ufeffurl("a#\ufffd\ufffd\ufffd")'
     )
 
 

@@ -120,3 +120,45 @@ def test_explain_names_another_spelling_that_is_known(web, crawl, linked, typed)
     crawl(site.url("/start"), out="out")
     with StoredCrawl("out") as stored:
         assert f"{site.url(linked)} is known" in stored.explain(site.url(typed)).reason
+
+
+def test_a_site_that_says_nofollow_cannot_pass_by_accident(web, run):
+    nofollow = '<meta name="robots" content="nofollow">'
+    site = web.site({"/": page("/a", head=nofollow), "/a": page("/gone", head=nofollow)})
+    run(site.url(), "--out=out", "--delay=0")
+    done = run("links", "out", status=1)
+    assert "1 untested" in done.stdout and "--no-robots-meta" in done.stderr
+    run(site.url(), "--out=out", "--delay=0", "--profile=link-check", "--fresh")
+    assert list(findings()) == [("broken", site.url("/gone"))]
+
+
+def test_links_that_no_reader_clicks_and_links_that_are_none(web, crawl):
+    head = """<link rel=canonical href=/c><link rel=alternate hreflang=de href=/de>
+        <meta property="og:image" content=/og.png>"""
+    others = "/cdn-cgi/l/email-protection#0a", "mailto:me@example.org", " java\tscript:go()"
+    site = web.site({"/": page("http://me:s3cret@example.org:80x/typo", *others, head=head)})
+    crawl(site, out="out", profile="link-check")
+    found = {url.removeprefix(site.origin): each.texts for (_, url), each in findings().items()}
+    assert found == {
+        "/c": ["<link canonical>"], "/de": ["<link alternate>"], "/og.png": ["<meta og:image>"],
+        "http://example.org:80x/typo": ["link"],
+    }  # fmt: skip
+
+
+@pytest.mark.parametrize("profile", [None, "link-check"])
+def test_broken_links_in_a_footer_fill_a_screen_and_the_csv_has_all(web, run, profile):
+    footer = "".join(f'<a href="/gone/{n}"><img alt="=Gone {n}"></a>' for n in range(4))
+    links = [f"/{n}" for n in range(30)]
+    site = web.site(dict.fromkeys(["/", *links], page(*links, "/skipped", body=footer)))
+    run(
+        site.url(),
+        "--out=out",
+        "--delay=0",
+        "--exclude=skipped",
+        *["--profile", profile] * bool(profile),
+    )
+    said = run("links", "out", status=1).stdout
+    assert len(said.splitlines()) < 25 and "and on 29 more pages" in said and '"=Gone 3"' in said
+    assert "Not checked: 1 link that exclude leaves out." in said
+    assert ("pass --assets" in said) == (profile is None)
+    assert run("links", "out", "--format=csv", status=1).stdout.count(",\"'=Gone") == 4 * 31
