@@ -1,21 +1,35 @@
-"""What a page costs a shared database
+"""Workers that share a database
 
-Each page has 10 new links and 50 that were seen before.
+120 hosts, whose pages each have six new links. Half of those lead to other hosts.
 """
 
 import argparse
 import contextlib
 import os
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.endless import endless
 from benchmarks.measure import MANNERLY, launch, scratch, table
 from crawler import StoredCrawl
 from crawler.frontier.postgres import Postgres
-from tests.postgres import Server, find_programs
+from tests.postgres import Cable, Server, find_programs
 
-HOSTS = 200
+HOSTS, PAGES = 120, 20_000
+ROUND_TRIPS = (0, 0.005, 0.02)
+
+_SESSIONS = """SELECT count(*), count(*) FILTER (WHERE wait_event_type = 'Lock')
+    FROM pg_stat_activity WHERE application_name LIKE 'mannerly%%:%%'"""
+
+
+@dataclass
+class Figures:
+    rate: float  # pages a second
+    cpu: float  # of the server, in seconds a page
+    waiting: float  # the share of the workers' time in which they wait for a lock
+    page_bytes: int
+    url_bytes: int
 
 
 def processor_seconds(db: Postgres) -> float:
@@ -34,40 +48,55 @@ def _stat(pid: object) -> list[str]:
     return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
 
 
-def with_workers(count: int, pages: int) -> list[object]:
+def with_workers(count: int, pages: int, round_trip: float = 0) -> Figures:
     with (
         contextlib.closing(Server(find_programs())) as server,
         contextlib.closing(Postgres(server.url, "bench", create=True)) as db,
-        endless(10, menu=50) as web,
+        endless(6, hosts=HOSTS) as web,
+        contextlib.closing(Cable(server.port, round_trip)) as cable,
         scratch() as folder,
     ):
         (folder / "seed.txt").write_text(web.seeds(HOSTS))
-        flags = "--database", server.url, "--name", "bench", "--delay", 0, "--max-pages", pages
+        flags = "--name", "bench", "--delay", 0, "--max-pages", pages, "--concurrency", 64
+        command = [*MANNERLY, "seed.txt", "--database", cable.reroute(server.url), *flags]
         used_before = processor_seconds(db)
-        workers = [
-            launch([*MANNERLY, "seed.txt", *flags, "--out", n], folder) for n in range(count)
-        ]
-        looks = []
+        workers = [launch([*command, "--out", number], folder) for number in range(count)]
+        sessions = waiting = 0
         while any(worker.poll() is None for worker in workers):
-            held = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND objid = 0 AND granted"
             if web.first_request.value:
-                looks.append(bool(db.rows(held)))
-            time.sleep(0.05)
-        seconds = time.monotonic() - web.first_request.value
+                ((sessions_now, waiting_now),) = db.rows(_SESSIONS)
+                sessions, waiting = sessions + sessions_now, waiting + waiting_now
+            time.sleep(0.1)
+        seconds = web.last_request.value - web.first_request.value
         used = processor_seconds(db) - used_before
         with StoredCrawl(server.url, "bench") as stored:
             if stored.status().pages != pages or any(worker.returncode for worker in workers):
                 raise SystemExit("the workers did not finish the crawl")
-        sizes = "SELECT pg_total_relation_size(?::regclass) / count(*) FROM {}"
-        page_bytes, url_bytes = (db.rows(sizes.format(t), t)[0][0] for t in ("pages", "requests"))
-    locked = seconds * sum(looks) / max(len(looks), 1)
-    per_page = (f"{1000 * total / pages:.2f}" for total in (used, locked))
-    return [count, f"{pages / seconds:,.0f}", *per_page, f"{page_bytes:,}", url_bytes]
+        size = "SELECT pg_total_relation_size(?::regclass) / count(*) FROM {}"
+        sizes = [db.rows(size.format(name), name)[0][0] for name in ("pages", "requests")]
+    return Figures(pages / seconds, used / pages, waiting / max(sessions, 1), *sizes)
 
 
 def run(options: argparse.Namespace) -> None:
     if not find_programs():
         raise SystemExit("Needs the package postgresql.")
-    rows = [with_workers(2, 300)] if options.small else [with_workers(n, 20_000) for n in (1, 2, 4)]
-    header = ["workers", "pages a second", "server CPU, ms a page", "lock held, ms a page"]
-    table([*header, "bytes a page", "bytes a URL"], rows)
+    pages, counts = (300, [2]) if options.small else (PAGES, [1, 4])
+    round_trips = ROUND_TRIPS[:1] if options.small else ROUND_TRIPS
+    found = {(n, delay): with_workers(n, pages, delay) for delay in round_trips for n in counts}
+    table(
+        ["round trip added", *(f"pages a second, {n} workers" for n in counts)],
+        [
+            [f"{1000 * delay:g} ms", *(f"{found[n, delay].rate:,.0f}" for n in counts)]
+            for delay in round_trips
+        ],
+    )
+    near = {n: found[n, 0] for n in counts}
+    if not options.small:
+        near[16] = with_workers(16, pages)
+    table(
+        ["workers", "server CPU, ms a page", "waiting for locks", "bytes a page", "bytes a URL"],
+        [
+            [n, f"{1000 * each.cpu:.2f}", f"{each.waiting:.1%}", each.page_bytes, each.url_bytes]
+            for n, each in near.items()
+        ],
+    )

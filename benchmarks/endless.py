@@ -19,34 +19,37 @@ def address(number: int) -> str:
 class Endless:
     port: int
     first_request: Synchronized  # on the monotonic clock; set it to 0 to measure again
+    last_request: Synchronized
 
     def seeds(self, hosts: int) -> str:
         return "".join(f"http://{address(n)}:{self.port}/\n" for n in range(hosts))
 
 
 @contextlib.contextmanager
-def endless(links: int, *, only_front_links: bool = False, menu: int = 0) -> Iterator[Endless]:
-    """Each page has so many new links, to random paths, and a `menu` of those that all have."""
+def endless(links: int, *, only_front_links: bool = False, hosts: int = 0) -> Iterator[Endless]:
+    """Each page has so many new links, to random paths, and half to other `hosts` if it is set."""
     listener = socket.socket()
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
     listener.bind(("", 0))
     listener.listen(4096)
-    web = Endless(listener.getsockname()[1], multiprocessing.Value("d", 0.0))
+    web = Endless(listener.getsockname()[1], *(multiprocessing.Value("d", 0.0) for _ in range(2)))
     chance = random.Random(0)
-    shared = "".join(f'<a href="/menu/{n}">menu</a>' for n in range(menu))
+
+    def link(number: int) -> str:
+        is_outward = hosts and number % 2
+        origin = f"http://{address(chance.randrange(hosts))}:{web.port}" if is_outward else ""
+        return f'<a href="{origin}/articles/{chance.getrandbits(96):x}">a</a>'
 
     class Server(asyncio.Protocol):
         def connection_made(self, transport: asyncio.Transport) -> None:
             self.transport = transport
 
         def data_received(self, request: bytes) -> None:
+            web.last_request.value = time.monotonic()
             web.first_request.value = web.first_request.value or time.monotonic()
             path = request.split(b" ", 2)[1]
             count = 0 if path == b"/robots.txt" or (only_front_links and path != b"/") else links
-            anchors = (
-                f'<a href="/articles/{chance.getrandbits(96):x}">a</a>' for _ in range(count)
-            )
-            body = f"<title>page</title>{shared}{''.join(anchors)}".encode()
+            body = f"<title>page</title>{''.join(map(link, range(count)))}".encode()
             head = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: %d\r\n\r\n"
             self.transport.write(head % len(body) + body)
 

@@ -17,6 +17,10 @@ class DisconnectedError(StorageError):
     """A worker of a shared crawl has lost the database, or its lease."""
 
 
+class ConflictError(StorageError):
+    """Another worker has changed what a transaction had read, so it must be made again."""
+
+
 def first_of(error: BaseException) -> BaseException:
     """Task groups wrap an error once for each level, and callers expect it bare."""
     while isinstance(error, BaseExceptionGroup):

@@ -479,6 +479,7 @@ class Progress:
     in_flight: int
     finished_now: int  # URLs that this run has dealt with
     busiest: list[HostProgress]
+    seeds_read: int | None = None  # while more are to come
 
 
 def request_key(url: str, method: str = "GET", body: bytes = b"") -> str:

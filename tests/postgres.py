@@ -2,11 +2,13 @@
 
 import contextlib
 import os
+import queue
 import shutil
 import socket
 import subprocess
 import tempfile
 import threading
+import time
 from pathlib import Path
 
 PASSWORD = "t0p-s3cret"
@@ -48,14 +50,18 @@ class Server:
 
 
 class Cable:
-    """A way to the server that can go silent, as a network does."""
+    """A way to the server that takes time and can go silent, as a network does."""
 
-    def __init__(self, server_port):
+    def __init__(self, server_port, round_trip=0):
+        self._server_port, self._delay = server_port, round_trip / 2
         self.is_whole = threading.Event()
         self.is_whole.set()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         threading.Thread(target=self._accept, args=[server_port], daemon=True).start()
+
+    def reroute(self, url):
+        return url.replace(f":{self._server_port}/", f":{self.port}/")
 
     def close(self):
         self.is_whole.set()
@@ -67,12 +73,23 @@ class Cable:
             while True:
                 near, _ = self._listener.accept()
                 far = socket.create_connection(("127.0.0.1", server_port))
+                for end in (near, far):
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 for ends in ((near, far), (far, near)):
                     threading.Thread(target=self._carry, args=ends, daemon=True).start()
 
     def _carry(self, source, sink):
-        with contextlib.suppress(OSError), source:
-            while data := source.recv(65536):
+        on_the_way = queue.SimpleQueue()
+        threading.Thread(target=self._deliver, args=[on_the_way, sink], daemon=True).start()
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 20):
+                on_the_way.put((time.monotonic() + self._delay, data))
+        on_the_way.put(None)
+
+    def _deliver(self, on_the_way, sink):
+        with contextlib.suppress(OSError), sink:
+            for due, data in iter(on_the_way.get, None):
+                time.sleep(max(0, due - time.monotonic()))
                 self.is_whole.wait()
                 sink.sendall(data)
             sink.shutdown(socket.SHUT_RDWR)

@@ -14,6 +14,7 @@ from crawler.models import Progress
 
 _REDRAW = 0.5
 _PLAIN_LINE_EVERY = 10.0
+_WHILE_READING_SEEDS = 2.0
 _RATE_WINDOW = 10.0
 
 
@@ -58,18 +59,22 @@ async def _show_table(crawler: Crawler) -> None:
 
 async def _readings(crawler: Crawler, every: float) -> AsyncIterator[tuple[str, Progress]]:
     history: deque[tuple[float, int]] = deque()
+    pause = 0.1
     while True:
-        await asyncio.sleep(every if history else 0.1)
+        await asyncio.sleep(pause)
         progress = crawler.progress()
         if not progress:
             continue
+        pause = min(every, _WHILE_READING_SEEDS) if progress.seeds_read else every
         history.append((time.monotonic(), progress.finished_now))
         while len(history) > 2 and history[-1][0] - history[0][0] > _RATE_WINDOW:
             history.popleft()
         if len(history) > 1:
             rate = (history[-1][1] - history[0][1]) / (history[-1][0] - history[0][0])
-            yield (
+            line = (
                 f"{progress.pages:,} done, {progress.waiting:,} waiting, "
-                f"{rate:,.1f} pages/s, {progress.errors:,} errors",
-                progress,
+                f"{rate:,.1f} pages/s, {progress.errors:,} errors"
             )
+            if progress.seeds_read:
+                line += f", {progress.seeds_read:,} seeds read so far"
+            yield line, progress

@@ -20,6 +20,7 @@ from crawler.engine.replies import StoredReplies
 from crawler.engine.robots import RobotsCache
 from crawler.engine.slots import Slots
 from crawler.engine.store import Store
+from crawler.engine.third_parties import ThirdParties
 from crawler.engine.walls import Walls
 from crawler.errors import DisconnectedError
 from crawler.fetch.request import HttpRequest, NotYet
@@ -59,6 +60,7 @@ class Client:
         self.budget = PageBudget(settings.max_pages)
         self.requests = 0
         self._logins = Logins(self.fetch, settings)
+        self.third_parties = ThirdParties(self.fetch, hosts)
         self._outages = Outages(self._probe, store, hosts)
         self._walls = Walls(self._probe, store, self.budget)
         self._probe_memory = Memory()  # so that a probe never waits for the replies that it judges
@@ -73,6 +75,10 @@ class Client:
                 return await self._refuse(host, Refusal(request, "trap", request.trap), room)
             if request.is_queued and (stored := await self._from_archive(host, request, room)):
                 return stored
+            if request.is_queued and self._hosts.settings.database:
+                await self._look_up(
+                    host, request, may_move=True
+                )  # before its robots.txt is fetched
             if not request.is_robots and (refusal := await self.robots.check(host, request)):
                 return await self._refuse(host, refusal, room)
             if session := self._logins.session_for(request):
@@ -90,9 +96,8 @@ class Client:
         finally:
             host.end_fetch()
 
-    def seconds_until_turn(self, request: Request) -> float:
-        host = self._hosts.by_name.get(request.host)
-        return host.pace.ready_at - self._hosts.now() if host else 0.0
+    def cancel_own_tasks(self) -> list[asyncio.Task[None]]:
+        return [*self.robots.cancel_downloads(), *self.third_parties.cancel()]
 
     def mark_saved(self, host: Host, request: Request) -> None:
         self.budget.release(request)
@@ -104,10 +109,12 @@ class Client:
         in_flight = self.slots.scheduler.stats().running
         usage.slots = max(self.slots.granted, in_flight)
         self.budget.report(usage, in_flight)
+        self.third_parties.report(usage)
 
     def accept(self, usage: Usage, grant: Grant, claimed: list[Host]) -> None:
         self.slots.set_share(grant.slots)
         self.budget.accept(grant)
+        self.third_parties.accept(usage, grant)
         for name in usage.paces:
             self.slots.update(self._hosts.by_name[name])
         self.slots.priorities.add(claimed)
@@ -225,17 +232,14 @@ class Client:
         self, host: Host, request: Request, room: Reservation, tries: int
     ) -> Reply:
         """One try. A slot may be given back unused, and then it waits for another."""
-        origin = urls.origin_of(request.url)
         goes_first = tries > 1 or request.is_subrequest  # ahead of its host's next URL
         while True:
             is_new_page = request.is_queued and not goes_first
             if is_new_page:
                 await self._in_browser.wait_for_room()
             await self.budget.wait(request)
-            answer = await self._fetcher.look_up(origin)  # DNS happens outside any slot
-            async with self.slots.take(
-                host, self._shared_address(origin, answer), goes_first=goes_first
-            ):
+            answer, address = await self._look_up(host, request, may_move=False)  # outside any slot
+            async with self.slots.take(host, address, goes_first=goes_first):
                 if host.pace.is_off_limits and not request.is_queued:
                     self.slots.scheduler.skipped()
                     return Reply(request.url, self._hosts.now(), 0, 429, None, host.pace.detail)
@@ -251,13 +255,18 @@ class Client:
             goes_first = True  # which keeps its place, though it uses up no retry
             await self._step_back(host, request, room, 0)
 
-    def _shared_address(self, origin: str, answer: Answer | None) -> str | None:
-        """The address whose `per_ip` a request counts against, if any."""
-        usual = self._hosts.settings
-        own = usual.at(origin)
+    async def _look_up(
+        self, host: Host, request: Request, *, may_move: bool
+    ) -> tuple[Answer | None, str | None]:
+        """Also gives the address whose `per_ip` the request counts against, if any."""
+        origin, usual = urls.origin_of(request.url), self._hosts.settings
+        answer, own = await self._fetcher.look_up(origin), usual.at(origin)
         if (own.delay, own.per_host) != (usual.delay, usual.per_host):
-            return None
-        return self._fetcher.address_of(origin, answer)
+            return answer, None
+        address = self._fetcher.address_of(origin, answer)
+        if address and usual.database:
+            await self._hosts.hold_address(address, host, may_move=may_move)
+        return answer, address
 
     async def _send(self, host: Host, request: Request, answer: Answer | None) -> Reply | None:
         """None if nothing was sent after all."""

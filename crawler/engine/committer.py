@@ -23,20 +23,25 @@ class Committer:
     def __init__(self, store: Store, hosts: ActiveHosts, control: Control) -> None:
         self._store, self._hosts, self._control = store, hosts, control
         self._pending: deque[tuple[Item, asyncio.Future[Saved]]] = deque()
-        self._is_saving = False
+        self._is_saving = self._has_inbox = False
         self.results_saved = 0
         self.timings: list[Timing] = []  # saved with the next batch
 
     @property
     def is_idle(self) -> bool:
         control = self._control
-        return not (self._is_saving or self._pending or control.added or control.output.finished)
+        is_busy = self._is_saving or self._pending or self._has_inbox
+        return not (is_busy or control.added or control.output.finished)
 
     def commit(self, item: Item) -> asyncio.Future[Saved]:
         future: asyncio.Future[Saved] = asyncio.get_running_loop().create_future()
         self._pending.append((item, future))
         self._control.commit_needed.set()
         return future
+
+    def take_inbox(self) -> None:
+        self._has_inbox = True
+        self._control.commit_needed.set()
 
     async def run(self) -> None:
         commit_needed = self._control.commit_needed
@@ -56,6 +61,7 @@ class Committer:
     async def _save_batch(self, most_seeds: int | None) -> None:
         added, finished = self._control.added, self._control.output.finished
         batch, waiters, links = self._take_batch()
+        batch.takes_inbox, self._has_inbox = self._has_inbox, False
         batch.timings, self.timings = self.timings, []
         batch.added = list(islice(added.copy(), most_seeds))
         if len(batch.added) == len(added):  # a page is not done before what it added is

@@ -6,7 +6,7 @@ import asyncio
 
 from crawler.config import Settings
 from crawler.engine.store import Store
-from crawler.models import ExtractOptions, Reply, Result, StoredPage
+from crawler.models import ExtractOptions, Reply, Result
 from crawler.parse import comparing
 from crawler.parse.parsed import Document
 from crawler.workers.pool import Pool
@@ -45,10 +45,10 @@ class Comparer:
     async def _earlier_digest(self, row_id: int, options: ExtractOptions) -> str | None:
         """By today's rules, so that an upgrade changes nothing."""
         frontier = self._store.frontier
+        page = await self._store.page_of(row_id)
+        if page is None:
+            return None
         async with self._room:
-            page: StoredPage | None = await self._store.call_quick(frontier.reader.page_of, row_id)
-            if page is None:
-                return None
             if stored := await asyncio.to_thread(frontier.files.document_of, page):
                 return await self._digest(task_for(page, *stored, options))
             return page.link_info.content_digest

@@ -24,7 +24,9 @@ from crawler.engine.parsing import Parsing
 from crawler.engine.rendering import Renderer
 from crawler.engine.store import Store
 from crawler.errors import DisconnectedError, first_of
+from crawler.frontier.catch_up import catch_up
 from crawler.frontier.leases import Grant
+from crawler.frontier.seeding import Seeding
 from crawler.models import Refusal, Request
 from crawler.workers.pool import Pool
 
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from crawler.fetch.fetcher import Fetcher
 
 _GRACE = 0.8  # seconds that requests in flight get to be saved, once the crawl is stopped
+_BETWEEN_TURNS = 0.02
 _POLL = 0.2  # seconds between looks at the lease
 
 
@@ -46,9 +49,11 @@ class Tools(NamedTuple):
 class Engine:
     """It lasts as long as one connection to the database."""
 
-    def __init__(self, store: Store, tools: Tools, handlers: Handlers, control: Control) -> None:
+    def __init__(
+        self, store: Store, seeding: Seeding, tools: Tools, handlers: Handlers, control: Control
+    ) -> None:
         self.store, self.frontier = store, store.frontier
-        self.handlers, self.control = handlers, control
+        self.seeding, self.handlers, self.control = seeding, handlers, control
         self.memory = Memory()
         self.hosts = ActiveHosts(store)
         self.committer = Committer(store, self.hosts, control)
@@ -69,6 +74,7 @@ class Engine:
                 services = [
                     tasks.create_task(self.committer.run()),
                     tasks.create_task(self.watch_lease()),
+                    tasks.create_task(self.store_seeds()),
                 ]
                 await self.crawl()
                 self.control.output.close()
@@ -79,7 +85,8 @@ class Engine:
         except BaseExceptionGroup as errors:
             raise first_of(errors) from None
         finally:
-            await asyncio.gather(*self.client.robots.cancel_downloads(), return_exceptions=True)
+            await asyncio.gather(*self.client.cancel_own_tasks(), return_exceptions=True)
+            await self.store.end_reads()
             if self.frontier.leases.is_held() and not self.frontier.is_broken:
                 await self.committer.flush()
                 await self.store.call(self.frontier.leases.leave, self.hosts.paces())
@@ -102,8 +109,10 @@ class Engine:
                 yield host
             if not (was_idle and grant.is_done):
                 await self.hosts.wait_for_change()
-            elif not await self.store.call(self.frontier.catch_up) and self.is_idle:
+            elif not await self.store.call(catch_up, self.frontier, self.seeding) and self.is_idle:
                 return
+            elif self.frontier.db.shared:  # it may be another worker's turn
+                await asyncio.sleep(_BETWEEN_TURNS)
 
     async def crawl_host(self, host: Host) -> None:
         async with host, TaskGroup() as visits:  # the lease goes back on exit
@@ -131,14 +140,15 @@ class Engine:
 
     async def update_meta(self, request: Request) -> None:
         """A handler may have given it one since it was loaded from the queue."""
-        rows = await self.store.call_quick(self.frontier.reader.rows_by_id, [request.id])
-        request.meta = rows[request.id].meta
+        request.meta = await self.store.meta_of(request.id)
 
     async def renew_leases(self) -> tuple[Grant, list[Host]]:
         """Give back the hosts that are done, and get new ones and our share of the limits."""
         usage = self.hosts.usage(has_idle_slots=self.client.slots.are_mostly_idle)
         self.client.report(usage)
-        grant = await self.store.call_quick(self.frontier.leases.renew, usage)
+        grant = await self.store.call_quick(self.frontier.renew, usage)
+        if grant.has_inbox:
+            self.committer.take_inbox()
         claimed = self.hosts.accept(grant)
         self.client.accept(usage, grant, claimed)
         return grant, claimed
@@ -146,7 +156,8 @@ class Engine:
     @property
     def is_idle(self) -> bool:
         """Nothing on this side can lead to more URLs or lines."""
-        return self.committer.is_idle and self.control.output.is_empty and self.hosts.is_idle
+        is_saved = self.committer.is_idle and not self.seeding.is_under_way
+        return is_saved and self.control.output.is_empty and self.hosts.is_idle
 
     async def stop_when_asked(self, grace: asyncio.Timeout) -> None:
         self.is_out_of_time = await self.control.wait_for_stop()
@@ -156,6 +167,15 @@ class Engine:
         is_kept = self.frontier.files.folder is not None or self.frontier.db.shared
         seconds = _GRACE if is_kept or self.is_out_of_time else 0
         grace.reschedule(asyncio.get_running_loop().time() + seconds)
+
+    async def store_seeds(self) -> None:
+        """Those of a long file, while the first are crawled. Another worker may leave some."""
+        while not self.hosts.is_closed:
+            if self.seeding.is_under_way:
+                hosts = await self.store.call(self.seeding.step)
+                self.hosts.update_sizes(await self.store.call(self.frontier.sizes_of, hosts))
+            else:
+                await asyncio.sleep(_POLL)
 
     async def watch_lease(self) -> None:
         """A call to the database may hang on a dead network, yet requests must stop."""

@@ -24,6 +24,7 @@ def progress_of(engine: Engine) -> Progress:
             )
             for host in nlargest(_BUSIEST, hosts, key=lambda host: host.queued)
         ],
+        seeds_read=engine.seeding.stored if engine.seeding.is_under_way else None,
     )
 
 

@@ -46,9 +46,9 @@ class StoredReplies:
 
     async def find_for(self, request: Request) -> Stored:
         """For a URL of the frontier. A route or an asset may have been fetched for another page."""
-        reader, found = self._frontier.reader, Stored()
+        found = Stored()
         if request.is_replay:
-            page = await self._store.call_quick(reader.page_of, request.id)
+            page = await self._store.page_of(request.id)
             if page and page.location and page.record.digest:
                 found.append(page.location)
         if request.is_plain and (request.kind is Kind.ASSET or urls.is_route(request.url)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from typing import cast
@@ -84,9 +85,11 @@ class RobotsCache:
             await asyncio.shield(self._downloads[origin])  # it outlives a visit that is cancelled
 
     async def _load(self, host: Host, origin: str) -> Rules | Failure | None:
-        async with self._loading:
-            file = await self._store.call_quick(self._store.frontier.reader.robots_file, origin)
-            if file and origin not in self._known:
+        file: RobotsFile | bool | None = await self._store.small_robots_file(origin)
+        async with self._loading if file is True else contextlib.nullcontext():
+            if file is True:
+                file = await self._store.call_quick(self._store.frontier.reader.robots_file, origin)
+            if isinstance(file, RobotsFile) and origin not in self._known:
                 self._learn(host, file)
             return self._known.get(origin)
 

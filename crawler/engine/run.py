@@ -19,6 +19,7 @@ from crawler.engine.store import Store
 from crawler.errors import ConfigError, DisconnectedError, StorageError
 from crawler.frontier import opening, recovery
 from crawler.frontier.frontier import Frontier
+from crawler.frontier.seeding import Seeding
 from crawler.frontier.setup import Setup
 from crawler.frontier.summary import settle_outcome, summarize
 from crawler.models import Outcome, Summary, Wanted
@@ -137,8 +138,9 @@ class Run:
 
     async def _crawl(self, store: Store, tools: Tools) -> Outcome:
         frontier, output = store.frontier, self._control.output
+        seeding = Seeding(frontier, lambda: (Wanted(s.url, s.payload) for s in self._plan.seeds))
         try:
-            if await store.call(self._set_up, frontier, tools.browser):
+            if await store.call(self._set_up, frontier, seeding, tools.browser):
                 await re_extract.re_extract(frontier, tools.pool, self._check_stop)
         except _StoppedError:
             await store.call(frontier.leases.leave, {})
@@ -149,7 +151,7 @@ class Run:
                     body, rendered = frontier.files.body_of(page), frontier.files.rendered_of(page)
                     output.put(page, Page.from_archive(page.record, body, rendered))
 
-        engine = self.engine = Engine(store, tools, self.handlers, self._control)
+        engine = self.engine = Engine(store, seeding, tools, self.handlers, self._control)
         try:
             await engine.run()
         finally:
@@ -160,7 +162,7 @@ class Run:
         max_pages = self._settings.max_pages
         return await store.call(settle_outcome, frontier.reader, max_pages, engine.is_out_of_time)
 
-    def _set_up(self, frontier: Frontier, browser: LazyBrowser) -> bool:
+    def _set_up(self, frontier: Frontier, seeding: Seeding, browser: LazyBrowser) -> bool:
         """Says whether the stored pages must be parsed again."""
         plan, leases, options = self._plan, frontier.leases, self._settings.extract_options
         digest, with_credentials = plan.seeds.survey()
@@ -191,7 +193,7 @@ class Run:
             frontier.generation = frontier.reader.note("generation", int) or 0
             if is_first:
                 setup.update_crawl(
-                    (Wanted(seed.url, seed.payload) for seed in plan.seeds),
+                    seeding,
                     is_refresh=plan.refresh,
                     is_replay=plan.replay,
                     has_browser=lambda: browser.is_installed,
@@ -199,7 +201,7 @@ class Run:
                 if not must_re_extract:
                     frontier.set_extract_options(re_extract.as_stored(frontier, options))
             else:
-                frontier.scope_seeds.load(after=0)
+                frontier.scope_seeds.load_all(frontier.reader.counts())
             recovery.repair_archive(frontier, check_all=plan.refresh)
         frontier.run = frontier.reader.note("run", int) or 0
         frontier.notes_changes = frontier.reader.note("refresh", str) is not None

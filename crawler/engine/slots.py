@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable
 
 from crawler.config import Settings
 from crawler.engine.host import Host
+from crawler.engine.hosts import CLOCK_MARGIN
 from crawler.policy.priority import Priorities
 from scheduler import Scheduler
 
@@ -29,7 +30,7 @@ class Slots:
         )
         self.granted = 0  # our share of `concurrency`
         self._now = now
-        self._margin = 0.05 if settings.database else 0  # for readings of the database's clock
+        self._margin = CLOCK_MARGIN if settings.database else 0
         self._users: Counter[Host] = Counter()  # waiting for a slot, or in one
         self._configured: dict[Host, tuple[int, float, float]] = {}
         self.priorities = Priorities[Host](settings.concurrency)

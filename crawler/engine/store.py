@@ -1,15 +1,20 @@
 """The frontier, for the event loop: its calls are made one at a time, in a thread."""
 
+from __future__ import annotations
+
 import asyncio
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar, TypeVarTuple
+from typing import Generic, TypeVar, TypeVarTuple
 
 from crawler.frontier.frontier import Frontier
 
 T = TypeVar("T")
+Key = TypeVar("Key")
 Arguments = TypeVarTuple("Arguments")
 
+_MOST_IN_A_BATCH = 500
 _REST_PER_WORK = 9  # so a loop of calls takes a tenth of the time, and batches grow with the load
 _LONGEST_REST = 0.05
 
@@ -19,6 +24,11 @@ class Store:
         self.frontier = frontier
         self._thread = ThreadPoolExecutor(1, "mannerly-database")
         self._lock = asyncio.Lock()
+        reader = frontier.reader
+        self.queue_of = Batched(self, frontier.queues_of)
+        self.small_robots_file = Batched(self, reader.small_robots_files)
+        self.page_of = Batched(self, reader.pages_of)
+        self.meta_of = Batched(self, reader.metas_of)
 
     async def call(self, step: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         async with self._lock:
@@ -36,9 +46,56 @@ class Store:
         async with self._lock:
             return step(*arguments)
 
+    async def end_reads(self) -> None:
+        for reads in (self.queue_of, self.small_robots_file, self.page_of, self.meta_of):
+            await reads.close()
+
     def close(self) -> None:
         self.frontier.db.close()
         self._thread.shutdown(wait=False)
+
+
+class Batched(Generic[Key, T]):
+    """Those who ask while the database is busy share its next round trip."""
+
+    def __init__(self, store: Store, read: Callable[[list[Key]], list[T]]) -> None:
+        self._store, self._read = store, read
+        self._asked: deque[tuple[Key, asyncio.Future[T]]] = deque()
+        self._reader: asyncio.Task[None] | None = None
+
+    async def __call__(self, key: Key) -> T:
+        if not self._store.frontier.db.shared:
+            return (await self._store.call_quick(self._read, [key]))[0]
+        answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._asked.append((key, answer))
+        if not self._reader or self._reader.done():
+            self._reader = asyncio.create_task(self._answer_all())
+        return await answer
+
+    async def _answer_all(self) -> None:
+        while self._asked:
+            asked: list[tuple[Key, asyncio.Future[T]]] = []
+            try:
+                values = await self._store.call(self._read_some, asked)
+            except Exception as error:
+                for _, answer in asked:
+                    if not answer.done():
+                        answer.set_exception(error)
+            else:
+                for (_, answer), value in zip(asked, values, strict=True):
+                    if not answer.done():
+                        answer.set_result(value)
+
+    def _read_some(self, asked: list[tuple[Key, asyncio.Future[T]]]) -> list[T]:
+        """They are taken only now, in the thread, so that all who came meanwhile are among them."""
+        while self._asked and len(asked) < _MOST_IN_A_BATCH:
+            asked.append(self._asked.popleft())
+        return self._read([key for key, _ in asked])
+
+    async def close(self) -> None:
+        self._asked.clear()
+        if self._reader:
+            await self._reader
 
 
 async def rest_after(began: float) -> None:

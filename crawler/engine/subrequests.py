@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
     from crawler.browser.tab import Tab
     from crawler.engine.page_cookies import PageCookies
 
-_LOOK = 0.5  # seconds
 _LONGEST_URL_SHOWN = 300
 
 
@@ -129,7 +127,10 @@ class SubRequests:
                 return Refusal(request, "refused", "it repeats for ever")
             await self._cookies.take_from_browser()
             request.has_failed_before = key in stored.failed
-            fetched = await self._fetch(request, room)
+            fetch = (
+                self._client.third_parties.fetch if request.is_third_party else self._client.fetch
+            )
+            fetched = await fetch(request, room)
             stored.note_outcome(
                 key, has_failed=isinstance(fetched, Reply) and retry.has_failed(fetched)
             )
@@ -140,19 +141,6 @@ class SubRequests:
                 )
                 await stored.save(key if is_shared else own_key, fetched, is_shared=is_shared)
             return fetched
-
-    async def _fetch(self, request: Request, room: Reservation) -> Reply | Refusal:
-        """A page waits for its own site however long that takes, but not for a third party."""
-        fetch = asyncio.create_task(self._client.fetch(request, room))
-        try:
-            while request.is_third_party and not (await asyncio.wait([fetch], timeout=_LOOK))[0]:
-                wait = self._client.seconds_until_turn(request)
-                if wait > self._settings.timeout and not request.is_in_flight:
-                    return Refusal(request, "paused", f"its host asks for {wait:.0f} s of rest")
-            return await fetch
-        finally:
-            fetch.cancel()
-            await asyncio.wait([fetch])
 
     def _is_endless_polling(self, request: Request, asked: Asked, key: str) -> bool:
         self._sent[key] += 1

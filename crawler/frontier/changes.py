@@ -6,13 +6,14 @@ All of them are written here, so the counts are always true and are never counte
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import msgspec
 from msgspec.structs import astuple
 
-from crawler.frontier import versions
+from crawler.frontier import inbox, versions
 from crawler.frontier.reader import ROW_COLUMNS, Reader
 from crawler.models import State, StoredPage
 from crawler.policy import transitions
@@ -44,7 +45,11 @@ def _update(table: str, columns: tuple[str, ...], key: str) -> str:
 
 
 _INSERT_ROW = _insert("requests", ROW_COLUMNS[1:])
-_UPDATE_ROW = _update("requests", ROW_COLUMNS[3:], "id")  # its key and URL never change
+# Its key and URL never change. If another worker has updated it, its version becomes null, which
+# fails the transaction.
+_UPDATE_ROW = _update("requests", ROW_COLUMNS[3:], "id").replace(
+    "version = ?", "version = CASE WHEN version = ? THEN version + 1 END"
+)
 _INSERT_PAGE = _insert("pages", (*_PAGE_COLUMNS, "request"))
 _UPDATE_PAGE = _update("pages", _PAGE_COLUMNS, "request")
 
@@ -52,8 +57,10 @@ _UPDATE_PAGE = _update("pages", _PAGE_COLUMNS, "request")
 class Changes:
     """Set a row to what a function of `transitions` makes of it: `changes[key] = ...`."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Reader, may_write: Callable[[str], bool]) -> None:
         self._reader, self._db = reader, reader.db
+        self._may_write = may_write
+        self._for_inbox: dict[str, list[Link]] = {}  # by host
         self._stored: dict[str, Row] = {}
         self._rows: dict[str, Row] = {}
         self._new_pages: list[tuple[Any, ...]] = []
@@ -70,23 +77,28 @@ class Changes:
         self._rows[key] = row
 
     def load(self, keys: Iterable[str]) -> None:
-        """Read rows inside the transaction, where no other worker can change them."""
         found = self._reader.rows_by_key({key for key in keys if key not in self._rows})
         self._stored.update(found)
         self._rows.update(found)
 
-    def add_links(self, links: list[Link]) -> None:
-        self.load(link.key for link in links)
-        for link in links:
-            if row := self._rows.get(link.key):
-                self._rows[link.key] = transitions.linked_again(row, link)
-            else:
-                self._rows[link.key] = transitions.discovered(link)
+    def add_links(self, links: list[Link], from_inbox: Sequence[Link] = ()) -> None:
+        """A link that would change a row of another worker's host goes to the inbox."""
+        self.load(link.key for link in chain(links, from_inbox))
+        for number, link in enumerate(chain(links, from_inbox)):
+            row = self._rows.get(link.key)
+            new = transitions.linked_again(row, link) if row else transitions.discovered(link)
+            if number >= len(links) or self._may_write(new.host):
+                self._rows[link.key] = new
+            elif new != row:
+                self._for_inbox.setdefault(new.host, []).append(link)
+
+    def count(self, name: str, step: int) -> None:
+        self._counts[name] += step
 
     def apply(self, update: Update) -> None:
         """Save a URL's line. Its links, as judged by `update.row`, go into this transaction too."""
         key, page = update.row.key, update.page
-        if key not in self._rows:  # no other worker can have changed it
+        if key not in self._rows:  # as it was read a moment ago
             self._stored[key] = self._rows[key] = update.row
         row = transitions.fetched(
             self._rows[key],
@@ -128,6 +140,10 @@ class Changes:
         """Once it is written: those whose queues were touched."""
         return self._queued.keys() | self._pages.keys()
 
+    @property
+    def hosts_with_due_links(self) -> set[str]:
+        return {row.host for row in self._rows.values() if row.links_due}
+
     def write(self, worker: int) -> None:
         inserted, updated = [], []
         for key, row in self._rows.items():
@@ -143,6 +159,7 @@ class Changes:
         db.many(_INSERT_ROW, inserted)
         db.many(_UPDATE_ROW, updated)
         db.many(_INSERT_PAGE, self._new_pages)
+        inbox.add(db, self._for_inbox)
         db.many(
             "INSERT INTO hosts (name, queued, pages) VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE"
             " SET queued = hosts.queued + excluded.queued, pages = hosts.pages + excluded.pages",

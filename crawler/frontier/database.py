@@ -9,6 +9,8 @@ import msgspec
 
 T = TypeVar("T")
 
+Query = tuple[str, Sequence[Any]]
+
 CHUNK = 2000  # rows in one query, and in one transaction of a long job
 
 
@@ -35,7 +37,13 @@ class Database(Protocol):
     def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
 
     def transaction(self) -> AbstractContextManager[None]:
-        """One at a time for the whole crawl. Refused once this worker's lease has run out."""
+        """Its writes commit together, and its reads may not see them.
+
+        Raises ConflictError, or DisconnectedError once this worker's lease has run out.
+        """
+
+    def together(self, queries: Sequence[Query]) -> list[list[Any]]:
+        """The rows of each, for one round trip."""
 
     def now(self) -> float:
         """Without I/O: the database's clock."""

@@ -1,25 +1,32 @@
 """Saves what came of URLs, and adds the URLs that they lead to.
 
 A save has two parts. First it reads and judges, which may be slow or call the user's code. Then
-one short transaction applies `transitions` to the rows as they are by then.
+one short transaction applies `transitions` to the rows. In a shared crawl it takes no lock, and is
+made again if another worker has changed one of them meanwhile.
 """
 
 from __future__ import annotations
 
 import contextlib
+import random
+import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from crawler import urls
-from crawler.frontier import subrequests, timings, traps, withdrawals
+from crawler.errors import ConflictError
+from crawler.frontier import inbox, queues, scope_seeds, subrequests, timings, traps, withdrawals
 from crawler.frontier.changes import Changes
 from crawler.frontier.database import write_note
-from crawler.frontier.leases import Leases
+from crawler.frontier.inbox import Taken
+from crawler.frontier.leases import Grant, Leases, Usage
+from crawler.frontier.queues import Refill
 from crawler.frontier.reader import Reader
-from crawler.frontier.schema import LINKS_DUE, TRAPPED
+from crawler.frontier.schema import LINKS_DUE
 from crawler.frontier.scope_seeds import ScopeSeeds
 from crawler.frontier.timings import Timing
 from crawler.models import (
@@ -45,6 +52,7 @@ from crawler.policy.transitions import Link, Row, Verdict
 LINKS_PER_TRANSACTION = 30_000
 
 _DUE_PAGES_AT_ONCE = 200
+_MOST_CONFLICTS = 1000
 
 
 @dataclass
@@ -56,6 +64,7 @@ class Batch:
     timings: list[Timing] = field(default_factory=list)
     added: list[Wanted] = field(default_factory=list)  # seeds, from the user's program
     delivered: list[str] = field(default_factory=list)  # pages that this program is done with
+    takes_inbox: bool = False  # links from other workers
 
 
 class Saved(NamedTuple):
@@ -73,41 +82,71 @@ class Frontier:
         self.run = 0  # its number
         self.generation = 0  # of refreshes and replays
         self.is_broken = False  # a transaction failed, so what is in memory cannot be trusted
-        self._loops = LoopCheck(self.reader.row)
+        self._loops = LoopCheck(self.reader.rows_by_key)
+        self._hosts_with_due_links: set[str] = set()
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[Changes]:
-        """The files are appended to first, and their new lengths commit with the rows."""
+        """The files are appended to first, and their new lengths commit with the rows.
+
+        Where other workers may be saving, call `commit`.
+        """
         self.is_broken = True
         with self.db.transaction():
-            changes = Changes(self.reader)
+            changes = Changes(self.reader, self.leases.may_write)
             yield changes
+            changes.count(scope_seeds.ADDED, len(self.scope_seeds.unsaved))
             changes.write(self.leases.worker)
-            if self.db.shared and self.scope_seeds.load(after=self.scope_seeds.version):
-                write_note(self.db, "scope judged", 0)  # these links were judged without them
             self.scope_seeds.write()
             self.files.add_lines(
                 changes.new_lines, changes.new_items, others_replaced=changes.has_replaced_lines
             )
             if checkpoint := self.files.changed_checkpoint():
                 write_note(self.db, self.files.note_name, checkpoint)
+        self.scope_seeds.mark_saved()
+        self.files.mark_committed(checkpoint)
+        self._hosts_with_due_links |= changes.hosts_with_due_links
         self.is_broken = False
 
-    def add_seeds(self, seeds: list[Wanted], source: str) -> None:
-        links = self._links_to_seeds(seeds, source)
-        with self.transaction() as changes:
-            changes.add_links(links)
+    def commit(self, change: Callable[[Changes, bool], object]) -> Changes:
+        """`change` is called for each try, and told whether an earlier one met a conflict."""
+        for tries in count():
+            try:
+                with self.transaction() as changes:
+                    change(changes, tries > 0)
+                break
+            except ConflictError:
+                if tries == _MOST_CONFLICTS:
+                    raise
+                time.sleep(random.uniform(0, min(0.01 * tries, 0.5)))
+        return changes
 
-    def queue_of(self, host: str, held: list[int], count: int) -> list[Request]:
-        requests = self.reader.queue_of(host, held, count)
+    def renew(self, usage: Usage) -> Grant:
+        grant = self.leases.renew(usage)
+        self.scope_seeds.update(grant.counts)  # before any page of the hosts that it claims
+        return grant
+
+    def add_seeds(
+        self, seeds: list[Wanted], source: str, also: Callable[[], None] = lambda: None
+    ) -> set[str]:
+        """`also` writes in the same transaction. Returns the hosts that were touched."""
+        links = self._links_to_seeds(seeds, source)
+
+        def change(changes: Changes, had_conflict: bool) -> None:
+            changes.add_links(links)
+            also()
+
+        return self.commit(change).hosts
+
+    def queues_of(self, refills: list[Refill]) -> list[list[Request]]:
+        heads = queues.load(self.reader, refills)
         if self.admission.settings.skip_traps:
-            traps.mark_trapped(self.db, host, requests)
-        return requests
+            traps.mark_trapped(self.db, [request for head in heads for request in head])
+        return heads
 
     def save(self, batch: Batch) -> Saved:
-        if self.db.shared:
-            self.scope_seeds.load(after=self.scope_seeds.version)
         links = self._links_to_seeds(batch.added, "added")
+        taken = self.leases.take_inbox(all_of_it=False) if batch.takes_inbox else Taken([], [])
         accepted, ask_again = self._accept(batch.results)
         findings = traps.Findings(self.db, accepted)  # which marks the barren pages
         updates = self._updates_for(accepted)
@@ -117,11 +156,13 @@ class Frontier:
             links += self.links.of_robots(file.origin, file.sitemaps)
         self.files.archive_all([file.warc for file in batch.robots])
         subrequests.archive(self.files, batch.subreplies)
-
+        saved = [update.page.record.unique_url for update in updates]
+        self.files.note_deliveries(saved, batch.delivered)
         refusals = {refusal.request.key: refusal for refusal in batch.refusals}
         again = [request_key(url) for url in ask_again]
-        with self.transaction() as changes:
-            if self.db.shared:
+
+        def change(changes: Changes, had_conflict: bool) -> None:
+            if had_conflict:
                 changes.load(update.row.key for update in updates)
             for update in updates:
                 changes.apply(update)
@@ -130,67 +171,79 @@ class Frontier:
                 changes[key] = transitions.refused(changes[key], refusal.cause, refusal.detail)
             for key in again:
                 changes[key] = transitions.cookie_received(changes[key])
-            changes.add_links(links)
+            changes.add_links(links, taken.links)
+            changes.count(withdrawals.ARE_DUE, sum(map(revisit.may_withdraw_requests, updates)))
+            inbox.remove(self.db, taken)
             findings.write()
-            if any(map(revisit.may_withdraw_requests, updates)):
-                write_note(self.db, withdrawals.ARE_DUE, True)
             self._save_robots(batch.robots)
             subrequests.write(self.db, batch.subreplies)
             timings.write(self.db, self.run, batch.timings)
-            self.files.note_deliveries(
-                [each.page.record.unique_url for each in updates], batch.delivered
-            )
 
-        hosts = changes.hosts | self.follow_due_links()
-        found = self.db.rows(
-            "SELECT name, queued, pages FROM hosts WHERE name IN (?*)", list(hosts)
-        )
-        sizes = {name: (queued, pages) for name, queued, pages in found}
-        return Saved({update.row.id: update.page for update in updates}, sizes)
+        hosts = self.commit(change).hosts
+        if self._hosts_with_due_links:
+            hosts |= self.follow_due_links(self._hosts_with_due_links)
+        return Saved({update.row.id: update.page for update in updates}, self.sizes_of(hosts))
 
-    def follow_due_links(self) -> set[str]:
+    def sizes_of(self, hosts: set[str]) -> dict[str, tuple[int, int]]:
+        sql = "SELECT name, queued, pages FROM hosts WHERE name IN (?*)"
+        found = self.db.rows(sql, list(hosts)) if hosts else []
+        return {name: (queued, pages) for name, queued, pages in found}
+
+    def empty_inbox(self) -> bool:
+        """Some of it, whoever it is for. False if it is empty."""
+        taken = self.leases.take_inbox(all_of_it=True)
+
+        def change(changes: Changes, had_conflict: bool) -> None:
+            changes.add_links([], taken.links)
+            inbox.remove(self.db, taken)
+
+        if taken.ids:
+            self.commit(change)
+        return bool(taken.ids)
+
+    def follow_due_links(self, hosts: set[str] | None) -> set[str]:
         """For some pages that have moved nearer to a seed, or changed their kind. Returns hosts."""
-        rows, links = [], list[Link]()
-        for row in self.reader.select(f"{LINKS_DUE} ORDER BY id LIMIT {_DUE_PAGES_AT_ONCE}"):
-            rows.append(row)
-            if page := self.reader.page(row):
+        condition, values = LINKS_DUE, []
+        if hosts:
+            condition, values = (
+                f"{LINKS_DUE} AND host IN (?*)",
+                [list(filter(self.leases.may_write, hosts))],
+            )
+        found = self.reader.select(f"{condition} ORDER BY id LIMIT {_DUE_PAGES_AT_ONCE}", *values)
+        due, links = [], list[Link]()
+        for row, page in zip(found, self.reader.pages_of([row.id for row in found]), strict=True):
+            due.append((row, page))
+            if page:
                 links += self.links.of_page(row, page)
             if len(links) > LINKS_PER_TRANSACTION:
                 break
-        if not rows:
+        if hosts and len(due) == len(found) < _DUE_PAGES_AT_ONCE:
+            self._hosts_with_due_links = set()
+        if not due:
             return set()
-        with self.transaction() as changes:
-            changes.load(row.key for row in rows)
-            for row in rows:
-                changes[row.key] = transitions.followed(changes[row.key], row)
-                page = self.reader.page(row)
-                if page and page.record.depth != row.depth:
-                    changes.replace_page(page, self._at_depth_of(row, page))
-            changes.add_links(links)
-        return changes.hosts | {row.host for row in rows}
+        referrers = self._referrers_of(row for row, _ in due)
 
-    def catch_up(self) -> bool:
-        """Do some of what may still add URLs once the queues are empty. False if none is left."""
-        if self.follow_due_links() or self._reopen_patterns() or withdrawals.settle(self):
-            return True
-        self.scope_seeds.load(after=self.scope_seeds.version)
-        version = self.scope_seeds.version
-        if version <= (self.reader.note("scope judged", int) or 0):
-            return False
-        # Links may have been turned away before a seed moved to their site, or was added.
-        for rows in self.reader.scan(f"cause = 'scope' OR kind = {Kind.OUTSIDE:d}"):
-            inside = [row for row in rows if self.admission.scope.covers(row.url)]
-            self.judge_again(inside, transitions.judged_again)
-        with self.transaction():
-            write_note(self.db, "scope judged", version)
-        return True
+        def change(changes: Changes, had_conflict: bool) -> None:
+            changes.load(row.key for row, _ in due)
+            for row, page in due:
+                if changes[row.key].version != row.version:
+                    continue  # its page may be another by now, so it stays due
+                changes[row.key] = transitions.followed(changes[row.key], row)
+                if page and page.record.depth != row.depth:
+                    changes.replace_page(page, _at_depth_of(row, page, referrers))
+            changes.add_links(links)
+
+        return self.commit(change).hosts | {row.host for row, _ in due}
 
     def judge_again(self, rows: Iterable[Row], transition: Callable[[Row, Verdict], Row]) -> None:
         verdicts = {row.key: self.admission.judge_again(row) for row in rows}
-        with self.transaction() as changes:
+
+        def change(changes: Changes, had_conflict: bool) -> None:
             changes.load(verdicts)
             for key, verdict in verdicts.items():
                 changes[key] = transition(changes[key], verdict)
+
+        self.commit(change)
 
     def set_extract_options(self, options: ExtractOptions | None) -> None:
         """Those that all stored pages were made with, or None while they differ."""
@@ -215,19 +268,6 @@ class Frontier:
                 seed.payload = replace(seed.payload, generation=self.generation)
         return self.links.of_seeds(seeds)
 
-    def _reopen_patterns(self) -> bool:
-        """Queue the URLs of patterns that were taken for traps, and have led to content since."""
-        fruitful = traps.fruitful_pages(self.db)
-        if fruitful == (self.reader.note("traps judged", int) or 0):
-            return False
-        for rows in self.reader.scan(f"{TRAPPED} AND detail IS NOT NULL"):
-            still_trapped = traps.trapped(self.db, {row.url: row.host for row in rows})
-            freed = [row for row in rows if row.url not in still_trapped]
-            self.judge_again(freed, transitions.judged_again)
-        with self.transaction():
-            write_note(self.db, "traps judged", fruitful)
-        return True
-
     def _accept(self, results: list[Result]) -> tuple[list[tuple[Row, Result]], list[str]]:
         """Also the URLs that are to be asked once more, now that we have a cookie."""
         rows = self.reader.rows_by_id(result.request.id for result in results)
@@ -236,7 +276,9 @@ class Frontier:
         return self._loops.check([pair for pair in queued if not revisit.has_old_headers(*pair)])
 
     def _updates_for(self, accepted: list[tuple[Row, Result]]) -> list[Update]:
-        old_pages = [self.reader.page(row) if row.has_line else None for row, _ in accepted]
+        with_line = [row.id for row, _ in accepted if row.has_line]
+        stored = dict(zip(with_line, self.reader.pages_of(with_line), strict=True))
+        old_pages = [stored.get(row.id) for row, _ in accepted]
         for (row, result), old in zip(accepted, old_pages, strict=True):
             walls.keep_if_refused(row, old, result)
             rendering.keep_if_worse(old, result)
@@ -244,18 +286,19 @@ class Frontier:
                 # The next run may have better credentials.
                 result.has_failed |= self.admission.access.has_credentials(urls.origin_of(row.url))
         locations = self.files.archive_results([result for _, result in accepted], old_pages)
-        updates = []
-        for (row, result), old, location in zip(accepted, old_pages, locations, strict=True):
-            update = revisit.update_for(row, old, result, location, self.notes_changes)
-            if update.page.record.depth != row.depth:  # a shorter path was found meanwhile
-                update.page = self._at_depth_of(row, update.page)
-            updates.append(update)
+        updates = [
+            revisit.update_for(row, old, result, location, self.notes_changes)
+            for (row, result), old, location in zip(accepted, old_pages, locations, strict=True)
+        ]
+        # A shorter path to some was found meanwhile.
+        nearer = [update for update in updates if update.page.record.depth != update.row.depth]
+        referrers = self._referrers_of(update.row for update in nearer)
+        for update in nearer:
+            update.page = _at_depth_of(update.row, update.page, referrers)
         return updates
 
-    def _at_depth_of(self, row: Row, page: StoredPage) -> StoredPage:
-        referrer = self.reader.referrer_of(row)
-        record = replace(page.record, depth=row.depth, referrer=referrer.url if referrer else None)
-        return replace(page, record=record)
+    def _referrers_of(self, rows: Iterable[Row]) -> dict[int, Row]:
+        return self.reader.rows_by_id({row.referrer for row in rows if row.referrer})
 
     def _save_robots(self, files: list[RobotsFile]) -> None:
         self.db.many(
@@ -263,3 +306,8 @@ class Frontier:
             " DO UPDATE SET fetched_at = excluded.fetched_at, text = excluded.text",
             [(file.origin, file.fetched_at, file.text) for file in files],
         )
+
+
+def _at_depth_of(row: Row, page: StoredPage, referrers: dict[int, Row]) -> StoredPage:
+    referrer = referrers[row.referrer].url if row.referrer else None
+    return replace(page, record=replace(page.record, depth=row.depth, referrer=referrer))

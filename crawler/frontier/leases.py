@@ -10,13 +10,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from crawler.config import Settings
-from crawler.frontier.database import Database
+from crawler.frontier import inbox
+from crawler.frontier.database import Database, Query
 from crawler.frontier.reader import Reader, StoredHost
 from crawler.frontier.schema import ACTIVE
 from crawler.policy.pace import STORED, Pace, wait_after
 
-_CLAIMS = 400  # in one transaction
-_FREE = f"{ACTIVE} AND owner IS NULL AND wanted_by IS NULL"
+FREE = f"{ACTIVE} AND owner IS NULL AND wanted_by IS NULL"
 _SAVE_PACE = (
     f"UPDATE hosts SET {', '.join(f'{name} = ?' for name in STORED)}, owner = ?"
     " WHERE name = ? AND owner = ?"
@@ -29,7 +29,12 @@ class Usage:
 
     paces: dict[str, Pace] = field(default_factory=dict)  # that have changed
     released: dict[str, Pace] = field(default_factory=dict)
-    wanted: list[str] = field(default_factory=list)  # hosts that a robots.txt redirects to
+    wanted: list[str] = field(default_factory=list)  # to be recalled if another worker has them
+    asked_for: list[str] = field(default_factory=list)  # only if they are free
+    heirs: dict[str, int] = field(default_factory=dict)  # the workers that released hosts go to
+    forwarded: dict[str, tuple[str, bytes]] = field(default_factory=dict)  # host and request
+    taken_back: list[str] = field(default_factory=list)  # forwarded requests that it is done with
+    replies: dict[str, bytes] = field(default_factory=dict)  # to other workers' requests
     hosts: int = 0
     room: int = 1  # for how many more hosts
     demand: int = 0  # slots that its hosts could use
@@ -51,9 +56,15 @@ class Grant:
     is_alone: bool = True
     recalled: list[str] = field(default_factory=list)  # hosts that another worker needs
     surplus: int = 0  # how many more it should hand over
+    owners: dict[str, int] = field(default_factory=dict)  # of those asked for that are not free
+    has_inbox: bool = False
+    to_fetch: dict[str, bytes] = field(default_factory=dict)  # for other workers
+    replies: dict[str, bytes | None] = field(default_factory=dict)  # from other workers
 
 
 class Leases:
+    MOST_CLAIMS = 400  # in one transaction
+
     def __init__(self, db: Database, settings: Settings) -> None:
         self.db, self._settings, self._reader = db, settings, Reader(db)
         self.worker = 1
@@ -63,6 +74,21 @@ class Leases:
     ) -> contextlib.AbstractContextManager[None]:
         """Keeps other workers from joining meanwhile, as the folder's lock does here."""
         return contextlib.nullcontext()
+
+    def catching_up(self) -> contextlib.AbstractContextManager[bool]:
+        """Says whether no other worker is."""
+        return contextlib.nullcontext(True)
+
+    def may_write(self, host: str) -> bool:
+        """Its rows. If not, links to it go to the inbox."""
+        return True
+
+    def take_inbox(self, *, all_of_it: bool) -> inbox.Taken:
+        return inbox.Taken([], [])
+
+    def has_work(self) -> bool:
+        """Has another worker queued URLs since the last round?"""
+        return False
 
     def join(self, as_before: int | None) -> bool:
         """Says whether this worker is the only one."""
@@ -76,20 +102,19 @@ class Leases:
 
     def renew(self, usage: Usage) -> Grant:
         with self.db.transaction():
-            self._save(usage.paces, owner=self.worker)
-            self._save(usage.released, owner=None)
-            counts, most = self._reader.counts(), self._settings.max_pages
-            is_full = most is not None and counts.get("pages", 0) >= most
-            is_done = is_full and not counts.get("revisit") and not counts.get("retry")
-            is_done = is_done or not self.db.rows(f"SELECT 1 FROM hosts WHERE {ACTIVE} LIMIT 1")
-            grant = Grant(counts, is_full, is_done, self._settings.concurrency)
-            self._share_out(usage, grant)
+            self.db.together(self._pace_updates(usage.paces, owner=self.worker))
+            self.db.together(self._pace_updates(usage.released, owner=None))
+            has_urls = bool(self.db.rows(f"SELECT 1 FROM hosts WHERE {ACTIVE} LIMIT 1"))
+            grant = self._new_grant(self._reader.counts(), has_urls=has_urls)
+            self._claim(usage, grant)
+        if most := self._settings.max_pages:
+            grant.more_quota = max(0, most - grant.counts.get("pages", 0) - usage.quota)
         return grant
 
     def leave(self, paces: dict[str, Pace]) -> None:
         with self.db.transaction():
-            self._save(paces, owner=None)
-            self._leave()
+            self.db.together(self._pace_updates(paces, owner=None))
+            self._free_hosts("owner = ?", self.worker)
 
     def waits(self) -> dict[str, Pace]:
         """What hosts are still owed, to carry into a crawl that starts over."""
@@ -113,41 +138,37 @@ class Leases:
             [(name, p.last_start, p.paused_until, p.crawl_delay) for name, p in paces.items()],
         )
 
-    def _share_out(self, usage: Usage, grant: Grant) -> None:
-        self._claim(usage.room, usage, grant)
-        if most := self._settings.max_pages:
-            grant.more_quota = max(0, most - grant.counts.get("pages", 0) - usage.quota)
+    def _new_grant(self, counts: dict[str, int], *, has_urls: bool) -> Grant:
+        most = self._settings.max_pages
+        is_full = most is not None and counts.get("pages", 0) >= most
+        has_revisits = bool(counts.get("revisit") or counts.get("retry"))
+        is_done = not has_urls or (is_full and not has_revisits)
+        return Grant(counts, is_full, is_done, self._settings.concurrency)
 
-    def _claim(self, count: int, usage: Usage, grant: Grant) -> None:
+    def _claim(self, usage: Usage, grant: Grant) -> None:
         """The hosts that have gone longest without a request, and those that are wanted."""
-        count = min(count, _CLAIMS)
+        count = min(usage.room, self.MOST_CLAIMS)
         if count > 0 and not grant.is_done:
-            grant.claimed = self._take(f"{_FREE} ORDER BY owner, last_start, id LIMIT {count}")
-        grant.has_more_hosts = len(grant.claimed) == _CLAIMS
+            grant.claimed = self._take(f"{FREE} ORDER BY owner, last_start, id LIMIT {count}")
+        grant.has_more_hosts = len(grant.claimed) == self.MOST_CLAIMS
         if len(grant.claimed) == usage.room:
-            grant.is_crowded = bool(self.db.rows(f"SELECT 1 FROM hosts WHERE {_FREE} LIMIT 1"))
+            grant.is_crowded = bool(self.db.rows(f"SELECT 1 FROM hosts WHERE {FREE} LIMIT 1"))
         if usage.wanted:
             self.keep_waits(dict.fromkeys(usage.wanted, Pace()))  # which makes their rows
             grant.claimed += self._take("name IN (?*) AND owner IS NULL", usage.wanted)
 
     def _take(self, condition: str, *values: object) -> list[StoredHost]:
-        hosts = self._reader.hosts(f"{condition} {self.db.dialect.skip_locked}", *values)
+        hosts = self._reader.hosts(condition, *values)
         if hosts:
             sql = "UPDATE hosts SET owner = ?, wanted_by = NULL WHERE name IN (?*)"
             self.db.rows(sql, self.worker, [host.name for host in hosts])
         return hosts
 
-    def _save(self, paces: dict[str, Pace], owner: int | None) -> None:
-        self.db.many(
-            _SAVE_PACE,
-            [
-                (*(getattr(pace, column) for column in STORED), owner, name, self.worker)
-                for name, pace in paces.items()
-            ],
-        )
-
-    def _leave(self) -> None:
-        self._free_hosts("owner = ?", self.worker)
+    def _pace_updates(self, paces: dict[str, Pace], owner: int | None) -> list[Query]:
+        return [
+            (_SAVE_PACE, (*(getattr(pace, column) for column in STORED), owner, name, self.worker))
+            for name, pace in paces.items()
+        ]
 
     def _free_hosts(self, condition: str, *values: object) -> None:
         """Their last requests may have left just now, so each of them waits a full delay."""

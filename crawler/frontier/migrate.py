@@ -12,6 +12,8 @@ _NEW_TABLES = (
     "requests",
     "versions",
     "timings",
+    "inbox",
+    "forwarded",
     "subrequests",
     "hosts",
     "scope_seeds",
@@ -24,12 +26,12 @@ _NEW_TABLES = (
 # Kind 4, an outside link, had the role of a page. A line's JSON tells whether its body was read.
 _COPY_REQUESTS = """
 INSERT INTO requests (id, key, url, host, state, kind, roles, depth, hops, referrer, veto, cause,
-    detail, redirect, unread, links_due, is_ok, goes_last, is_replay)
+    detail, redirect, unread, links_due, is_ok, goes_last, is_replay, version)
 SELECT id, {key}, url, host, state, kind, 1 << CASE kind WHEN 4 THEN 2 ELSE kind END, depth, hops,
     referrer, CASE WHEN reason IN ('nofollow', 'trap') THEN reason END, reason, detail, redirect,
     (SELECT CASE WHEN {link_info} LIKE ? THEN 0 ELSE 1 END FROM pages
         WHERE request = old.id AND {record} LIKE ?),
-    0, (SELECT count(*) FROM pages WHERE request = old.id AND {record} LIKE ?), 0, 0
+    0, (SELECT count(*) FROM pages WHERE request = old.id AND {record} LIKE ?), 0, 0, 0
 FROM {old}urls old"""
 _ONLY_TESTED = '%"only_tested":true%'
 _OK = '%,"status":2__,"error":null,%'

@@ -16,9 +16,9 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
-from crawler.errors import ConfigError, CrawlError, DisconnectedError, StorageError
+from crawler.errors import ConfigError, ConflictError, CrawlError, DisconnectedError, StorageError
 from crawler.frontier import migrate, schema
-from crawler.frontier.database import Dialect
+from crawler.frontier.database import Dialect, Query
 from crawler.frontier.schema import FORMAT_VERSION
 
 try:
@@ -32,7 +32,13 @@ except ImportError:
 LEASE_SECONDS = 12.0
 _TRUSTED_SECONDS = 9.0
 _HEARTBEAT_SECONDS = 1.0
-_NOW = "extract(epoch FROM clock_timestamp())::float"
+NOW = "extract(epoch FROM clock_timestamp())::float"
+# It fails once the lease has run out. Until its transaction ends, no one takes the hosts over.
+_FENCE = f"""SELECT 1 / count(*) FROM (
+    SELECT 1 FROM workers WHERE id = ? AND expires > {NOW} FOR KEY SHARE) alive"""
+_DIVISION_BY_ZERO = "22012"
+# A serialisation failure, a deadlock, a key that is taken, and a row of another version.
+_CONFLICTS = ("40001", "40P01", "23505", "23502")
 _CONNECTION = {
     "connect_timeout": 5,
     "tcp_user_timeout": 15_000,
@@ -62,6 +68,7 @@ class Postgres:
         self._lock = int(digest[:7], 16)
         self._worker = 0
         self._trusted_until = self._clock_offset = 0.0
+        self._writes: list[tuple[str, list[Any]]] | None = None  # of an open transaction
         self._closed = threading.Event()
         self._connection = self._connect()
         try:
@@ -81,42 +88,71 @@ class Postgres:
             raise
 
     def rows(self, sql: str, *values: Any) -> list[Any]:
+        if self._writes is not None and not sql.startswith("SELECT"):
+            self._writes.append((sql, [values]))
+            return []
         with self._explaining():
-            cursor = self._connection.execute(_translated(sql), values, binary=True)
-            return cursor.fetchall() if cursor.description else []
+            return _rows_of(self._connection.execute(_translated(sql), values, binary=True))
 
     def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        assert self._writes is not None
         if rows := list(rows):
-            with self._explaining():
-                self._connection.cursor().executemany(_translated(sql), rows)
+            self._writes.append((sql, rows))
+
+    def together(self, queries: Sequence[Query], *, is_fenced: bool = False) -> list[list[Any]]:
+        """They are one transaction, which is made again if it meets a deadlock."""
+        while True:
+            with contextlib.suppress(ConflictError):
+                with self._pipeline(is_fenced=is_fenced):
+                    execute = self._connection.execute
+                    cursors = [execute(_translated(sql), own, binary=True) for sql, own in queries]
+                return list(map(_rows_of, cursors))
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._explaining(), self._connection.transaction():
-            self.rows("SELECT pg_advisory_xact_lock(?::int, 0)", self._lock)
-            fence = f"SELECT 1 FROM workers WHERE id = ? AND expires > {_NOW}"
-            if self._worker and not self.rows(fence, self._worker):
-                raise DisconnectedError("this worker's lease ran out")
+        """Its writes are sent at its end, all at once, so no lock is held over a round trip."""
+        writes = self._writes = []
+        try:
             yield
+        finally:
+            self._writes = None
+        if writes:
+            with self._pipeline(is_fenced=True):
+                for sql, rows in writes:
+                    self._connection.cursor().executemany(_translated(sql), rows)
+
+    def try_lock(self) -> Query:
+        """For the crawl's shares of its limits. The next queries read `mannerly.has_lock`."""
+        has_lock = "pg_try_advisory_xact_lock(?::int, 0)::text"
+        return f"SELECT set_config('mannerly.has_lock', {has_lock}, true)", (self._lock,)
 
     @contextlib.contextmanager
     def setting_up(self, while_waiting: Callable[[], None]) -> Iterator[None]:
-        # Polled, since whoever holds the lock may be frozen, and only others can end that.
-        while not self.rows("SELECT pg_try_advisory_lock(?::int, 1)", self._lock)[0][0]:
+        while True:
+            with self.setting_up_if_free() as is_ours:
+                if is_ours:
+                    yield
+                    return
+            # Polled, since whoever holds the lock may be frozen, and only others can end that.
             with self._explaining():
                 self._cut_off_the_dead(self._connection)
             while_waiting()
             time.sleep(0.1)
+
+    @contextlib.contextmanager
+    def setting_up_if_free(self) -> Iterator[bool]:
+        is_ours = self.rows("SELECT pg_try_advisory_lock(?::int, 1)", self._lock)[0][0]
         try:
-            yield
+            yield is_ours
         finally:
-            with contextlib.suppress(DisconnectedError):
-                self.rows("SELECT pg_advisory_unlock(?::int, 1)", self._lock)
+            if is_ours:
+                with contextlib.suppress(DisconnectedError):
+                    self.rows("SELECT pg_advisory_unlock(?::int, 1)", self._lock)
 
     def join(self) -> int:
         """Become a worker. The number is never used again, so it is also the fencing token."""
         asked = time.clock_gettime(_CLOCK)
-        sql = f"INSERT INTO workers (expires) VALUES ({_NOW} + ?) RETURNING id"
+        sql = f"INSERT INTO workers (expires) VALUES ({NOW} + ?) RETURNING id"
         self._worker = int(self.rows(sql, LEASE_SECONDS)[0][0])
         self._trusted_until = asked + _TRUSTED_SECONDS
         self.rows(
@@ -124,10 +160,6 @@ class Postgres:
         )
         threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
         return self._worker
-
-    def dead_workers(self) -> list[int]:
-        sql = f"SELECT id FROM workers WHERE expires <= {_NOW} {self.dialect.skip_locked}"
-        return [worker for (worker,) in self.rows(sql)]
 
     def is_alone(self) -> bool:
         # A worker with no session has died, or must join anew, whatever its lease still says.
@@ -147,6 +179,21 @@ class Postgres:
         self._closed.set()
         self._connection.close()
 
+    @contextlib.contextmanager
+    def _pipeline(self, *, is_fenced: bool) -> Iterator[None]:
+        """One round trip, and one transaction."""
+        with self._explaining(), self._connection.pipeline():
+            if is_fenced and self._worker:
+                self._connection.execute(_translated(_FENCE), (self._worker,))
+            yield
+
+    @contextlib.contextmanager
+    def _alone(self) -> Iterator[None]:
+        """A transaction for changes to the tables themselves."""
+        with self._explaining(), self._connection.transaction():
+            self.rows("SELECT pg_advisory_xact_lock(?::int, 0)", self._lock)
+            yield
+
     def _connect(self) -> psycopg.Connection[Any]:
         with self._explaining():
             try:
@@ -161,7 +208,7 @@ class Postgres:
                 f"SET search_path = {self._schema};"
                 # The tables grow far faster than their statistics, and every query has an index.
                 "SET enable_seqscan = off; SET jit = off;"
-                # A transaction must see what the last holder of the crawl's lock has written.
+                # Each statement must see what was committed before it.
                 "SET default_transaction_isolation = 'read committed';"
                 "SET idle_in_transaction_session_timeout = '10s'"
             )
@@ -179,14 +226,14 @@ class Postgres:
                 f"database: its encoding is {encoding}, which cannot hold all text; make one with"
                 " CREATE DATABASE crawls ENCODING 'UTF8' LOCALE 'C' TEMPLATE template0"
             )
-        with self.transaction():
+        with self._alone():
             if not self.rows("SELECT 1 FROM pg_namespace WHERE nspname = ?", self._schema):
                 self.rows(f"CREATE SCHEMA {self._schema}")
                 schema.create(self)
                 self.rows(f"CREATE TABLE format AS SELECT {FORMAT_VERSION} AS version")
 
     def _migrate(self) -> None:
-        with self.transaction():
+        with self._alone():
             if self._version() == FORMAT_VERSION:
                 return  # another worker was first
             if not self.is_alone():
@@ -196,7 +243,7 @@ class Postgres:
 
     def _beat(self) -> None:
         """Ends, and so lets the lease run out, at the first failure."""
-        renew = f"UPDATE workers SET expires = {_NOW} + %s WHERE id = %s AND expires > {_NOW}"
+        renew = f"UPDATE workers SET expires = {NOW} + %s WHERE id = %s AND expires > {NOW}"
         with contextlib.suppress(psycopg.Error, CrawlError), self._connect() as connection:
             while not self._closed.wait(_HEARTBEAT_SECONDS):
                 asked = time.clock_gettime(_CLOCK)
@@ -208,19 +255,19 @@ class Postgres:
         self._trusted_until = 0.0
 
     def _cut_off_the_dead(self, connection: psycopg.Connection[Any]) -> None:
-        """A frozen worker may be holding the crawl's lock."""
+        """A frozen worker may be holding locks on its hosts."""
         with contextlib.suppress(psycopg.errors.InsufficientPrivilege):
             connection.execute(
                 "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
                 " WHERE datname = current_database() AND application_name IN"
-                f" (SELECT %s || id FROM workers WHERE expires <= {_NOW})",
+                f" (SELECT %s || id FROM workers WHERE expires <= {NOW})",
                 (f"{self._schema}:",),
             )
 
     def _read_clock(self, connection: psycopg.Connection[Any]) -> None:
         with self._explaining():
             asked = time.clock_gettime(_CLOCK)
-            theirs = connection.execute(f"SELECT {_NOW}").fetchall()[0][0]
+            theirs = connection.execute(f"SELECT {NOW}").fetchall()[0][0]
         answered = time.clock_gettime(_CLOCK)
         # Moved only as far as this reading proves it wrong, so a slow answer does not move it.
         self._clock_offset = min(max(self._clock_offset, theirs - answered), theirs - asked)
@@ -234,10 +281,18 @@ class Postgres:
             for password in re.findall(r"(?::([^:/@]+)@|password=([^&]+))", self._url):
                 words = words.replace(unquote("".join(password)), "***")
             state = error.sqlstate or ""
+            if state == _DIVISION_BY_ZERO:
+                raise DisconnectedError("this worker's lease ran out") from None
+            if state in _CONFLICTS:
+                raise ConflictError(f"database: {words}") from None
             if not state and isinstance(error, psycopg.OperationalError):
                 state = "08"  # the class of errors of the connection
-            is_lost = state.startswith(("08", "57", "40")) or state in ("25P03", "53300")
+            is_lost = state.startswith(("08", "57")) or state in ("25P03", "53300")
             raise (DisconnectedError if is_lost else StorageError)(f"database: {words}") from None
+
+
+def _rows_of(cursor: psycopg.Cursor[Any]) -> list[Any]:
+    return cursor.fetchall() if cursor.description else []
 
 
 @lru_cache(maxsize=256)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from crawler.frontier.database import CHUNK, Database, chunks
-from crawler.frontier.schema import IS_OK, QUEUED
+from crawler.frontier.database import CHUNK, Database, Query, chunks
+from crawler.frontier.schema import IS_OK
 from crawler.models import (
     Kind,
     LinkInfo,
@@ -16,7 +16,6 @@ from crawler.models import (
     Payload,
     Record,
     Rendering,
-    Request,
     RobotsFile,
     State,
     StoredPage,
@@ -29,9 +28,13 @@ T = TypeVar("T")
 
 ROW_COLUMNS = Row.__struct_fields__
 
+HOST_COLUMNS = f"name, queued, pages, {', '.join(STORED)}"
+COUNTS = "SELECT name, sum(value) AS total FROM counts GROUP BY name ORDER BY total DESC, name"
+
+_SMALL_FILE = 10_000
 _ROW = ", ".join(ROW_COLUMNS)
 _PAGES_AT_ONCE = 50
-_decode_record = msgspec.json.Decoder(Record).decode
+decode_record = msgspec.json.Decoder(Record).decode
 _decode_payload = msgspec.json.Decoder(Payload).decode
 _decode_rendering = msgspec.json.Decoder(Rendering).decode
 _decode_link_info = msgspec.json.Decoder(LinkInfo).decode
@@ -54,18 +57,21 @@ class Reader:
 
     def counts(self) -> dict[str, int]:
         """The largest first."""
-        sql = "SELECT name, sum(value) AS total FROM counts GROUP BY name ORDER BY total DESC, name"
-        return {name: int(total) for name, total in self.db.rows(sql) if total}
+        return as_counts(self.db.rows(COUNTS))
 
     def row(self, url: str) -> Row | None:
         key = request_key(url)
         return self.rows_by_key([key]).get(key)
 
     def rows_by_key(self, keys: Iterable[str]) -> dict[str, Row]:
-        return {row.key: row for some in chunks(keys) for row in self.select("key IN (?*)", some)}
+        return {row.key: row for row in self._rows_among("key", keys)}
 
     def rows_by_id(self, ids: Iterable[int]) -> dict[int, Row]:
-        return {row.id: row for some in chunks(ids) for row in self.select("id IN (?*)", some)}
+        return {row.id: row for row in self._rows_among("id", ids)}
+
+    def metas_of(self, row_ids: list[int]) -> list[dict[str, Any]]:
+        rows = self.rows_by_id(row_ids)
+        return [rows[row_id].meta for row_id in row_ids]
 
     def referrer_of(self, row: Row) -> Row | None:
         return self.rows_by_id([row.referrer]).get(row.referrer) if row.referrer else None
@@ -79,39 +85,6 @@ class Reader:
         waiting = f"state = {State.WAITING:d} AND kind > {Kind.PAGE:d}"
         for rows in self.scan(f"cause IN (?*) OR ({waiting})", list(causes)):
             yield from rows
-
-    def queue_of(self, host: str, held: list[int], count: int) -> list[Request]:
-        """The next requests of a host, beyond those that are `held` already."""
-        rows = self.select(
-            f"host = ? AND {QUEUED} AND NOT id IN (?*)"
-            " ORDER BY state, goes_last, depth, id LIMIT ?",
-            *(host, held, count),
-        )
-        referrers = list({row.referrer for row in rows if row.referrer})
-        urls = dict(self.db.rows("SELECT id, url FROM requests WHERE id IN (?*)", referrers))
-        requests = {
-            row.id: Request(
-                row.url, host, row.kind, row.read, row.id, row.state, row.depth,
-                urls.get(row.referrer), goes_last=row.goes_last > 0 and not row.has_line,
-                is_replay=bool(row.is_replay), key=row.key, is_asset=row.has_role(Kind.ASSET),
-            )
-            for row in rows
-        }  # fmt: skip
-        for row in rows:
-            if payload := row.payload:
-                request = requests[row.id]
-                request.method, request.body = payload.method, payload.body
-                request.headers, request.meta = payload.headers, payload.meta
-        if with_line := {row.id: row for row in rows if row.has_line}:
-            sql = "SELECT request, etag, modified, record FROM pages WHERE request IN (?*)"
-            for row_id, etag, modified, line in self.db.rows(sql, list(with_line)):
-                request, record = requests[row_id], _decode_record(line)
-                request.digest = record.digest if record.has_body else None
-                # A 304 would leave it without its body.
-                needs_body = with_line[row_id].unread is not None or request.is_replay
-                if request.method == "GET" and not needs_body:
-                    request.etag, request.modified = etag, modified
-        return list(requests.values())
 
     def good_urls(self, host: str, origin: str) -> list[str]:
         """A few pages from all over those that an origin has served. The first comes last."""
@@ -139,6 +112,14 @@ class Reader:
         found = self._pages("request = ?", row_id)
         return found[0][1] if found else None
 
+    def pages_of(self, row_ids: list[int]) -> list[StoredPage | None]:
+        found = {
+            page.row_id: page
+            for some in chunks(row_ids)
+            for _, page in self._pages("request IN (?*)", some)
+        }
+        return [found.get(row_id) for row_id in row_ids]
+
     def page_at(self, url: str) -> StoredPage | None:
         row = self.row(url)
         return self.page(row) if row else None
@@ -163,7 +144,7 @@ class Reader:
             last = chunk[-1][0]
             for _, line in chunk:
                 is_old = b'"rendered":' not in line
-                yield msgspec.json.encode(_decode_record(line)) if is_old else line
+                yield msgspec.json.encode(decode_record(line)) if is_old else line
 
     def all_items(self) -> Iterator[bytes]:
         """Each page's, as JSON Lines."""
@@ -177,6 +158,14 @@ class Reader:
         found = self.db.rows("SELECT origin, text, fetched_at FROM robots WHERE origin = ?", origin)
         return RobotsFile(*found[0]) if found else None
 
+    def small_robots_files(self, origins: list[str]) -> list[RobotsFile | bool]:
+        """In place of a large file stands True, and in place of none, False."""
+        sql = f"""SELECT origin, CASE WHEN length(text) < {_SMALL_FILE} THEN text END, fetched_at
+            FROM robots WHERE origin IN (?*)"""
+        rows = self.db.rows(sql, origins)
+        found = {row[0]: row[1] is None or RobotsFile(*row) for row in rows}
+        return [found.get(origin, False) for origin in origins]
+
     def host(self, name: str) -> StoredHost:
         found = self.hosts("name = ?", name)
         return found[0] if found else StoredHost(name, 0, 0, Pace())
@@ -187,9 +176,8 @@ class Reader:
     # The rest takes SQL, and is for this package alone.
 
     def select(self, condition: str, *values: Any) -> list[Row]:
-        found = self.db.rows(f"SELECT {_ROW} FROM requests WHERE {condition}", *values)
-        decoded = [(*row[:-1], _decode_payload(row[-1])) if row[-1] else row for row in found]
-        return msgspec.convert(decoded, list[Row])
+        sql, _ = row_query(condition)
+        return as_rows(self.db.rows(sql, *values))
 
     def scan(self, condition: str, *values: Any) -> Iterator[list[Row]]:
         last = 0
@@ -199,11 +187,17 @@ class Reader:
             yield rows
 
     def hosts(self, condition: str, *values: Any) -> list[StoredHost]:
-        sql = f"SELECT name, queued, pages, {', '.join(STORED)} FROM hosts WHERE {condition}"
-        return [
-            StoredHost(name, queued, pages, Pace(**dict(zip(STORED, pace, strict=True))))
-            for name, queued, pages, *pace in self.db.rows(sql, *values)
-        ]
+        return as_hosts(
+            self.db.rows(f"SELECT {HOST_COLUMNS} FROM hosts WHERE {condition}", *values)
+        )
+
+    def _rows_among(self, column: str, values: Iterable[object]) -> list[Row]:
+        queries = [row_query(f"{column} IN (?*)", some) for some in chunks(values)]
+        return (
+            [row for found in self.db.together(queries) for row in as_rows(found)]
+            if queries
+            else []
+        )
 
     def _scan_pages(self, condition: str) -> Iterator[StoredPage]:
         last = 0
@@ -219,9 +213,29 @@ class Reader:
         for number, row_id, record, link_info, warc, offset, *rest, items, rendering in found:
             location = Location(warc, offset) if warc else None
             page = StoredPage(
-                row_id, _decode_record(record), _decode_link_info(link_info), location, *rest
+                row_id, decode_record(record), _decode_link_info(link_info), location, *rest
             )
             page.items = items
             page.rendering = _decode_rendering(rendering) if rendering else None
             pages.append((number, page))
         return pages
+
+
+def row_query(condition: str, *values: Any) -> Query:
+    return f"SELECT {_ROW} FROM requests WHERE {condition}", values
+
+
+def as_rows(found: list[Any]) -> list[Row]:
+    decoded = [(*row[:-1], _decode_payload(row[-1])) if row[-1] else row for row in found]
+    return msgspec.convert(decoded, list[Row])
+
+
+def as_hosts(found: Iterable[Any]) -> list[StoredHost]:
+    return [
+        StoredHost(name, queued, pages, Pace(**dict(zip(STORED, pace, strict=True))))
+        for name, queued, pages, *pace in found
+    ]
+
+
+def as_counts(found: list[Any]) -> dict[str, int]:
+    return {name: int(total) for name, total in found if total}

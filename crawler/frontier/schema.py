@@ -22,7 +22,7 @@ TABLES = {
         depth INTEGER NOT NULL, hops INTEGER NOT NULL, referrer BIGINT, veto TEXT, cause TEXT,
         detail TEXT, redirect TEXT, unread INTEGER, links_due INTEGER NOT NULL,
         is_ok INTEGER NOT NULL, goes_last INTEGER NOT NULL, is_replay INTEGER NOT NULL,
-        payload {bytes}""",
+        version INTEGER NOT NULL, payload {bytes}""",
     # `record` is the line, as JSON. `items` is what its handler yielded, as JSON Lines.
     "pages": """
         id {id}, request BIGINT NOT NULL UNIQUE, warc TEXT, warc_offset BIGINT, etag TEXT,
@@ -36,6 +36,12 @@ TABLES = {
         records {bytes}""",
     # Lists of `Timing`, as MessagePack.
     "timings": "id {id}, run BIGINT NOT NULL, packed {bytes} NOT NULL",
+    # These two pass links and requests between the workers of a shared crawl.
+    "inbox": "id {id}, host TEXT NOT NULL, hash BIGINT NOT NULL, links {bytes} NOT NULL",
+    "forwarded": """
+        key {key} PRIMARY KEY, asker BIGINT NOT NULL, host TEXT NOT NULL,
+        request {bytes} NOT NULL, reply {bytes}""",
+    # An IP address that a worker has leased has a row here too.
     "hosts": """
         id {id}, name TEXT NOT NULL UNIQUE, queued BIGINT NOT NULL, pages BIGINT NOT NULL,
         delay FLOAT NOT NULL DEFAULT 0, per_host BIGINT NOT NULL DEFAULT 1,

@@ -15,7 +15,8 @@ from crawler.frontier import recovery, refresh, subrequests, withdrawals
 from crawler.frontier.database import chunks, write_note
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.schema import PUT_OFF, TABLES
-from crawler.models import StoredPage, Wanted
+from crawler.frontier.seeding import Seeding
+from crawler.models import StoredPage
 from crawler.outputs.files import warc_files
 from crawler.policy import media, rendering, transitions, walls
 from crawler.policy.pace import Pace
@@ -50,7 +51,7 @@ class Setup:
 
     def update_crawl(
         self,
-        seeds: Iterable[Wanted],
+        seeding: Seeding,
         *,
         is_refresh: bool,
         is_replay: bool,
@@ -59,6 +60,8 @@ class Setup:
         """For the first worker of a run."""
         frontier, changed = self._frontier, self._changed_settings()
         self._note("run", (self._reader.note("run", int) or 0) + 1)
+        while frontier.empty_inbox():  # its links were judged by the earlier settings
+            self._check_stop()
         is_new = not self._reader.select("id > 0 LIMIT 1")
         has_new_handlers = "handlers" in changed and bool(self._described["handlers"])
         if not is_new and (is_refresh or is_replay or has_new_handlers):
@@ -67,16 +70,22 @@ class Setup:
         if changed.intersection(stored_settings.SCOPE):
             with frontier.transaction():
                 frontier.scope_seeds.remove_listed()
-            for chunk in chunks(seeds):
-                self._check_stop()
-                frontier.add_seeds(chunk, "seed")
-        frontier.scope_seeds.load(after=0)
+            seeding.begin()
+            seeding.step()
+        else:
+            seeding.take_over()
+        # Stored URLs are judged by the whole scope. A new crawl has none, and need not wait.
+        while seeding.is_under_way and changed and not is_new:
+            self._check_stop()
+            seeding.step()
+        frontier.scope_seeds.load_all(self._reader.counts())
         if is_new:
             self._note("scope judged", frontier.scope_seeds.version)
         else:
             self._apply_settings(changed)
         if self._reader.counts().get("withdrawn"):  # this run may ask for some again
-            self._note(withdrawals.ARE_DUE, True)
+            with frontier.transaction() as changes:
+                changes.count(withdrawals.ARE_DUE, 1)
         refresh.start_if_due(frontier, self._check_stop, is_asked_for=is_refresh)
         for rows in self._scan(PUT_OFF):
             frontier.judge_again(rows, transitions.queued_again)

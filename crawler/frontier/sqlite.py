@@ -11,7 +11,7 @@ from typing import Any
 from crawler import limits
 from crawler.errors import ConfigError, CrawlError, StorageError
 from crawler.frontier import migrate, schema
-from crawler.frontier.database import Dialect
+from crawler.frontier.database import Dialect, Query
 from crawler.frontier.schema import FORMAT_VERSION
 from crawler.models import request_key
 
@@ -120,6 +120,9 @@ class Sqlite:
         finally:
             if self._connection.in_transaction:
                 self.rows("ROLLBACK")
+
+    def together(self, queries: Sequence[Query]) -> list[list[Any]]:
+        return [self.rows(sql, *values) for sql, values in queries]
 
     def now(self) -> float:
         return time.monotonic() + self._clock_offset

@@ -17,7 +17,8 @@ class Timing(NamedTuple):
 def write(db: Database, run: int, timings: list[Timing]) -> None:
     """A run that sends nothing leaves those of the run before."""
     if timings:
-        db.rows("DELETE FROM timings WHERE run < ?", run)
+        old = f"SELECT id FROM timings WHERE run < ? {db.dialect.skip_locked}"
+        db.rows(f"DELETE FROM timings WHERE id IN ({old})", run)
         db.rows(
             "INSERT INTO timings (run, packed) VALUES (?, ?)", run, msgspec.msgpack.encode(timings)
         )

@@ -113,10 +113,10 @@ class Findings:
         return [self._tallies.setdefault(name, Tally()) for name in names]
 
 
-def mark_trapped(db: Database, host: str, requests: list[Request]) -> None:
+def mark_trapped(db: Database, requests: list[Request]) -> None:
     """Give the requests that lie in a trap its name."""
     suspects = [each for each in requests if each.goes_last and each.kind is Kind.PAGE]
-    found = trapped(db, {request.url: host for request in suspects})
+    found = trapped(db, {request.url: request.host for request in suspects})
     for request in suspects:
         if request.url in found:
             request.trap = name_of(request.url)

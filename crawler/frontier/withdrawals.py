@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from crawler.frontier.database import chunks, write_note
+from crawler.frontier.database import chunks
 from crawler.models import Kind, StoredPage
 from crawler.policy import links, transitions
 from crawler.policy.transitions import Row
@@ -19,28 +19,33 @@ from crawler.policy.transitions import Row
 if TYPE_CHECKING:
     from crawler.frontier.frontier import Frontier
 
-ARE_DUE = "withdrawals due"  # a note
+ARE_DUE = "withdrawals due"  # a count
 
 _PAGES_AT_ONCE = 200
 
 
 def settle(frontier: Frontier) -> bool:
     """Once the queues are empty. False if there was nothing to look at."""
-    if not frontier.reader.note(ARE_DUE, bool):
+    due = frontier.reader.counts().get(ARE_DUE)
+    if not due:
         return False
-    unwanted = _unwanted(frontier)
+    unwanted, wanted_again = _unwanted(frontier), []
     for pages in chunks(_pages(frontier), _PAGES_AT_ONCE):
         back = [
             row for row, page in pages if page.link_info.is_withdrawn and row.key not in unwanted
         ]
-        frontier.judge_again(back, transitions.replayed)
+        wanted_again += back
+        gone = [
+            page for row, page in pages if row.key in unwanted and not page.link_info.is_withdrawn
+        ]
         with frontier.transaction() as changes:
-            for row, page in pages:
-                if row.key in unwanted and not page.link_info.is_withdrawn:
-                    info = replace(page.link_info, is_withdrawn=True)
-                    changes.replace_page(page, replace(page, link_info=info, items=None))
-    with frontier.transaction():
-        write_note(frontier.db, ARE_DUE, False)
+            for page in gone:
+                info = replace(page.link_info, is_withdrawn=True)
+                changes.replace_page(page, replace(page, link_info=info, items=None))
+    for rows in chunks(wanted_again):  # last, since other workers then start on them
+        frontier.judge_again(rows, transitions.replayed)
+    with frontier.transaction() as changes:
+        changes.count(ARE_DUE, -due)
     return True
 
 

@@ -48,8 +48,11 @@ class CrawlFiles:
         encoded = msgspec.json.encode(self.checkpoint)
         if not self.archive or encoded == self._committed:
             return None
-        self._committed = encoded
         return msgspec.Raw(encoded)
+
+    def mark_committed(self, checkpoint: msgspec.Raw | None) -> None:
+        if checkpoint:
+            self._committed = bytes(checkpoint)
 
     def add_lines(self, lines: list[bytes], items: list[bytes], *, others_replaced: bool) -> None:
         if self._lines:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from crawler import limits
-from crawler.models import Record, Result, State
+from crawler.models import Record, Result, State, request_key
 from crawler.policy import payloads
 from crawler.policy.transitions import Row
 
@@ -27,8 +27,9 @@ def end_of(url: str, target_of: Callable[[str], str | None]) -> str:
 
 
 class LoopCheck:
-    def __init__(self, row_at: Callable[[str], Row | None]) -> None:
-        self._row_at = row_at
+    def __init__(self, rows_by_key: Callable[[list[str]], dict[str, Row]]) -> None:
+        self._rows_by_key = rows_by_key
+        self._stored: dict[str, Row | None] = {}  # the rows that this check has read, by URL
         self._asked_again: set[str] = set()
         self._unsaved: dict[str, str | None] = {}  # the redirects of the results being checked
 
@@ -40,6 +41,8 @@ class LoopCheck:
         Returns the results to save, and the saved URLs to ask for once more.
         """
         accepted, ask_again, self._unsaved = [], [], {}
+        self._stored = {}
+        self._read([result.record.redirect for _, result in results if result.record.redirect])
         for row, result in results:
             record, target = result.record, result.record.redirect
             if row.method != "GET":  # only a GET is found by its URL
@@ -65,8 +68,14 @@ class LoopCheck:
     def _target_of(self, url: str) -> str | None:
         if url in self._unsaved:
             return self._unsaved[url]
-        row = self._row_at(url)
+        if url not in self._stored:
+            self._read([url])
+        row = self._stored[url]
         return row.redirect if row and row.state is State.DONE else None
+
+    def _read(self, targets: list[str]) -> None:
+        rows = self._rows_by_key(list(map(request_key, targets)))
+        self._stored |= {url: rows.get(request_key(url)) for url in targets}
 
 
 def _check_end(row: Row, record: Record, *, is_loop: bool) -> None:

@@ -67,6 +67,14 @@ def key_within(page: str, key: str, number: int) -> str:
     return request_key(page, f"{key} {number}")
 
 
+def may_be_forwarded(request: Request) -> bool:
+    """Through the database, which must see no body and no header that a script has set."""
+    own = {
+        name: value for name, value in request.headers.items() if name not in ("origin", "referer")
+    }
+    return request.method == "GET" and own in ({}, {"accept": "*/*"})
+
+
 def is_no_store(reply: Reply) -> bool:
     return "no-store" in reply.headers.get("cache-control", "").lower()
 

@@ -20,7 +20,7 @@ _WITH_LINE = (State.REVISIT, State.RETRY, State.FAILED, State.DONE)
 _OUT_OF_QUEUE = {State.REVISIT: State.DONE, State.RETRY: State.FAILED}
 
 
-class Verdict(Struct, frozen=True, gc=False):
+class Verdict(Struct, frozen=True, array_like=True, gc=False):
     """What today's settings make of a link."""
 
     host: str
@@ -29,7 +29,7 @@ class Verdict(Struct, frozen=True, gc=False):
     detail: str | None = None
 
 
-class Link(Struct, frozen=True, gc=False):
+class Link(Struct, frozen=True, array_like=True, gc=False):
     key: str
     url: str
     role: Kind  # what the link calls it: a seed, sitemap, page, asset or request
@@ -62,6 +62,7 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     is_ok: int = 0  # its line is a good page, so it can serve as a probe
     goes_last: int = 0  # if only barren pages lead to it, its place among such URLs
     is_replay: int = 0  # it is queued to be made anew from the archive
+    version: int = 0  # how often it was updated
     payload: Payload | None = None
 
     @property

@@ -9,11 +9,13 @@ import pytest
 
 from crawler import StoredCrawl
 from crawler.config import Settings
+from crawler.frontier.catch_up import catch_up
 from crawler.frontier.frontier import Batch, Frontier
 from crawler.frontier.leases import Usage
 from crawler.frontier.opening import open_leases
+from crawler.frontier.queues import Refill
 from crawler.frontier.summary import summarize
-from crawler.models import Record, Refusal, Result, RobotsFile
+from crawler.models import Record, Refusal, Result, RobotsFile, Wanted
 from crawler.outputs.crawl_files import CrawlFiles
 from crawler.outputs.folder import Folder
 from crawler.policy import redirects, traps
@@ -43,7 +45,7 @@ def join(backend):
             leases.db.rows("UPDATE workers SET expires = 0")
             leases.join(as_before=None)
             frontier = Frontier(leases, Admission(settings, follow), CrawlFiles(None))
-            frontier.scope_seeds.load(after=0)
+            frontier.scope_seeds.load_all(frontier.reader.counts())
             return frontier
 
         yield join
@@ -56,12 +58,13 @@ def result(request, *links, **record):
     )
 
 
-def step(frontier, *results, held=(), **batch):
+def step(frontier, *results, held=(), added=(), **batch):
     """Saves results, and returns the next requests of a.test."""
-    frontier.save(Batch(list(results), **batch))
-    while frontier.catch_up():
+    frontier.save(Batch(list(results), added=list(map(Wanted, added)), **batch))
+    frontier.leases.has_work = bool  # the test itself does the work
+    while catch_up(frontier):
         pass
-    return frontier.reader.queue_of("a.test", [request.id for request in held], 100)
+    return frontier.queues_of([Refill("a.test", [request.id for request in held], 100)])[0]
 
 
 def test_a_url_is_queued_once_and_served_nearest_first(join):

@@ -18,7 +18,8 @@ from crawler.frontier.frontier import Batch, Frontier
 from crawler.frontier.leases import Usage
 from crawler.frontier.opening import open_leases
 from crawler.frontier.postgres import Postgres
-from crawler.models import Record, Result
+from crawler.frontier.queues import Refill
+from crawler.models import Record, Result, Wanted
 from crawler.outputs.crawl_files import CrawlFiles
 from crawler.policy.admission import Admission
 from tests.postgres import PASSWORD, Cable
@@ -71,9 +72,17 @@ def owners(db):
     return db.rows("SELECT count(DISTINCT owner) FROM hosts")[0][0]
 
 
-def test_one_worker_killed_and_one_frozen(web, worker, shared, db):
+@pytest.fixture
+def far(postgres, shared):
+    """The flag for a way to the database with a round trip of 20 ms."""
+    with contextlib.closing(Cable(postgres.port, round_trip=0.02)) as cable:
+        yield "--database", cable.reroute(shared["database"])
+
+
+@pytest.mark.parametrize("is_far", [False, True])
+def test_one_worker_killed_and_one_frozen(web, worker, shared, db, far, is_far):
     sites = [web.site(tree(150, latency=0.03)) for _ in range(9)]
-    settings = "--concurrency", 6, "--per-host", 2, "--delay", 0.1
+    settings = "--concurrency", 6, "--per-host", 2, "--delay", 0.1, *(far if is_far else ())
     killed, frozen, steady = (worker(n, sites, *settings) for n in range(3))
     wait_until(lambda: owners(db) == 3 and all(site.paths for site in sites))
     killed.kill()
@@ -155,7 +164,7 @@ def test_workers_carry_on_after_a_database_restart(web, worker, shared, postgres
 def test_a_worker_cut_off_in_silence_stops_before_its_hosts_move(web, worker, shared, postgres, db):
     sites = [web.site(tree(200)) for _ in range(2)]
     with contextlib.closing(Cable(postgres.port)) as cable:
-        url = shared["database"].replace(str(postgres.port), str(cable.port))
+        url = cable.reroute(shared["database"])
         sites[0].routes["/"] = page(*(f"/{n}" for n in range(1, 200)))  # enough to go on alone
         cut_off = worker(0, sites, "--delay", 0.1, "--database", url)
         wait_until(lambda: len(sites[0].paths) > 3)
@@ -193,7 +202,7 @@ def test_a_worker_that_does_not_fit_is_refused(web, worker, run, flags):
     assert first.poll() is None
 
 
-def test_late_writes_are_refused_even_if_they_hold_the_lock(shared, db):
+def test_late_writes_are_refused(shared, db):
     @contextlib.contextmanager
     def join():
         settings = Settings.of(**shared)
@@ -203,14 +212,18 @@ def test_late_writes_are_refused_even_if_they_hold_the_lock(shared, db):
             yield Frontier(leases, Admission(settings), CrawlFiles(None))
 
     with join() as late, join() as heir:
-        late.add_seeds(["http://a.test/"], "added")
+        late.add_seeds([Wanted("http://a.test/")], "added")
         assert late.leases.renew(Usage()).claimed
-        (request,) = late.reader.queue_of("a.test", [], 1)
+        ((request,),) = late.queues_of([Refill("a.test", [], 1)])
         batch = Batch([Result(request, Record(request.url, 200))])
         expire = "UPDATE workers SET expires = 0 WHERE id = ?"
-        with pytest.raises(DisconnectedError), late.transaction():
+
+        def lose_the_lease(*_, **__):
             db.rows(expire, late.leases.worker)
-            assert [host.name for host in heir.leases.renew(Usage()).claimed] == ["a.test"]
+            wait_until(lambda: heir.leases.renew(Usage()).claimed)
+
+        late.files.add_lines = lose_the_lease  # the last step before a save is sent
+        with pytest.raises(DisconnectedError):
             late.save(batch)
         wait_until(lambda: not late.leases.is_held())
     with join() as slow:

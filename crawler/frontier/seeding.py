@@ -1,0 +1,48 @@
+"""Stores the seeds of a run. A new crawl starts on the first ones while the rest are read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+
+from crawler.frontier.database import CHUNK, write_note
+from crawler.frontier.frontier import Frontier
+from crawler.models import Wanted
+
+_STORED = "seeds stored"  # a note: how many are, while some are not
+
+
+class Seeding:
+    def __init__(self, frontier: Frontier, read_seeds: Callable[[], Iterable[Wanted]]) -> None:
+        self._frontier, self._read_seeds = frontier, read_seeds
+        self._rest: Iterator[Wanted] | None = None
+        self.stored = 0
+
+    @property
+    def is_under_way(self) -> bool:
+        return self._rest is not None
+
+    def begin(self) -> None:
+        self._rest, self.stored = iter(self._read_seeds()), 0
+
+    def take_over(self) -> bool:
+        """From a run or a worker that was stopped. False if all seeds are stored."""
+        stored = self._frontier.reader.note(_STORED, int)
+        if stored and not self.is_under_way:
+            self._rest, self.stored = islice(self._read_seeds(), stored, None), stored
+        return self.is_under_way
+
+    def step(self) -> set[str]:
+        """Returns the hosts that got seeds."""
+        assert self._rest is not None
+        seeds = list(islice(self._rest, CHUNK))
+        stored = self.stored + len(seeds)
+        is_last = len(seeds) < CHUNK
+        db = self._frontier.db
+        hosts = self._frontier.add_seeds(
+            seeds, "seed", also=lambda: write_note(db, _STORED, 0 if is_last else stored)
+        )
+        self.stored = stored
+        if is_last:
+            self._rest = None
+        return hosts
