@@ -110,6 +110,8 @@ class ExtractOptions(Struct, frozen=True):
     extract: dict[str, Any] = field(default_factory=dict)
     drop_params: tuple[str, ...] = ()
     assets: bool = False
+    main: str | None = None
+    strip: tuple[str, ...] = ()
 
     def blank(self, record: Record) -> Record:
         """Give a record the optional fields that are asked for, empty, so all lines have them."""

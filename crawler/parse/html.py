@@ -151,9 +151,10 @@ def parse_fields(document: Document) -> Parsed:
 
 
 def _add_fields(parsed: Parsed, tree: Tree, document: Document) -> None:
-    fields, url = document.options.fields, document.url
+    options, url = document.options, document.url
+    fields = options.fields
     with bugs.field(" and ".join(fields), parsed, url):
-        main = content.main_element(tree.dom)
+        main = content.main_element(tree.dom, options.main, options.strip)
         if "text" in fields:
             with bugs.field("text", parsed, url):
                 parsed.text = content.text(main)

@@ -1,0 +1,156 @@
+import gc
+
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
+from crawler.models import ExtractOptions
+from crawler.parse import content, outline
+from crawler.parse.html import parse_fields
+from crawler.parse.parsed import Document
+
+SENTENCE = "Green tea is steeped for two minutes in water that has not quite boiled."
+STORY = "".join(f"<p>{n}. {SENTENCE}</p>" for n in range(10))
+NOISE = "<p>Noise, in a sentence that is long enough to pass for the prose of a page.</p>"
+LINKS = "<ul><li><a href=/1>Noise one</a><li><a href=/2>Noise two</a></ul>"
+
+
+def text(markup, **options):
+    options = ExtractOptions(fields=("text",), **options)
+    page = parse_fields(Document("http://a.test/", "text/html", None, markup.encode(), options))
+    assert page.error is None
+    return page.text
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        f"<p>Tea</p><noscript>{STORY}</noscript>",
+        f"<main>Tea</main><div hidden>{STORY}</div>",
+        f"<p>Tea</p><div aria-hidden=true>{STORY}</div>",
+        f"<p>Tea</p><div style='display: none'>{STORY}</div>",
+        f"<main>Tea</main><main>{STORY}</main>",
+        f"<p>Tea</p><div class=sidebar>{STORY}</div>",
+        f"<p>Tea</p><nav>{STORY}</nav>",
+    ],
+    ids=range(7),
+)
+def test_what_holds_most_of_the_prose_is_content_however_it_is_marked(markup):
+    assert text(markup).count(SENTENCE) == 10
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [
+        f"<div id=cookieNotice>{NOISE}</div>",
+        f"<div role=dialog>{NOISE}</div>",
+        f"<div class=share-box>{NOISE}</div>",
+        f"<div class=related_posts>{NOISE}</div>",
+        f"<div class=product-filters>{NOISE}</div>",
+        f"<div class=sidebar>{NOISE}</div>",
+        f"<div id=comments>{NOISE}</div>",
+        f"<div style='display:none'>{NOISE}</div>",
+        "<a class=mw-jump-link href=#a>Noise</a><div class=printfooter>Noise</div>",
+        "<div class=docInfo>Noise</div>",
+        "<table class=tabs><tr><td><a href=/log>Noise</a></table>",
+        "<div class=toc><a href=#a>Noise</a></div>",
+    ],
+    ids=range(12),
+)
+def test_boxes_within_the_content_are_removed(noise):
+    got = text(f"<main><h1>Tea</h1>{STORY}{noise}</main>")
+    assert "Noise" not in got and got.count(SENTENCE) == 10
+
+
+def test_what_stands_beside_an_article_is_removed_but_for_its_title():
+    got = text(f"<div><h1>Tea</h1></div><div class=a>{STORY}</div><div class=b>{NOISE}</div>")
+    assert got.startswith("Tea\n0.") and "Noise" not in got
+
+
+def test_suggestions_are_known_by_their_heading():
+    assert (
+        text(
+            "<div>Tea, 3 euros, in a tin of 100 grams</div><div><h3>You may also like</h3><a href=/>Pot</a></div>"
+        )
+        == "Tea, 3 euros, in a tin of 100 grams"
+    )
+
+
+def test_a_second_copy_for_another_screen_is_removed():
+    copy = f"<div>{SENTENCE}<br>{SENTENCE}</div>"
+    assert text(f"<h1>Tea</h1>{copy}{copy}").count(SENTENCE) == 2
+
+
+def test_comments_are_content_in_a_forum_but_not_under_an_article():
+    comments = f"<div class=comment>{NOISE}</div>" * 15
+    assert "Noise" not in text(f"<article><h1>Tea</h1>{STORY}</article>{comments}")
+    assert "Noise" in text(f"<h1>Tea?</h1><div class=post>{STORY}</div>{comments}")
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        "<section id=cookies><h2>Kept</h2></section>",
+        "<div class=sect2 id=comments><h2>Kept</h2></div>",
+        "<pre><span class=comment>Kept</span></pre>",
+        "<p>Open <span class=menu>Kept</span> now",
+        "<p>Press <button>Kept</button>",
+        "<div class=toc><a href=next.html>Kept</a></div>",
+        "<div><ul><li><a href=next.html>Kept</a></ul></div>",
+        "<div class=signature><code>Kept()</code></div>",
+        "<aside><p>Kept</aside>",
+        "<section><header><h2>Kept</h2></header></section>",
+        "<h3><button aria-expanded=false>Kept</button></h3>",
+        f"<div class=accordion-body hidden>Kept. {SENTENCE}</div>",
+    ],
+    ids=range(12),
+)
+def test_the_parts_of_a_manual_are_kept(part):
+    assert "Kept" in text(f"<main><h1>Tea</h1>{STORY}{part}</main>")
+
+
+def test_a_section_of_links_is_kept():
+    see_also = "<div class=refsect1><h2>See also</h2><a href=/>Kept, the other page</a></div>"
+    assert "Kept" in text(f"<div class=refsect1>{STORY}</div>{see_also}")
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<div class=header>Closed today</div>",
+        "<form>Closed today</form>",
+        "<div hidden>Closed today</div>",
+        "<ul><li><a href=/>Closed today</a></ul>",
+        f"<main>Closed today</main><footer>{NOISE}</footer>",
+        f"<nav>{LINKS}</nav><p>Closed today</p><footer>{NOISE}</footer>",
+    ],
+    ids=range(6),
+)
+def test_a_short_page_keeps_its_text(markup):
+    assert text(markup) == "Closed today"
+
+
+PAGE = f"<main>{STORY}</main><b class=x>a<nav class=x>b</nav></b><i class=x>c<script>d</script><u>e</u></i>"
+
+
+def test_main_chooses_all_its_outermost_matches():
+    assert text(PAGE, main="i, .x") == "ab\nce"
+
+
+def test_the_rules_decide_where_main_matches_nothing():
+    assert text(PAGE, main="#none") == text(PAGE)
+
+
+def test_strip_removes_whatever_chose_the_content():
+    assert text(PAGE, main=".x", strip=("u", "nav")) == "a\nc"
+    assert text(PAGE, strip=("p + p",)).count(SENTENCE) == 1
+    assert text(PAGE, strip=("body",)) == ""
+
+
+def test_a_page_is_freed_without_the_garbage_collector():
+    gc.collect()
+    gc.disable()
+    try:
+        content.main_element(LexborHTMLParser(f"<nav>{LINKS}</nav>{STORY}"))
+        assert not any(isinstance(each, outline.Box) for each in gc.get_objects())
+    finally:
+        gc.enable()
