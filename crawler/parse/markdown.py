@@ -154,7 +154,7 @@ class _Writer:
             self.pending.append(self.lists.pop)
         elif tag == "li":
             self._open_item(node)
-        elif tag == "blockquote" or not _NOTES.isdisjoint(classes):
+        elif (tag == "blockquote" or not _NOTES.isdisjoint(classes)) and not self.in_cell:
             self._open_container(_Container("> ", "> "))
         elif tag == "summary" or not _TITLES.isdisjoint(classes):
             self._set("style", self.style | inline.BOLD)

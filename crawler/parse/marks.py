@@ -21,8 +21,7 @@ def keep_all(root: LexborNode) -> None:
             item.attrs[TASK] = _state(box)
     drawings: dict[str, int] = {}
     for cell in root.css("td"):
-        icon = cell.css_first(_ICONS)
-        if icon and not cell.css_first("table, a, button, img"):
+        if not cell.css_first("table, a, button, img") and cell.css_first(_ICONS):
             _label_cell(cell, drawings)
 
 

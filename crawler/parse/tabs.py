@@ -84,7 +84,8 @@ def _is_text(button: LexborNode) -> bool:
     """It is the heading of a fold, or a word in a sentence, and no mere control."""
     parent = button.parent
     if parent and parent.tag in ("h2", "h3", "h4", "h5", "dt"):
-        return "aria-expanded" in button.attrs or parent.text(strip=True) == button.text(strip=True)
+        beside = filter(None, (button.prev, button.next))
+        return "aria-expanded" in button.attrs or all(node.is_empty_text_node for node in beside)
     if parent and parent.tag == "p":
         return bool(button.prev and (button.prev.text_content or "").strip())
     if "aria-expanded" not in button.attrs:

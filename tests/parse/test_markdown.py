@@ -30,6 +30,15 @@ def letters(text):
     return re.sub(r"[\s\x00-\x1f]", "", text)
 
 
+def visible_text(page):
+    """A cell cannot hold a list, so the bullets and numbers that a reader sees there are text."""
+    body = LexborHTMLParser(f"<body>{page}").body
+    for item in body.css("th li"):
+        if letters(item.text()) or item.css_first("img"):
+            item.child.insert_before("-" if item.parent.tag == "ul" else "1.")
+    return body.text()
+
+
 PIECES = [
     *"<>[]()!*_`~\\&#|:-+=.$ \n\x1bé", "a", "1", "script", "<b>", "<img src=x onerror=y>", "](", "]:",
     "[x]", "(javascript:y)", "amp;", "&lt;", "```", "---", "1. ", "    ", "<!--", "<a@b.c>", "<http://x>",
@@ -67,7 +76,7 @@ def assert_has_nothing_new(shown, page, also=""):
 def test_rendered_markdown_shows_the_text_and_has_no_new_tag_or_link(page):
     shown = rendered(converted(page, "body"))
     assert_has_nothing_new(shown, page)
-    assert letters(shown.text()) == letters(LexborHTMLParser(f"<body>{page}").body.text())
+    assert letters(shown.text()) == letters(visible_text(page))
     assert not rendered(converted(page, "body", urls=False)).css("a, img, script")
 
 
