@@ -55,6 +55,7 @@ class _Page:
         self.main = max(mains, key=lambda box: (box.prose, box.size), default=None)
         for box in self.main.ancestors() if self.main else ():
             self.kinds.pop(box, None)
+        self.is_forum = self.root.node.css_first(_FORUM) is not None
         self.has_text: dict[Box, bool] = {}
 
     def prune(self) -> LexborNode:
@@ -90,7 +91,7 @@ class _Page:
         if kind is Kind.DIALOG:
             return True
         if box.titles:
-            return False
+            return box.titles < page.titles and _names_the_site(box, kind)
         if kind is Kind.HEADER:
             return not _is_heading(box)
         return not self._is_note(box)
@@ -115,7 +116,11 @@ class _Page:
             return box.is_mostly_links and box.size < _PARAGRAPH
         if kind is Kind.CONTENTS:  # that of a chapter leads to other pages, and is its content
             return box.is_mostly_links and box.node.css_first("a[href^='#']") is not None
-        if kind is not Kind.EXTRA or (box.tag == "form" and box.prose > 0.6 * box.size):
+        if kind is Kind.BYLINE and self.is_forum:  # who said what is part of a discussion
+            return False
+        if kind not in (Kind.EXTRA, Kind.BYLINE):
+            return False
+        if box.tag == "form" and box.prose > 0.6 * box.size:
             return False
         if box.prose > max(page.prose / 5, _STORY) or box.prose > page.prose / 2:
             return False
@@ -156,7 +161,7 @@ class _Page:
         found = page.outermost(lambda box: self.kinds.get(box) is Kind.COMMENTS and not box.titles)
         said = sum(box.prose for box in found)
         rest = page.prose - said
-        if rest < _PARAGRAPH or page.node.css_first(_FORUM):
+        if rest < _PARAGRAPH or self.is_forum:
             return []
         if rest > min(said, _LONG_ARTICLE):
             return found
@@ -208,6 +213,13 @@ class _Page:
         if box not in self.has_text:
             self.has_text[box] = any(child.tag in _TEXT_BLOCKS for child in box.children)
         return self.has_text[box]
+
+
+def _names_the_site(box: Box, kind: Kind) -> bool:
+    """Whether its h1 is the site's name, on a page that has another."""
+    if box.parent and box.parent.tag == "article":
+        return False
+    return kind is Kind.FRAME or box.node.css_first("h1 a[href], a[href] h1") is not None
 
 
 def _is_heading(box: Box) -> bool:

@@ -14,6 +14,7 @@ class Kind(Enum):
     MENU = auto()
     CONTENTS = auto()  # a table of contents
     EXTRA = auto()  # offers something else: sharing, related pages, a newsletter
+    BYLINE = auto()  # an author or a date
     FRAME = auto()  # a footer or a sidebar
     HEADER = auto()
     LINKS = auto()  # a menu if it is made of links
@@ -41,9 +42,10 @@ _WORDS = {
     Kind.CONTENTS: "toc tableofcontents",
     Kind.EXTRA: "share sharing social related similar recommended recommendations upsell popular"
     " trending newsletter subscribe signup login advert advertisement ad ads sponsor sponsored"
-    " filter filters facets cart searchform searchbox searchbar author byline bio meta tags"
+    " filter filters facets cart searchform searchbox searchbar bio tags"
     " feedback signature postprofile userextras reactions copyright disclaimer logo tagline btn"
     " button buttons jumplink catlinks pageid docinfo",
+    Kind.BYLINE: "author byline meta",
     Kind.FRAME: "footer sidebar",
     Kind.HEADER: "header masthead",
     Kind.LINKS: "tabs tools actions categories skip",

@@ -66,6 +66,17 @@ def test_what_stands_beside_an_article_is_removed_but_for_its_title():
     assert got.startswith("Tea\n0.") and "Noise" not in got
 
 
+def test_the_name_of_the_site_is_not_the_title():
+    assert text("<main><aside><h1>Site</h1></aside><h1>Tea</h1><p>Hot</main>") == "Tea\nHot"
+    assert text("<header><h1><a href=/>Site</a></h1></header><h1>Tea</h1><p>Hot") == "Tea\nHot"
+
+
+def test_a_forum_keeps_who_wrote_each_post():
+    post = f"<div class=author>Ann</div>{STORY}"
+    assert "Ann" in text(f"<div itemtype=https://schema.org/DiscussionForumPosting>{post}</div>")
+    assert "Ann" not in text(f"<div>{post}</div>")
+
+
 def test_suggestions_are_known_by_their_heading():
     assert (
         text(
