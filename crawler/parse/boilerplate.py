@@ -55,6 +55,7 @@ class _Page:
         self.main = max(mains, key=lambda box: (box.prose, box.size), default=None)
         for box in self.main.ancestors() if self.main else ():
             self.kinds.pop(box, None)
+        self.within_main = set(self.main.walk() if self.main else ())
         self.is_forum = self.root.node.css_first(_FORUM) is not None
         self.has_text: dict[Box, bool] = {}
 
@@ -67,8 +68,8 @@ class _Page:
         self._remove(self._repeats(main))
         if _is_article(main):
             self._remove(_beside_the_text(main))
-            if main.linked < main.size / 2:
-                self._remove([b for b in self._layout(main) if _is_list_of_links(b)])
+            if main.linked < main.size / 4:
+                self._remove(list(filter(_is_list_of_links, self._layout(main))))
         return main.node
 
     def _remove(self, boxes: list[Box]) -> None:
@@ -84,7 +85,11 @@ class _Page:
         has_most_prose = box.prose > page.prose / 2
         if kind is Kind.NOTICE:
             return not (box.titles and has_most_prose)
-        if (has_most_prose and box.prose > _STORY) or (box.titles and box.size > page.size / 2):
+        has_much_prose = has_most_prose if kind is Kind.DIALOG else box.prose > page.prose / 3
+        if (has_much_prose and box.prose > _STORY) or (box.titles and box.size > page.size / 2):
+            return False
+        is_text_in_main = box in self.within_main and box.linked < box.size / 5
+        if is_text_in_main and kind in (Kind.HEADER, Kind.MENU) and box.tag != "nav":
             return False
         if kind is Kind.MENU:  # a restaurant's is not made of links
             return box.tag == "nav" or box.size < page.size / 2 or box.linked > box.size / 5
@@ -137,7 +142,7 @@ class _Page:
             return False
         get = box.attributes.get
         is_fold = "aria-labelledby" in box.attributes or _FOLD.search(f"{get('class')} {get('id')}")
-        return bool(is_fold) and box.prose > box.size / 2
+        return (bool(is_fold) or box.prose > _PARAGRAPH) and box.prose > box.size / 2
 
     def _is_suggestions(self, box: Box) -> bool:
         """A box of other pages that only its heading gives away."""

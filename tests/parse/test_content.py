@@ -109,11 +109,12 @@ def test_comments_are_content_in_a_forum_but_not_under_an_article():
         "<div><ul><li><a href=next.html>Kept</a></ul></div>",
         "<div class=signature><code>Kept()</code></div>",
         "<aside><p>Kept</aside>",
+        "<div class=step-header>Kept</div>",
         "<section><header><h2>Kept</h2></header></section>",
         "<h3><button aria-expanded=false>Kept</button></h3>",
         f"<div class=accordion-body hidden>Kept. {SENTENCE}</div>",
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_the_parts_of_a_manual_are_kept(part):
     assert "Kept" in text(f"<main><h1>Tea</h1>{STORY}{part}</main>")

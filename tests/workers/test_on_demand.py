@@ -14,8 +14,8 @@ from crawler import Page, StoredCrawl
 from tests.web import Reply, page, wait_until
 
 # Each is quick to parse, so the crawl finds nothing wrong with it.
-HUGE_MARKDOWN = "<blockquote>" * 60 + "<p>x" * 150_000
-SLOW_MARKDOWN = "<span>*" * 30_000
+HUGE_MARKDOWN = f"<base href=/{'x' * 7000}/>" + "<img src=a>" * 150_000
+SLOW_MARKDOWN = "<b>*</b>*" * 60_000
 
 PROGRAM = """
 import os, psutil
@@ -58,7 +58,7 @@ import logging, sys
 from crawler.workers import launch
 launch._PROGRAM = launch._PROGRAM.replace("main()", {shorter!r} + "main()")
 logging.basicConfig(stream=sys.stdout, format="%(message)s")
-print(len(markdown("<span>*" * 30_000)))
+print(len(markdown("<b>*</b>*" * 60_000)))
 """
     warning, length = output_of(code)
     assert "takes too long" in warning and length == "0"
