@@ -427,6 +427,7 @@ class Settings(Struct, frozen=True, dict=True):
         return ExtractOptions(
             tuple(sorted(set(self.fields))), self.extract, self.dropped_params, self.assets,
             self.main or None, self.strip, CONTENT_RULES, self.check_external,
+            keeps_digest=bool(self.database or (self.out and not self.archive)),
         )  # fmt: skip
 
     @cached_property

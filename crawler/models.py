@@ -138,6 +138,8 @@ class ExtractOptions(Struct, frozen=True):
     strip: tuple[str, ...] = ()
     rules: int = 1
     checks_links: bool = False
+    keeps_urls: bool = True  # in Markdown
+    keeps_digest: bool = False  # of its content, where its body will not be at hand to compare by
 
     @property
     def wants_content(self) -> bool:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler import ConfigError
+from crawler import ConfigError, Crawler
 from crawler.seeds import SeedFile, Seeds
 
 A, B = "https://a.test/x", "http://b.test/"
@@ -107,3 +107,24 @@ def test_any_bytes_give_seeds_or_a_clear_error(pieces):
     with contextlib.suppress(ConfigError):
         seeds = list(SeedFile("seed.txt", b"".join(pieces)))
         assert all(seed.url.startswith("http") and seed.url.isascii() for seed in seeds)
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_long_file_is_crawled_while_it_is_read_and_a_stop_loses_none_of_it(
+    web, request, monkeypatch, is_shared
+):
+    monkeypatch.setattr("crawler.frontier.seeding.CHUNK", 10)
+    site = web.site({"*": "page"})
+    Path("seeds.txt").write_text("".join(f"{site.url(f'/{n}')}\n" for n in range(5000)))
+    settings = {"out": "out", "delay": 0, "max_pages": 3}
+    if is_shared:
+        settings |= request.getfixturevalue("shared")
+    crawler, read = Crawler("seeds.txt", **settings), []
+    site.routes["/robots.txt"] = lambda hit: (
+        read.append(crawler.progress().seeds_read) or crawler.stop() or ""
+    )
+    assert crawler.run().outcome == "interrupted" and 0 < read[0] < 5000
+    site.routes["/robots.txt"] = ""
+    monkeypatch.setattr("crawler.frontier.seeding.CHUNK", 1000)
+    summary = Crawler("seeds.txt", **settings).run()
+    assert (summary.pages, summary.waiting) == (3, 4997)

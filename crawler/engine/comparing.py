@@ -18,26 +18,20 @@ _AT_ONCE = 4  # earlier versions in memory
 class Comparer:
     def __init__(self, store: Store, pool: Pool, settings: Settings) -> None:
         self._store, self._pool, self._options = store, pool, settings.extract_options
-        # Where the earlier body will not be at hand, a digest of its content must do.
-        self._keeps_digests = bool(settings.database or (settings.out and not settings.archive))
         self._room = asyncio.Semaphore(_AT_ONCE)
 
     async def compare(self, result: Result, reply: Reply) -> None:
         """Sets the result's `is_same`, unless the bytes are to decide."""
         record, earlier = result.record, result.request.digest
         may_differ = earlier and (earlier != record.digest or record.rendered)
-        if not (may_differ or self._keeps_digests) or not (record.has_body and reply.body):
+        if not (may_differ and record.has_body and reply.body) or result.is_replayed:
             return
         options = comparing.options_for(record.content_type, self._options)
         if options is None:
             return
         content_type, body = result.html or (reply.headers.get("content-type"), reply.body)
-        new = await self._digest(
-            Task(Document(record.url, record.content_type, content_type, body, options))
-        )
-        if self._keeps_digests:
-            result.link_info.content_digest = new
-        if new and may_differ and not result.is_replayed:
+        document = Document(record.url, record.content_type, content_type, body, options)
+        if new := result.link_info.content_digest or await self._digest(Task(document)):
             old = await self._earlier_digest(result.request.id, options)
             if comparing.are_comparable(old, new):
                 result.is_same = old == new

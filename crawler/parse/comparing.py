@@ -12,12 +12,12 @@ def options_for(media_type: str | None, options: ExtractOptions) -> ExtractOptio
     """To parse both versions with. None if their bytes count."""
     fields = tuple(name for name in options.fields if name != "structured")
     if media_type == PDF_TYPE and fields:
-        return replace(options, fields=fields, extract={}, assets=False)
+        return replace(options, fields=fields, extract={}, assets=False, keeps_digest=False)
     if media_type not in HTML_TYPES:
         return None
     if not (fields or options.extract):
         fields = ("text",)
-    return replace(options, fields=fields, assets=False)
+    return replace(options, fields=fields, assets=False, keeps_digest=False)
 
 
 def digest(parsed: Parsed, options: ExtractOptions) -> str:

@@ -3,7 +3,7 @@
 from crawler import limits, urls
 from crawler.gzipped import GZIP_MAGIC
 from crawler.models import HTML_TYPES, PDF_TYPE
-from crawler.parse import bugs, charsets, css, html, pdf, sitemaps, sniff
+from crawler.parse import bugs, charsets, comparing, css, html, pdf, sitemaps, sniff
 from crawler.parse.parsed import Document, Parsed
 
 _MAY_BE_SITEMAP = ("xml", "zip", "compressed", "octet-stream", "text/plain")
@@ -19,6 +19,11 @@ def parse(document: Document) -> Parsed:
         parsed = pdf.parse(document)
     else:
         parsed = _parse_other(document, media_type) if document.ok else Parsed()
+    options = document.options
+    if options.keeps_digest and not parsed.error and comparing.options_for(media_type, options):
+        parsed.link_info.content_digest = comparing.digest(parsed, options)
+    if not options.wants_content:
+        parsed.text = parsed.markdown = None
     parsed.links = _tidied(parsed.links, document, parsed)
     parsed.link_info.assets = _tidied(parsed.link_info.assets, document, parsed)
     return parsed

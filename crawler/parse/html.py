@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 from w3lib.encoding import html_to_unicode
 
 from crawler import limits, urls
-from crawler.models import Anchors, Shell
+from crawler.models import Anchors, ExtractOptions, Shell
 from crawler.parse import (
     bugs,
     content,
@@ -18,6 +18,7 @@ from crawler.parse import (
     fingerprint,
     link_check,
     routes,
+    selectors,
     shadow,
     shells,
     structured,
@@ -151,11 +152,15 @@ def parse(document: Document) -> Parsed:
             parsed.structured = structured.of_page(tree.dom)
     if document.is_rendered or parsed.shell is Shell.MAYBE:
         parsed.text_length = len(content.text(content.main_element(tree.dom.clone())))
+    needs_text = options.keeps_digest and not (options.wants_content or options.extract)
     if fingerprint.is_needed(url, parsed.links):
-        dom = tree.dom.clone() if options.fields else tree.dom
+        dom = tree.dom.clone() if options.wants_content or needs_text else tree.dom
         parsed.fingerprint = fingerprint.of_page(dom, url, tree.resolve)
     if options.wants_content:
         _add_fields(parsed, tree, document)  # last, since it prunes the tree
+    elif needs_text:
+        with bugs.field("text", parsed, url):
+            parsed.text = content.text(_main_element(tree, options))
     return parsed
 
 
@@ -170,13 +175,18 @@ def _add_fields(parsed: Parsed, tree: Tree, document: Document) -> None:
     options, url = document.options, document.url
     fields = options.fields
     with bugs.field(" and ".join(fields), parsed, url):
-        main = content.main_element(tree.dom, options.main, options.strip)
+        main = _main_element(tree, options)
         if "text" in fields:
             with bugs.field("text", parsed, url):
                 parsed.text = content.text(main)
         if "markdown" in fields:
             with bugs.field("markdown", parsed, url):
-                parsed.markdown = markdown(main, tree.absolute)
+                parsed.markdown = markdown(main, tree.absolute, urls=options.keeps_urls)
+
+
+def _main_element(tree: Tree, options: ExtractOptions) -> LexborNode:
+    main = selectors.with_contains(options.main or "") or None
+    return content.main_element(tree.dom, main, list(map(selectors.with_contains, options.strip)))
 
 
 def refresh_target(value: str | None) -> str | None:

@@ -52,6 +52,8 @@ class Selection:
             return True
         if not options.wants_content:
             return False
+        if not options.keeps_urls:
+            return True
         is_outdated = options.rules != stored.rules and self.source.has_bodies()
         return is_outdated or (options.main, options.strip) != (stored.main, stored.strip)
 

@@ -115,6 +115,7 @@ class StoredCrawl:
         with self._reading():
             selection, path = Selection(self._source, match, wanted.exclude), os.fspath(to)
             options = selection.stored_options.with_changes(wanted.extract_options)
+            options = msgspec.structs.replace(options, keeps_urls=urls, keeps_digest=False)
             if items:
                 return export.write_items(selection, format, path)
             if format == "mirror":

@@ -17,7 +17,6 @@ from crawler.errors import DisconnectedError
 from crawler.frontier.frontier import Batch, Frontier
 from crawler.frontier.leases import Usage
 from crawler.frontier.opening import open_leases
-from crawler.frontier.postgres import Postgres
 from crawler.frontier.queues import Refill
 from crawler.models import Record, Result, Wanted
 from crawler.outputs.crawl_files import CrawlFiles
@@ -37,25 +36,6 @@ from tests.web import (
 )
 
 
-@pytest.fixture
-def flags(shared):
-    return "--database", shared["database"], "--name", shared["name"]
-
-
-@pytest.fixture
-def worker(start, flags):
-    def worker(number, sites, *settings):
-        return start(*(site.url() for site in sites), *flags, "--out", f"w{number}", *settings)
-
-    return worker
-
-
-@pytest.fixture
-def db(shared):
-    with contextlib.closing(Postgres(shared["database"], shared["name"], create=True)) as db:
-        yield db
-
-
 def finish(*workers):
     for process in workers:
         assert process.wait(200) == 0, process.stderr.read()
@@ -68,15 +48,17 @@ def records(shared):
         return [each.url for each in stored.pages() if each.ok]
 
 
+@contextlib.contextmanager
+def joined(shared):
+    settings = Settings.of(**shared)
+    leases = open_leases(settings, None)
+    with contextlib.closing(leases.db):
+        leases.join(as_before=None)
+        yield Frontier(leases, Admission(settings), CrawlFiles(None))
+
+
 def owners(db):
     return db.rows("SELECT count(DISTINCT owner) FROM hosts")[0][0]
-
-
-@pytest.fixture
-def far(postgres, shared):
-    """The flag for a way to the database with a round trip of 20 ms."""
-    with contextlib.closing(Cable(postgres.port, round_trip=0.02)) as cable:
-        yield "--database", cable.reroute(shared["database"])
 
 
 @pytest.mark.parametrize("is_far", [False, True])
@@ -203,15 +185,7 @@ def test_a_worker_that_does_not_fit_is_refused(web, worker, run, flags):
 
 
 def test_late_writes_are_refused(shared, db):
-    @contextlib.contextmanager
-    def join():
-        settings = Settings.of(**shared)
-        leases = open_leases(settings, None)
-        with contextlib.closing(leases.db):
-            leases.join(as_before=None)
-            yield Frontier(leases, Admission(settings), CrawlFiles(None))
-
-    with join() as late, join() as heir:
+    with joined(shared) as late, joined(shared) as heir:
         late.add_seeds([Wanted("http://a.test/")], "added")
         assert late.leases.renew(Usage()).claimed
         ((request,),) = late.queues_of([Refill("a.test", [], 1)])
@@ -226,7 +200,7 @@ def test_late_writes_are_refused(shared, db):
         with pytest.raises(DisconnectedError):
             late.save(batch)
         wait_until(lambda: not late.leases.is_held())
-    with join() as slow:
+    with joined(shared) as slow:
         db.rows(expire, slow.leases.worker)
         with pytest.raises(DisconnectedError, match="lease"):
             slow.save(batch)

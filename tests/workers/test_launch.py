@@ -10,6 +10,7 @@ import pytest
 
 from crawler import ConfigError, StoredCrawl
 from tests.conftest import ROOT
+from tests.parse.test_pdf import pdf
 from tests.web import lines, page
 
 
@@ -27,13 +28,13 @@ def test_workers_run_the_same_copy_as_their_parent(web, run):
 
 
 def test_a_script_that_is_named_like_a_module_runs_once(web):
-    Path("html_to_markdown.py").write_text(
+    Path("pypdfium2.py").write_text(
         "import sys\nfrom crawler import Crawler\n"
         "for page in Crawler(sys.argv[1], robots=False, fields=['markdown']):\n"
         "    print(page.markdown)\n"
     )
-    command = [sys.executable, "html_to_markdown.py", web.site({"/": "<h1>Tea</h1>"}).url()]
-    assert subprocess.check_output(command, text=True) == "# Tea\n"
+    command = [sys.executable, "pypdfium2.py", web.site({"/": pdf(["Tea"])}).url()]
+    assert subprocess.check_output(command, text=True) == "Tea\n"
 
 
 def test_a_frozen_program_gets_a_clear_error_and_is_not_run_again(web, crawl, monkeypatch):
