@@ -56,11 +56,18 @@ def status(crawl: StoredCrawl) -> None:
 @reads_a_crawl
 @click.argument("url")
 def explain(crawl: StoredCrawl, url: str) -> None:
-    """Say what became of a URL, and why."""
+    """Say what became of a URL and why, and list the pages that link to it."""
     found = crawl.explain(url)
     show(found.url, f"  {found.outcome}: {found.reason}")
     if len(found.path) > 1:
         show("  found by way of:", *(f"    {url}" for url in found.path[:-1]))
+    for words, noun, others in (
+        ("listed in", "sitemap", found.sitemaps),
+        ("redirected to from", "URL", found.redirected_from),
+        ("linked from", "page", found.linked_from),
+    ):
+        if others:
+            show(f"  {words} {count(len(others), noun)}:", *(f"    {url}" for url in others))
 
 
 @reads_a_crawl

@@ -67,6 +67,10 @@ class Reader:
     def rows_by_id(self, ids: Iterable[int]) -> dict[int, Row]:
         return {row.id: row for some in chunks(ids) for row in self.select("id IN (?*)", some)}
 
+    def all_rows(self) -> Iterator[Row]:
+        for rows in self.scan("id > 0"):
+            yield from rows
+
     def referrer_of(self, row: Row) -> Row | None:
         return self.rows_by_id([row.referrer]).get(row.referrer) if row.referrer else None
 

@@ -1,6 +1,6 @@
 """What became of one URL, and why."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from urllib.parse import quote, unquote
 
 from crawler import urls
@@ -9,6 +9,7 @@ from crawler.policy.admission import CAUSES
 from crawler.policy.robots import Robots
 from crawler.policy.transitions import Row
 from crawler.policy.traps import NESTING
+from crawler.reports.graph import is_sitemap, targets_of
 from crawler.reports.source import Source
 from crawler.seeds import seed_of
 
@@ -20,6 +21,9 @@ class Explanation:
     reason: str
     path: list[str]  # the links that led to it, from a seed to the URL itself
     record: Record | None = None
+    linked_from: list[str] = field(default_factory=list)  # the pages that link to it or embed it
+    redirected_from: list[str] = field(default_factory=list)
+    sitemaps: list[str] = field(default_factory=list)  # those that list it
 
 
 def find_row(source: Source, text: str) -> Row | None:
@@ -40,6 +44,10 @@ def explain(source: Source, text: str) -> Explanation:
     if row is None:
         url = seed_of(text).url
         return Explanation(url, "unseen", _why_unseen(source, url), [])
+    return _with_links_to(source, row, _outcome(source, row))
+
+
+def _outcome(source: Source, row: Row) -> Explanation:
     path = _path(source, row)
     if page := source.page(row):
         outcome = "failed" if page.record.error else "fetched"
@@ -50,6 +58,24 @@ def explain(source: Source, text: str) -> Explanation:
         return Explanation(row.url, "waiting", _why_waiting(source, row), path)
     outcome = "waiting" if row.state is State.DEFERRED else "skipped"
     return Explanation(row.url, outcome, _why_skipped(source, row), path)
+
+
+def _with_links_to(source: Source, row: Row, found: Explanation) -> Explanation:
+    """Links are stored by the page that holds them, so this reads every line."""
+    pages, redirects, sitemaps = [], [], []
+    for page in source.all_pages():
+        if page.row_id == row.id:
+            continue
+        url = page.record.url
+        if page.record.redirect == row.url:
+            redirects.append(url)
+        elif row.url in targets_of(page):
+            if is_sitemap(page, source):
+                sitemaps.append(url)
+            else:
+                pages.append(url)
+    pages = list(dict.fromkeys(pages))  # several POSTs may have one URL
+    return replace(found, linked_from=pages, redirected_from=redirects, sitemaps=sitemaps)
 
 
 def _path(source: Source, row: Row) -> list[str]:

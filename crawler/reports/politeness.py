@@ -1,13 +1,29 @@
-"""A host's requests over time, binned for the report's chart."""
+"""Each host's requests over time, binned for the report's chart."""
 
+from collections import defaultdict
 from heapq import heappop, heappush
 from typing import Any
 
 from crawler.policy.pace import Pace
+from crawler.reports.source import Source
 
 _BINS = 80
-_ROUNDING = 0.002  # records keep whole milliseconds, which must not look like an overlap
-_BREAK = 120  # seconds beyond the delay; a longer silence is a gap between runs, and is cut out
+_ROUNDING = 0.002  # seconds; an error of this size in the times must not look like an overlap
+_BREAK = 120  # seconds beyond the delay; a longer silence is cut out, or it would fill the chart
+
+
+def charts(source: Source) -> list[dict[str, Any]]:
+    """For the latest run that sent a request. The busiest host comes first."""
+    by_host: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    for host, sent_at, elapsed in source.timings():
+        by_host[host].append((sent_at, elapsed))
+    found = []
+    for host, requests in sorted(by_host.items(), key=lambda item: -len(item[1])):
+        # A later run may have changed the limits and sent nothing.
+        are_limits_known = min(requests)[0] >= source.limits_since - _ROUNDING
+        pace = source.host(host).pace if are_limits_known else Pace()
+        found.append(chart(host, pace, requests) | {"areLimitsKnown": are_limits_known})
+    return found
 
 
 def chart(host: str, pace: Pace, requests: list[tuple[float, float]]) -> dict[str, Any]:
