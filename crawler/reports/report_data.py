@@ -127,10 +127,10 @@ def _only_origin(graph: Graph) -> str | None:
 
 
 def _not_checked(summary: Summary, checked: LinkReport) -> list[str]:
-    notes = [checked.problem, summary.advice, *checked.not_checked]
-    if summary.unrendered:
-        pages = count(summary.unrendered, "page")
-        notes.append(f"{pages} needed a browser and got none: {summary.why_unrendered}")
+    notes = [checked.problem, summary.advice]
+    notes += [each.removeprefix("Not checked: ") for each in checked.not_checked]  # the heading
+    if summary.why_unrendered:
+        notes.append(f"Pages were left without a browser: {summary.why_unrendered}")
     notes += [
         f"The host {left.host} is set aside with {count(left.waiting, 'URL')}: {left.reason}"
         for left in summary.hosts_left

@@ -81,6 +81,9 @@ def test_each_count_means_what_it_says_and_leads_to_its_list(web, crawl, reader,
         reader.back()
     reader.click("a", "duplicate title")
     assert reader.see(".group") == "2 pages have the title “Twin”"
+    reader.click("td a", "/docs/a")
+    reader.click("dd a", "duplicate title")
+    reader.see(".result", "2 URLs")
     reader.click("nav a", "Site tree")
     assert reader.see(".folder").split() == ["docs/", "1", "error", "3", "URLs"]
     reader.click(".folder a", "3 URLs")
@@ -134,9 +137,10 @@ def test_the_table_filters_and_sorts(web, crawl, reader, show):
 
 
 def test_no_list_is_cut_short_and_back_returns_to_the_place(web, crawl, reader, show):
-    leaves = {f"/{n}": page("/dead") for n in range(130)}
+    leaves = {f"/{n}": page("/dead", *(f"/dead-too/{k}" for k in range(5))) for n in range(130)}
     crawl(web.site({"/": page(*leaves)} | leaves), out="out")
     show()
+    assert not reader.texts(".most")  # every page holds all of them
     reader.click(".bar", "/dead")
     reader.see("summary", "130 pages")
     assert len(reader.texts(".inside .row")) == 100
@@ -147,7 +151,7 @@ def test_no_list_is_cut_short_and_back_returns_to_the_place(web, crawl, reader, 
     reader.click("button", "Next")
     assert sorted(seen + reader.texts(".inside .row a")) == sorted(leaves)
     reader.click(".inside a", "/120")
-    assert "/dead" in reader.see(".card", "1 broken link on this page")
+    assert "/dead" in reader.see(".card", "6 broken links on this page")
     assert reader.value("scrollY") == 0
     for return_to_it in (reader.back, reader.reload):
         return_to_it()
@@ -176,12 +180,17 @@ def test_broken_links_on_a_phone(web, crawl, reader, show):
     reader.click("input[type=search]")
     reader.type("dead/3")
     reader.see(".result", "1 broken link on 1 page")
+    reader.click("summary", "/list")
+    assert reader.see(".inside .note") == "“link”"
     (row,) = rows_of(reader.download("button", "CSV"))
+    assert row["text"] == "link"
     assert (row["url"], row["page"]) == (site.url("/dead/3"), site.url("/list"))
     for view in ("Site tree", "Politeness", "URLs"):
         reader.click("nav a", view)
         reader.see("h2", view)
         assert reader.value(FITS)
+    widths = reader.value("[...document.querySelectorAll('td.url')].map(td => td.offsetWidth)")
+    assert min(widths) > 250
     reader.click("td a", long)
     assert facts(reader)["Status"] == "404" and reader.value(FITS)
 
@@ -217,13 +226,14 @@ def test_text_from_pages_stays_text(web, crawl, reader, show, monkeypatch):
 def test_it_says_what_was_not_checked(web, crawl, reader, show):
     routes = {
         "/robots.txt": text("User-agent: *\nDisallow: /closed"),
-        "/": page("/closed", "/1", "/2"),
+        "/": page("/closed", "/1", "/2", "http://other.test/"),
     }
     crawl(web.site(routes | {"/1": page()}), out="out", max_pages=2)
     with closing(sqlite3.connect("out/crawl.db")) as db, db:
         db.execute("DELETE FROM timings")  # as in a crawl of 0.1.0
     show()
-    assert "not finished" in reader.see(".notice")
+    notice = reader.see(".notice")
+    assert "not finished" in notice and "1 link to other sites" in notice
     reader.see(".card", "None among the links that were checked")
     reader.see(".card", "No sitemap was read")
     reader.see(".card", "made by Mannerly 0.1.0")

@@ -29,9 +29,10 @@ function urlLink(reference) {
 const statusBadge = (n) => make(`span.badge.${toneOf(n)}`, urls.status[n]);
 const card = (title, ...children) => make("section.card", make("h2", title), ...children);
 
-// Text between backticks is a command.
+// A command between backticks, or an option, is kept on one line.
 function sentence(kind, text) {
-  return make(kind, ...text.split("`").map((part, i) => (i % 2 ? make("code", part) : part)));
+  const parts = text.split(/(`[^`]+`|\B--[a-z-]+)/);
+  return make(kind, ...parts.map((part, i) => (i % 2 ? make("code", part.replaceAll("`", "")) : part)));
 }
 
 const sentenceList = (texts) => make("ul", ...texts.map((text) => sentence("li", text)));

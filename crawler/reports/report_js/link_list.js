@@ -67,7 +67,9 @@ function pageFold([page, places], most, tone) {
 // Says so if one page holds most of them, since one edit then fixes most.
 function whereMostAre(byPage, total) {
   const [page, places] = byPage[0] ?? [null];
-  if (page === null || byPage.length < 2 || places.length < 5 || places.length <= total / 2) return null;
+  if (page === null || byPage.length < 2) return null;
+  const onlyHere = places.filter(({ finding }) => finding.pageCount === 1).length; // unlike a footer's
+  if (onlyHere < 5 || onlyHere <= total / 2) return null;
   return make("p.most", make("b", `${number(places.length)} of ${number(total)}`), " are on one page: ", urlLink(page));
 }
 

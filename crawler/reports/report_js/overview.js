@@ -74,7 +74,7 @@ function overviewView() {
     tiles(byGroup),
     notCheckedCard(),
     make("div.columns", brokenCard(), checksCard()),
-    politenessCard(3),
+    politenessCard(SHOWN),
     make("div.columns",
       filterCard("Statuses", "status", allNumbers),
       filterCard("HTML pages by depth", "depth", byGroup.get("page") ?? [], { group: "page" }),

@@ -31,6 +31,15 @@ function depthText(n) {
   return depth ? `${count(depth, "link")} from a seed` : "0, a seed";
 }
 
+// It leads to the URL's own group, such as the pages that share its title.
+function findingAbout(n, check) {
+  const entry = check.entries.find(([each]) => each === n);
+  if (!entry) return null;
+  const note = entry[1];
+  const href = address("urls", { check: check.name, note: check.is_grouped ? note : "" });
+  return make("p", link("a", href, check.title), note && make("span.note", short(note)));
+}
+
 function facts(n, sitemaps) {
   const isPage = urls.group[n] === "page";
   const canonical = urls.canonical[n];
@@ -45,8 +54,7 @@ function facts(n, sitemaps) {
     ["Reply", [[urls.media_type[n], size(urls.size[n]), duration(urls.milliseconds[n]),
       urls.rendered[n] && "rendered in a browser"].filter(Boolean).join(" · ")]],
     ["Last refresh", [urls.change[n]]],
-    ["Findings", data.checks.flatMap((check) => check.entries.filter(([each]) => each === n).map(([, note]) =>
-      make("p", link("a", address("urls", { check: check.name }), check.title), note && make("span.note", short(note)))))],
+    ["Findings", data.checks.map((check) => findingAbout(n, check))],
   ];
   const known = rows.filter(([, values]) => values.some(Boolean));
   return make("dl", ...known.flatMap(([name, values]) => [make("dt", name), make("dd", ...values)]));

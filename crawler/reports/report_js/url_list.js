@@ -101,7 +101,7 @@ function urlCsvButton(fileName, numbers, notes) {
 function urlListView() {
   const check = data.checks.find(({ name }) => name === params.check);
   const notes = new Map(check?.entries);
-  const numbers = check ? [...notes.keys()] : allNumbers;
+  const numbers = check ? [...notes.keys()].filter((n) => !params.note || notes.get(n) === params.note) : allNumbers;
   const result = liveText();
   const list = make("div");
   let found;
