@@ -143,8 +143,6 @@ def is_sitemap(page: StoredPage, source: Source) -> bool:
 def _content_hash(page: StoredPage, source: Source) -> bytes | None:
     """Equal for two pages with the same content. None if there is nothing to compare by."""
     record = page.record
-    if record.rendered is False:  # all we have is a shell
-        return None
     # A copy at another address has other targets for its relative links.
     text = record.text or _MARKDOWN_LINK_TARGET.sub("]", record.markdown or "")
     if any(map(str.isalnum, text)):
