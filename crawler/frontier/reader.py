@@ -73,6 +73,10 @@ class Reader:
         rows = self.rows_by_id(row_ids)
         return [rows[row_id].meta for row_id in row_ids]
 
+    def all_rows(self) -> Iterator[Row]:
+        for rows in self.scan("id > 0"):
+            yield from rows
+
     def referrer_of(self, row: Row) -> Row | None:
         return self.rows_by_id([row.referrer]).get(row.referrer) if row.referrer else None
 
