@@ -54,6 +54,16 @@ def many_hosts(count: int) -> list[object]:
     return [f"{count:,}", f"{usage.megabytes:.0f}", f"{first:.1f} s", f"{usage.seconds:.0f} s"]
 
 
+def many_seeds(count: int) -> list[object]:
+    with endless(1) as web, scratch() as folder:
+        fronts = web.seeds(HOSTS).split()
+        seeds = (f"{fronts[n % HOSTS]}seed/{n}\n" for n in range(count))
+        (folder / "seed.txt").write_text("".join(seeds))
+        began = time.monotonic()
+        first = seconds_to_first_request(web, folder, "--max-pages", HOSTS)
+        return [f"{count:,}", f"{first:.1f} s", f"{time.monotonic() - began:.0f} s"]
+
+
 def run(options: argparse.Namespace) -> None:
     sizes = [10_000] if options.small else [1_000_000, 10_000_000]
     header = ["URLs waiting", "peak MB", "URLs added a second", "first request on resuming"]
@@ -61,3 +71,5 @@ def run(options: argparse.Namespace) -> None:
     print()
     rows = [many_hosts(200 if options.small else 100_000)]
     table(["hosts", "peak MB", "first request", "whole crawl"], rows)
+    print()
+    table(["seeds", "first request", "all stored"], [many_seeds(sizes[0])])

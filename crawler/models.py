@@ -200,6 +200,7 @@ class LinkInfo(Struct, omit_defaults=True):
     only_requests: bool = False  # its own links are not followed
     is_withdrawn: bool = False  # no handler asks for it any more, so it has no items
     is_sitemap: bool = False
+    only_named: list[str] = field(default_factory=list)  # as its canonical or a translation
     was_indexable: bool = False  # before it said noindex
     content_digest: str | None = None  # to compare by, where the body will not be at hand
 

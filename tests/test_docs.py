@@ -105,7 +105,7 @@ def test_the_readmes_commands(example, run):
 
 
 @pytest.mark.parametrize(
-    "code", blocks(read("README.md") + read("docs/python.md"), "python"), ids=range(5)
+    "code", blocks(read("README.md") + read("docs/python.md"), "python"), ids=range(6)
 )
 def test_python_examples(code, example):
     exec(code.replace("https://example.org", example.origin), {})

@@ -121,8 +121,11 @@ def parse(document: Document) -> Parsed:
     parsed.language = _short(tree.dom.root.attrs.get("lang") if tree.dom.root else None)
     options, url = document.options, document.url
     hrefs = tree.hrefs + other_links
-    if options.checks_links:
-        hrefs += link_check.named_versions(tree)
+    if options.checks_links and (versions := list(link_check.named_versions(tree))):
+        named = _resolved(versions, tree.resolve, options.drop_params)[0]
+        linked = _resolved(hrefs, tree.resolve, options.drop_params)[0]
+        parsed.link_info.only_named = sorted(set(named) - set(linked))
+        hrefs += versions
     if options.assets:  # for the search of a mirror
         hrefs += (node.attrs["href"] or "" for node in tree.dom.css(_SEARCH_PAGE))
     route_links: list[str] = []

@@ -36,9 +36,8 @@ def named_versions(tree: Tree) -> Iterator[str]:
 def texts(tree: Tree, dropped: tuple[str, ...]) -> dict[str, str]:
     """By URL, with and without its fragment. Of several links, the first with text counts."""
     found: dict[str, str] = {}
-    for node in tree.dom.css(
-        "a[href], area[href], img[src], link[href], meta[property='og:image']"
-    ):
+    seen = tree.dom.css("a[href], area[href], img[src]")
+    for node in seen + tree.dom.css("link[href], meta[property='og:image']"):
         href = node.attrs.get("href") or node.attrs.get("src") or node.attrs.get("content") or ""
         if url := tree.resolve(href):
             url = urls.drop_params(url, dropped)

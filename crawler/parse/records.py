@@ -75,7 +75,8 @@ def parsed_again(page: StoredPage, parsed: Parsed | None, options: ExtractOption
     others = (link for link in record.links if link.partition("?")[0] not in addresses)
     tidied = (urls.drop_params(link, options.drop_params) for link in others)
     record.links = list(dict.fromkeys([*parsed.links, *tidied]))
-    link_info = replace(page.link_info, assets=parsed.link_info.assets)
+    new = parsed.link_info
+    link_info = replace(page.link_info, assets=new.assets, only_named=new.only_named)
     return replace(page, record=record, link_info=link_info, anchors=parsed.anchors)
 
 

@@ -77,7 +77,7 @@ class Graph:
 
     def _add_page(self, number: int, page: StoredPage, source: Source) -> None:
         node, record, info = self.nodes[number], page.record, page.link_info
-        targets = set(map(self._by_url.get, [*record.links, *info.assets]))
+        targets = set(map(self._by_url.get, [*_links_of(page), *info.assets]))
         targets.update(
             self._by_key.get(request.key, self._by_url.get(request.url))
             for request in info.requests
@@ -125,7 +125,7 @@ class Graph:
 
 def targets_of(page: StoredPage) -> Iterator[str]:
     """The URLs of its links, its assets and its handler's requests."""
-    yield from page.record.links
+    yield from _links_of(page)
     yield from page.link_info.assets
     yield from (request.url for request in page.link_info.requests)
 
@@ -138,6 +138,11 @@ def is_sitemap(page: StoredPage, source: Source) -> bool:
         return False
     row = source.row(page.record.url)
     return row is not None and row.kind is Kind.SITEMAP
+
+
+def _links_of(page: StoredPage) -> list[str]:
+    only_named = set(page.link_info.only_named)
+    return [link for link in page.record.links if link not in only_named]
 
 
 def _content_hash(page: StoredPage, source: Source) -> bytes | None:

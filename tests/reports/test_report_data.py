@@ -187,3 +187,17 @@ def test_the_chart_holds_no_request_against_limits_that_came_later(web, crawl):
     crawl(site, out="out", delay=5)  # it has nothing left to send
     (host,) = collected()["hosts"]
     assert (host["requests"], host["delay"], host["areLimitsKnown"]) == (3, 0, False)
+
+
+def test_a_canonical_that_is_checked_is_not_a_link(web, crawl):
+    site = web.site({
+        "/": page("/copy", "/both"),
+        "/copy": page(head=canonical("/orphan")),
+        "/both": page(body="<a href=/gone>The manual</a>", head=canonical("/gone")),
+        "/orphan": page(),
+    })  # fmt: skip
+    add_sitemap(site, "/", "/orphan")
+    crawl(site, out="out", sitemaps=True, check_external=True)
+    assert list(findings(collected())["orphans"]) == ["/orphan"]
+    with StoredCrawl("out") as stored:
+        assert [each.texts for each in stored.links().of("broken")] == [["The manual"]]
