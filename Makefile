@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest lint bench
+.PHONY: demo test test-lowest lint bench compiled
 
 demo: .venv/.installed
 	$(BIN)/python -m crawler demo
 
-test: .venv/.installed-dev
+test: compiled
 	$(BIN)/pytest -q -n 4
 
 # With each dependency at the lowest version that pyproject.toml allows. TESTS picks some tests.
@@ -19,8 +19,12 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.installed-dev .venv-peers/.installed
+bench: compiled .venv-peers/.installed
 	$(BIN)/python -m benchmarks --peers .venv-peers/bin/python $(PARTS)
+
+# Tests and benchmarks start many processes. With PYTHONDONTWRITEBYTECODE, each would compile all.
+compiled: .venv/.installed-dev
+	$(BIN)/python -m compileall -q crawler scheduler
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

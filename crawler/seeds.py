@@ -109,7 +109,24 @@ class SeedFile:
             raise ConfigError(f"{self.name}: {error.strerror}") from None
 
     def __iter__(self) -> Iterator[Seed]:
+        return self._seeds(self._rows(self._lines()))
+
+    def survey(self) -> tuple[bytes, list[Seed]]:
+        """As `Seeds.survey`. Only the rows that may hold a password are parsed."""
+        digest, seeds = hashlib.sha256(), list[Seed]()
         for number, cells in self._rows(self._lines()):
+            text = "\t".join(cells)
+            if "@" not in text:
+                digest.update(f"{text}\n".encode())
+                continue
+            for seed in self._seeds([(number, cells)]):
+                digest.update(f"{seed.url}\n".encode())
+                if seed.authorization:
+                    seeds.append(seed)
+        return digest.digest(), seeds
+
+    def _seeds(self, rows: Iterable[tuple[int, list[str]]]) -> Iterator[Seed]:
+        for number, cells in rows:
             cell = cells[self._column] if self._column < len(cells) else ""
             text = _COMMENT.sub("", cell) if "#" in cell and not self._delimiter else cell
             if number < self._first_line or not "".join(cells).strip(_PADDING):
@@ -276,14 +293,13 @@ class Seeds:
         parsed, which keeps resuming quick.
         """
         digest = hashlib.sha256()
-        to_parse: list[Iterable[Seed]] = [self._urls]
+        with_credentials: list[Seed] = []
         for seed_file in self._files:
-            if file_digest := _digest_if_no_password(seed_file):
-                digest.update(file_digest)
-            else:
-                to_parse.append(seed_file)
-        with_credentials = []
-        for seed in chain(*to_parse):
+            if not (file_digest := _digest_if_no_password(seed_file)):
+                file_digest, seeds = seed_file.survey()
+                with_credentials += seeds
+            digest.update(file_digest)
+        for seed in self._urls:
             digest.update(f"{seed.url}\n".encode())
             if seed.payload:
                 digest.update(msgspec.json.encode(seed.payload))

@@ -100,7 +100,7 @@ def test_an_error_names_its_cause(toml, message):
 def test_the_shipped_file_changes_no_default_and_all_profiles_load(monkeypatch):
     monkeypatch.setenv("DOCS_TOKEN", "x")
     shipped = ROOT / "config.toml"
-    assert profiles.layered(shipped, None, {}) == {"hosts": {}}
+    assert profiles.layered(shipped, None, {}) == {"hosts": {}, "headers": {}}
     own = re.findall(r"^\[profiles\.([\w-]+)\]", shipped.read_text(), re.MULTILINE)
     assert own
     for name in [*profiles.BUILT_IN, *own]:

@@ -90,9 +90,13 @@ class WatchedRequest(aiohttp.ClientRequest):
         own.transport = conn.transport
         own.idle.take(own)
         response = await super().send(conn)
-        if not isinstance(self.loop, asyncio.BaseEventLoop):
-            await asyncio.sleep(0)  # uvloop writes, and reads its clock, only between turns
-        own.on_sent()
+        try:
+            if self.body:
+                await asyncio.sleep(0)  # a task of its own writes the body, with the headers
+            if not isinstance(self.loop, asyncio.BaseEventLoop):
+                await asyncio.sleep(0)  # uvloop writes, and reads its clock, only between turns
+        finally:
+            own.on_sent()
         return response
 
 

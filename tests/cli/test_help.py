@@ -24,7 +24,8 @@ def test_each_flag_stands_once_under_the_topic_of_its_setting():
     assert topics["delay"] == ["Politeness"] and topics["max-pages"] == ["Limits"]
     assert topics["profile"] == ["Config and profiles"] and topics["help"] == ["General"]
     for name in declared().keys() - {"seeds", "hosts"}:
-        assert topics[name.replace("_", "-")] == [description_of(name).topic]
+        flag = "header" if name == "headers" else name.replace("_", "-")
+        assert topics[flag] == [description_of(name).topic]
     assert {heading for (heading,) in topics.values()} == set(Topic)
     assert help_text().count("[SEEDS]") == 1
 

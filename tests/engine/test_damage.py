@@ -41,7 +41,7 @@ def damage(url, kind="response"):
 
 def export(form="markdown"):
     with StoredCrawl("out") as stored:
-        return stored.export(form, form)
+        return stored.export(form, form, all=form == "markdown")  # many pages are alike
 
 
 def tagged(hit):

@@ -1,12 +1,14 @@
 """Sites without end, and sites that only look so."""
 
 import secrets
-from pathlib import Path
+from contextlib import closing
 
 import pytest
 
 from crawler import StoredCrawl, urls
 from crawler.patterns import date_numbers, may_be_trap, name_of
+from crawler.reports.report_data import collect
+from crawler.reports.source import Source
 from tests.web import Reply, page, redirect, text
 
 NOINDEX = '<meta name="robots" content="noindex">'
@@ -81,8 +83,9 @@ def test_a_trap_is_named_stays_known_and_can_be_fetched_after_all(web, run):
     words = trap.pattern, trap.example, f"{trap.skipped:,}", "--no-skip-traps"
     explained = run("explain", "out", trap.example).stdout
     assert all(word in said and word in explained for word in words)
-    run("report", "out", "--to", "report.html")
-    assert "/find?f=*" in Path("report.html").read_text()
+    assert run("report", "out", "--to", "report.html").returncode == 0
+    with closing(Source("out", None, [])) as source:  # the file holds this, compressed
+        assert "/find?f=*" in str(collect(source)[0]["checks"])
 
     site.hits.clear()
     run(*arguments, "--exclude", "unrelated")

@@ -13,7 +13,7 @@ BODY = page("/1", body='<img src="/i.png">').encode()
 
 
 def raising(error):
-    def function(*arguments):
+    def function(*arguments, **keywords):
         raise error
 
     return function

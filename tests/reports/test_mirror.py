@@ -157,4 +157,5 @@ async def test_a_manual_can_be_browsed_and_searched_with_its_server_stopped(brow
         )
         await once("!document.querySelector('.search a[href*=\"tutorial/errors\"]').click()")
         assert (await once("document.title.includes('Errors') && location.href")).startswith(mirror)
-    assert not [path for path in missing if "/_static/" in path]
+    # Only a script names the glossary, and a mirror has what the pages themselves name.
+    assert {path.rpartition("/")[2] for path in missing if "/_static/" in path} <= {"glossary.json"}

@@ -1,8 +1,10 @@
 """Requests that a program makes, as the server sees them."""
 
 import json
+import time
 from pathlib import Path
 
+import aiohttp
 import pytest
 
 from crawler import Crawler, Request, StoredCrawl
@@ -38,6 +40,19 @@ def test_the_same_method_url_and_body_are_sent_once(web):
         assert [each.text for each in stored.pages("/api")] == said
         assert stored.export("mirror", "mirror") == 6 and stored.links().ok
     assert Path("out/pages.jsonl").read_text().count('"method":"POST"') == 3
+
+
+def test_the_delay_after_a_post_runs_from_when_its_body_leaves(web, monkeypatch):
+    write, lateness = aiohttp.ClientRequest.write_bytes, [0.15]
+
+    async def write_late(*arguments):
+        time.sleep(lateness.pop() if lateness else 0)  # as on a busy machine
+        await write(*arguments)
+
+    monkeypatch.setattr(aiohttp.ClientRequest, "write_bytes", write_late)
+    site = web.site({"/api": echo})
+    Crawler([Request(site.url("/api"), json=n) for n in (1, 2)], delay=0.2, robots=False).run()
+    assert len(site.hits) == 2 and keeps_delay(0.2, site)
 
 
 def test_seeds_and_add_take_requests_and_a_loop_gets_each_of_them(web):
