@@ -44,6 +44,7 @@ class History:
     outages: int = 0  # that have ended
     refused: list[Held] = field(default_factory=list)
     passed_check_at: float = 0.0  # the refusals held until then were only results
+    harmless_forms: int = 0  # login forms that a probe found to be no sign of a wall
     checking: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def good_urls(self, stored: list[str]) -> list[str]:

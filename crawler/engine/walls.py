@@ -14,6 +14,7 @@ from crawler.models import Kind, Read, Reply, Request
 from crawler.policy import pace, retry, walls
 
 _MOST_HELD_BYTES = 32 * limits.MIB
+_MOST_HARMLESS_FORMS = 10
 _BUDGET_POLL = 0.5
 
 
@@ -55,6 +56,8 @@ class Walls:
         room.release()  # or held replies could keep out those that they wait for
         self._held_bytes += size
         try:
+            if sign == walls.LOGIN_FORM and await self._has_session_ended(host, history, reply):
+                return False
             is_result = await self._decide(host, history, request, held)
         finally:
             history.refused.remove(held)
@@ -62,6 +65,30 @@ class Walls:
         if is_result:
             await room.hold_body(size)
         return is_result
+
+    async def _has_session_ended(self, host: Host, history: History, reply: Reply) -> bool:
+        """Pages that stay open can break up every run, so one login form is worth a probe."""
+        frontier = self._store.frontier
+        can_log_in = frontier.admission.settings.login_at(history.origin) is not None
+        if can_log_in or not walls.has_login_form(reply.body or b""):
+            return False
+        async with history.checking:
+            if not host.is_closed and history.harmless_forms < _MOST_HARMLESS_FORMS:
+                with host.waiting_for("a probe, which tells whether the session has ended"):
+                    has_ended = await self._first_page_has_closed(host, history)
+                if has_ended:
+                    self._set_aside(host, history, walls.LOGIN_FORM)
+                else:
+                    history.harmless_forms += 1
+        return host.pace.set_aside == pace.WALL
+
+    async def _first_page_has_closed(self, host: Host, history: History) -> bool:
+        reader = self._store.frontier.reader
+        stored = await self._store.call_quick(reader.good_urls, host.name, history.origin)
+        if not stored or await self._had_password_field(stored[-1]) is not False:
+            return False
+        probe = await self._probe(stored[-1], Read.LISTED_TYPES)
+        return probe is not None and walls.has_password_field(probe.body or b"")
 
     async def _decide(self, host: Host, history: History, request: Request, held: Held) -> bool:
         run = [other for other in history.refused if other.sign == held.sign]
@@ -119,9 +146,7 @@ class Walls:
             else:
                 probes.served += 1
         if probes.show_wall:
-            advice = walls.HOW_TO_RENEW if self._has_session(history) else walls.HOW_TO_ACCEPT
-            detail = f"pages that it served before now get {sign}; {advice}"
-            host.set_pace(pace.set_aside(host.pace, pace.WALL, detail))
+            self._set_aside(host, history, sign)
         elif not host.is_closed:
             history.passed_check_at = max(held.since for held in history.refused)
             for held in history.refused:
@@ -131,14 +156,24 @@ class Walls:
         self, history: History, suspect: Request, probe: Reply, sign: str
     ) -> bool | None:
         """None if there is no telling."""
-        frontier = self._store.frontier
-        page = await self._store.call_quick(frontier.reader.page_at, probe.url)
         if sign != walls.LOGIN_FORM:
+            page = await self._store.call_quick(self._store.frontier.reader.page_at, probe.url)
             return walls.was_alike(suspect, page, probe)
         if probe.url == history.good_url:
             return False
+        return await self._had_password_field(probe.url)  # as on every page of some sites
+
+    async def _had_password_field(self, url: str) -> bool | None:
+        """None if its body is not at hand."""
+        frontier = self._store.frontier
+        page = await self._store.call_quick(frontier.reader.page_at, url)
         stored = await asyncio.to_thread(frontier.files.body_of, page) if page else None
-        return stored and walls.has_password_field(stored[1])  # as on every page of some
+        return stored and walls.has_password_field(stored[1])
+
+    def _set_aside(self, host: Host, history: History, sign: str) -> None:
+        advice = walls.HOW_TO_RENEW if self._has_session(history) else walls.HOW_TO_ACCEPT
+        detail = f"pages that it served before now get {sign}; {advice}"
+        host.set_pace(pace.set_aside(host.pace, pace.WALL, detail))
 
     def _has_session(self, history: History) -> bool:
         return self._store.frontier.admission.access.has_credentials(history.origin)

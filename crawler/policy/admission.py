@@ -19,7 +19,7 @@ CAUSES = {
     "include": "it matches no include",
     "depth": "it is beyond max_depth",
     "trap": "it lies in a trap; --no-skip-traps fetches it after all",
-    "unsafe": "with a session, it might log out, delete or change something",
+    "unsafe": "it might lock a wiki page or, with a session, log out or delete something",
     "too-long": f"it is longer than {limits.URL_LENGTH:,} characters",
     "follow": "the follow function declined it",
     "nofollow": "the pages that link to it say nofollow",
@@ -109,6 +109,8 @@ class Admission:
         return None
 
     def is_unsafe(self, url: str) -> bool:
+        if sessions.locks_a_page(url):
+            return True
         return self.access.has_credentials(urls.origin_of(url)) and sessions.may_do_harm(url)
 
     def excluded_by(self, url: str) -> str | None:

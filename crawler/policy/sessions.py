@@ -31,9 +31,12 @@ def may_do_harm(url: str) -> bool:
             return True
         if any(value and _TOKEN.fullmatch(name) for name, value in params):
             return True
-        if ("do", "edit") in params:  # a wiki then locks the page against other editors
-            return True
     return False
+
+
+def locks_a_page(url: str) -> bool:
+    """A wiki keeps other editors out once anyone, even a visitor, has opened its editor."""
+    return "do=edit" in url and ("do", "edit") in parse_qsl(url.partition("?")[2])
 
 
 def sign_of_no_session(

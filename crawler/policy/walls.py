@@ -35,6 +35,12 @@ def has_password_field(body: bytes) -> bool:
     return _PASSWORD_FIELD.search(body) is not None
 
 
+def has_login_form(body: bytes) -> bool:
+    """A form that sets a password asks for it twice."""
+    forms = body.lower().split(b"<form")
+    return any(len(_PASSWORD_FIELD.findall(form)) == 1 for form in forms)
+
+
 def sign_of(url: str, reply: Reply, *, has_session: bool) -> str | None:
     """What all replies would have in common, in words, if this one came from a wall."""
     if reply.status in _REFUSING_STATUSES:

@@ -148,7 +148,7 @@ def test_a_rendered_page_uses_the_session_and_cannot_end_it(web, crawl, browser)
     [
         ("/accounts/logout/", True), ("/users/sign_out", True), ("/Logout.php", True),
         ("/doku.php?id=a&do=logout", True), ("/?logout", True), ("/#!/item/3/delete", True),
-        ("/w?title=Special%3AUserLogout", True), ("/?act=x&sectok=1a", True), ("/?do=edit", True),
+        ("/w?title=Special%3AUserLogout", True), ("/?act=x&sectok=1a", True),
         ("/docs/delete-a-project", False), ("/docs/delete.html", False), ("/?q=how+to+delete", False),
         ("/deleted", False), ("/blog/out", False),
     ],
@@ -204,6 +204,24 @@ def test_a_cookie_session_that_ends_is_not_finished(web, crawl):
     members.sessions["id=a"] = 5
     Path("jar").write_text(f"{members.site.host}\tFALSE\t/\tFALSE\t0\tid\ta\n")
     assert crawl(members.site, cookies="jar").summary.outcome == "unfinished"
+
+
+def test_pages_that_stay_open_do_not_hide_the_end_of_a_cookie_session(web, crawl):
+    paths = [f"/{kind}/{n}" for n in range(10) for kind in ("inside", "open")]
+    inside = {path: page(title="inside") for path in paths}
+    members = Members(web, inside | {"/": page(*paths)}, turn_away="form")
+    members.site.routes |= {path: page(title=path) for path in paths if "open" in path}
+    Path("jar").write_text(f"{members.site.host}\tFALSE\t/\tFALSE\t0\tid\ta\n")
+    for lasts, outcome in ((4, "unfinished"), (100, "finished")):
+        members.sessions["id=a"] = lasts
+        assert crawl(members.site, cookies="jar", out="out").summary.outcome == outcome
+    assert [line["title"] for line in lines("out").values()].count("inside") == 10
+
+
+def test_a_wiki_page_is_not_locked_even_without_a_session(web, crawl):
+    site = web.site({"/": page("/?id=a&do=edit", "/?id=a&do=index", "/delete"), "*": page()})
+    assert crawl(site).summary.skipped == {"unsafe": 1}
+    assert site.paths == ["/", "/?id=a&do=index", "/delete"]
 
 
 @pytest.mark.parametrize("turn_away", ["403", "form"])
