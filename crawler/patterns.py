@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from crawler import urls
 
-_DATE_IN_PATH = re.compile(r"(?<![a-z\d])\d{4}[-/_](0?[1-9]|1[0-2])(?!\d)", re.IGNORECASE)
+# It starts with a digit, which the engine finds far sooner than a look-behind.
+_DATE_IN_PATH = re.compile(r"[0-9](?<![a-zA-Z\d].)\d{3}[-/_](0?[1-9]|1[0-2])(?!\d)")
 _DATE = re.compile(
     r"(?<!\d)(\d{4})(?:[-/_.]|%2F)(0?[1-9]|1[0-2])(?:(?:[-/_.]|%2F)(\d\d?))?(?!\d)"
     r"|(?<!\d)((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)?(?!\d)"
@@ -54,6 +55,13 @@ def may_be_trap(url: str) -> bool:
     if "?" in url or "#" in url:
         return True
     return _DATE_IN_PATH.search(url, len(urls.origin_of(url))) is not None
+
+
+def any_may_be_trap(origin: str, links: list[str]) -> bool:
+    """Of the links within that origin. One search of them all is much quicker than many."""
+    site = origin + "/"
+    paths = (link.removeprefix(origin) for link in links if link.startswith(site))
+    return may_be_trap(site + " ".join(paths))
 
 
 def patterns_of(url: str) -> list[str]:

@@ -22,9 +22,7 @@ _MOST_HASHES = 1000
 
 def is_needed(url: str, links: list[str]) -> bool:
     """Only where a trap is near, since this costs about as much as the parse."""
-    site = urls.origin_of(url) + "/"
-    own_links = (link for link in links if link.startswith(site))
-    return patterns.may_be_trap(url) or any(map(patterns.may_be_trap, own_links))
+    return patterns.any_may_be_trap(urls.origin_of(url), [url, *links])
 
 
 def of_page(dom: LexborHTMLParser, url: str, resolve: Callable[[str], str | None]) -> list[int]:
