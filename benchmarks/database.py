@@ -63,9 +63,8 @@ def with_workers(count: int, pages: int, round_trip: float = 0) -> Figures:
         workers = [launch([*command, "--out", number], folder) for number in range(count)]
         sessions = waiting = 0
         while any(worker.poll() is None for worker in workers):
-            if web.first_request.value:
-                ((sessions_now, waiting_now),) = db.rows(_SESSIONS)
-                sessions, waiting = sessions + sessions_now, waiting + waiting_now
+            ((sessions_now, waiting_now),) = db.rows(_SESSIONS)
+            sessions, waiting = sessions + sessions_now, waiting + waiting_now
             time.sleep(0.1)
         seconds = web.last_request.value - web.first_request.value
         used = processor_seconds(db) - used_before
@@ -74,7 +73,7 @@ def with_workers(count: int, pages: int, round_trip: float = 0) -> Figures:
                 raise SystemExit("the workers did not finish the crawl")
         size = "SELECT pg_total_relation_size(?::regclass) / count(*) FROM {}"
         sizes = [db.rows(size.format(name), name)[0][0] for name in ("pages", "requests")]
-    return Figures(pages / seconds, used / pages, waiting / max(sessions, 1), *sizes)
+    return Figures(pages / seconds, used / pages, waiting / sessions, *sizes)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -84,12 +83,13 @@ def run(options: argparse.Namespace) -> None:
     round_trips = ROUND_TRIPS[:1] if options.small else ROUND_TRIPS
     found = {(n, delay): with_workers(n, pages, delay) for delay in round_trips for n in counts}
     table(
-        ["round trip added", *(f"pages a second, {n} workers" for n in counts)],
+        ["round trip added", *(f"pages a second with {n}" for n in counts)],
         [
             [f"{1000 * delay:g} ms", *(f"{found[n, delay].rate:,.0f}" for n in counts)]
             for delay in round_trips
         ],
     )
+    print()
     near = {n: found[n, 0] for n in counts}
     if not options.small:
         near[16] = with_workers(16, pages)

@@ -76,9 +76,8 @@ class Client:
             if request.is_queued and (stored := await self._from_archive(host, request, room)):
                 return stored
             if request.is_queued and self._hosts.settings.database:
-                await self._look_up(
-                    host, request, may_move=True
-                )  # before its robots.txt is fetched
+                # The host may move to another worker, so this comes before its robots.txt.
+                await self._look_up(host, request, may_move=True)
             if not request.is_robots and (refusal := await self.robots.check(host, request)):
                 return await self._refuse(host, refusal, room)
             if session := self._logins.session_for(request):

@@ -132,9 +132,8 @@ class Renderer:
     ) -> None:
         result.record.rendered = True
         encoding = charsets.declared_in_html(reply.headers.get("content-type"), reply.body or b"")
-        html = (rendered.html or "").encode(
-            encoding, "xmlcharrefreplace"
-        )  # as its links' queries are
+        # In the page's own encoding, since the queries of its links are made in that.
+        html = (rendered.html or "").encode(encoding, "xmlcharrefreplace")
         rendered.html = None
         most = host.settings_for(urls.origin_of(reply.url)).max_size
         if len(html) > most:

@@ -47,6 +47,7 @@ _ELEMENTS = "a, area, link, base, iframe, frame, meta, main, template"
 _INNER_ELEMENTS = "a, area, iframe"
 # In HTML these would swallow the rest of the page.
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)(\s[^<>]*)?/>")
+_SCRIPT = re.compile(rb"<[sS][cC][rR][iI][pP][tT]")  # quicker than IGNORECASE
 _HIDDEN_EMAIL = "/cdn-cgi/l/email-protection"  # Cloudflare's script turns it back into an address
 _SEARCH_PAGE = "link[rel~=search i][href]:not([type*=opensearch i])"
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml")
@@ -67,6 +68,7 @@ class Tree:
         markup = body if is_same and not is_xhtml else text.encode(errors="ignore")
         del text
         self.dom = _dom(markup)
+        self.may_have_script = _SCRIPT.search(markup) is not None
         self._read_all()
         if flattens and any("shadowrootmode" in node.attrs for node in self.others):
             shadow.flatten(self.dom)
@@ -140,7 +142,7 @@ def parse(document: Document) -> Parsed:
     parsed.anchors = pack_anchors(anchors)
     if document.is_rendered:
         parsed.shell = shells.judge_rendered(tree.dom)
-    elif not parsed.link_info.moves_to:
+    elif tree.may_have_script and not parsed.link_info.moves_to:
         has_main = any(node.tag == "main" for node in tree.others)
         parsed.shell = shells.judge(tree.dom, names, has_main=has_main)
     if options.assets:

@@ -125,9 +125,8 @@ class LinkJudge:
         if self._seen_bytes > _REMEMBERED_BYTES:
             self._seen.clear()
             self._seen_bytes = 0
-        dropped = (
-            self._admission.settings.dropped_params
-        )  # a stored page may be from before they were
+        # A stored page may be from before they were dropped.
+        dropped = self._admission.settings.dropped_params
         return [urls.drop_params(url, dropped) for url in new]
 
     def _parent_of(self, record: Record) -> Record | None:
