@@ -7,8 +7,9 @@ import sqlite3
 from collections.abc import Iterator
 
 from crawler import urls
-from crawler.models import Kind, Record, StoredPage, digest_of
+from crawler.models import Record, StoredPage, digest_of
 from crawler.policy import redirects
+from crawler.reports.graph import MARKDOWN_LINK_TARGET, is_sitemap
 from crawler.reports.source import Source
 
 # Why a page is left out, as it stands after a number of pages.
@@ -19,7 +20,6 @@ MOVED = "leading straight to another"
 UNREADABLE = "whose content could not be read"
 
 _MOST = 2 / 3  # of a page's text
-_LINK_TARGET = re.compile(r"\]\([^\s)]*\)")
 
 
 class Corpus:
@@ -36,13 +36,9 @@ class Corpus:
     def survey(self, page: StoredPage) -> None:
         """For every page of the crawl, whether or not it is exported."""
         record = page.record
-        is_sitemap = page.link_info.is_sitemap
         if record.noindex and record.is_html and self._source.is_seed(record.url):
             self._noindex_sites.add(urls.site_of(urls.origin_of(record.url)))
-        elif record.links and not (record.is_html or is_sitemap):  # as format 1 stored a sitemap
-            row = self._source.row(record.url)
-            is_sitemap = row is not None and row.kind is Kind.SITEMAP
-        if is_sitemap:
+        if is_sitemap(page, self._source):
             ends = (redirects.end_of(url, self._source.redirect_of) for url in record.links)
             self._db.executemany("INSERT OR IGNORE INTO listed VALUES (?)", zip(ends))
 
@@ -115,7 +111,7 @@ class Corpus:
         """Each three words in a row. Nothing, if the page is not kept."""
         sql = "SELECT markdown FROM pages WHERE url = ? AND reason IS NULL"
         found = self._db.execute(sql, (url,)).fetchone()
-        words = re.findall(r"\w+", _LINK_TARGET.sub("", found[0])) if found else []
+        words = re.findall(r"\w+", MARKDOWN_LINK_TARGET.sub("", found[0])) if found else []
         return set(zip(words, words[1:], words[2:], strict=False))
 
     def _leave_out(self, url: str, reason: str, detail: str | None) -> None:

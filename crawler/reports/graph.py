@@ -16,7 +16,7 @@ from crawler.models import Kind, Record, StoredPage
 from crawler.policy.transitions import Row
 from crawler.reports.source import Source
 
-_MARKDOWN_LINK_TARGET = re.compile(r"\]\([^\s)]*\)")
+MARKDOWN_LINK_TARGET = re.compile(r"\]\([^\s)]*\)")
 
 
 @dataclass(slots=True)
@@ -149,7 +149,7 @@ def _content_hash(page: StoredPage, source: Source) -> bytes | None:
     """Equal for two pages with the same content. None if there is nothing to compare by."""
     record = page.record
     # A copy at another address has other targets for its relative links.
-    text = record.text or _MARKDOWN_LINK_TARGET.sub("]", record.markdown or "")
+    text = record.text or MARKDOWN_LINK_TARGET.sub("]", record.markdown or "")
     if any(map(str.isalnum, text)):
         content = text.encode()
     elif record.rendered:  # its digest is that of the shell, which all such pages share
