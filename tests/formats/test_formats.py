@@ -1,4 +1,4 @@
-"""Crawls that a released version stored open whole. Format 1 is that of 0.1.0."""
+"""Crawls that a released version stored open whole. Format 1 is 0.1.0's, and 2 is 0.2.0's."""
 
 import contextlib
 import json
@@ -13,24 +13,35 @@ import pytest
 from crawler import Crawler, StoredCrawl
 from tests.conftest import without_writing
 from tests.formats import library
-from tests.formats.library import HOME, SHELF
-from tests.formats.make import STAGES
+from tests.formats.library import HOME, MAPS, MUSEUM, SHELF, SHOP
+from tests.formats.make import FORMATS, STAGES
+from tests.formats.scraper import with_handlers
 from tests.postgres import find_programs
-from tests.web import archived, lines
+from tests.web import archived, items, lines, page, text
 
 ALL_STATUSES = {200: 20, 301: 2, 404: 3, 500: 1}
 ALL_SKIPPED = {"robots": 1, "exclude": 1, "nofollow": 1, "depth": 1, "untested": 1}
+ALL_ITEMS = [
+    {"name": "Thé vert", "price": 1.5},
+    {"name": "Oolong", "price": 2.5},
+    {"name": "Assam", "price": 3.5},
+    {"shop": 7, "version": "2", "left": 5},
+    {"shop": 7, "version": "2", "left": 0},
+]
+ROOMS = {"/": "The hall", "/#/plan": "The plan", "/coins": "Roman coins", "/vases": "Greek vases"}
+
+in_each_format = pytest.mark.parametrize("format", FORMATS)
 
 
 class Stored:
     """One of the stored crawls, unpacked into the test's folder."""
 
-    def __init__(self, kind, stage, url):
+    def __init__(self, format, kind, stage, url):
         self.stage, self.settings = stage, {"name": stage, "out": "out"}
-        with tarfile.open(Path(__file__).parent / "1" / f"{kind}-{stage}.tar.xz") as tar:
+        with tarfile.open(Path(__file__).parent / f"{format}/{kind}-{stage}.tar.xz") as tar:
             tar.extractall(filter="data")
         self.expected = [
-            json.loads(line) | {"rendered": None}  # a field that 0.1.0 did not have
+            {"rendered": None} | json.loads(line)  # a field that 0.1.0 did not have
             for line in Path("expected.jsonl").read_text().splitlines()
         ]
         self.where = ["out"]
@@ -48,19 +59,50 @@ class Stored:
         return [json.loads(line) for line in Path("now.jsonl").read_text().splitlines()]
 
     def go_on(self, site, **settings):
-        settings = library.SETTINGS | self.settings | settings
-        return Crawler(library.SEEDS, proxy=site.url(), **settings).run()
+        made = STAGES[self.stage]
+        crawler = Crawler(made.seeds, proxy=site.url(), **made.settings | self.settings | settings)
+        return (with_handlers(crawler) if made.has_handlers else crawler).run()
+
+    def items(self):
+        """In any order. Without a database, items.jsonl must have the same."""
+        with self.open() as crawl:
+            found = list(crawl.items())
+        assert "database" in self.settings or unordered(items("out")) == unordered(found)
+        return unordered(found)
+
+    def diff(self):
+        """Each URL's change, followed by the lines that were removed and added."""
+        with self.open() as crawl:
+            return {
+                each.url: [each.change, *(line for line in each.lines[2:] if line[0] in "-+")]
+                for each in crawl.diff()
+            }
+
+
+def unordered(values):
+    return sorted(json.dumps(value, sort_keys=True) for value in values)
+
+
+def asked(site):
+    """Less robots.txt, which is asked for again once the stored crawl is a day old."""
+    return sorted(url for url in site.paths if not url.endswith("/robots.txt"))
+
+
+def shown(path, words):
+    """The text of a page of the museum."""
+    return f"Town Museum, look closely, open daily, ticket to {path}\n{words}"
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def unpack(request):
     url = request.getfixturevalue("new_database")() if request.param == "postgres" else None
-    return lambda stage: Stored(request.param, stage, url)
+    return lambda format, stage: Stored(format, request.param, stage, url)
 
 
-@pytest.mark.parametrize("stage", STAGES)
-def test_it_can_be_read(unpack, stage):
-    stored = unpack(stage)
+@in_each_format
+@pytest.mark.parametrize("stage", ["finished", "killed", "killed-refresh"])
+def test_it_can_be_read(unpack, format, stage):
+    stored = unpack(format, stage)
     assert stored.records() == stored.expected and len(stored.expected) > 10
     with stored.open() as crawl:
         assert crawl.status().outcome == ("finished" if stage == "finished" else "interrupted")
@@ -74,9 +116,10 @@ def test_it_can_be_read(unpack, stage):
         crawl.report("report.html")
 
 
-@pytest.mark.parametrize("stage", STAGES)
-def test_it_goes_on_and_asks_for_nothing_that_it_has(web, unpack, stage):
-    stored, site = unpack(stage), web.site(library.routes())
+@in_each_format
+@pytest.mark.parametrize("stage", ["finished", "killed", "killed-refresh"])
+def test_it_goes_on_and_asks_for_nothing_that_it_has(web, unpack, format, stage):
+    stored, site = unpack(format, stage), web.site(library.routes())
     summary = stored.go_on(site)
     assert (summary.outcome, summary.statuses) == ("finished", ALL_STATUSES)
     assert summary.skipped == ALL_SKIPPED
@@ -94,9 +137,10 @@ def test_it_goes_on_and_asks_for_nothing_that_it_has(web, unpack, stage):
     assert set(archived("out")) >= records.keys()
 
 
-def test_it_can_be_refreshed_and_its_settings_changed(web, unpack):
-    stored, site = unpack("finished"), web.site(library.routes())
-    site.routes["http://annex.test/maps"] = "<title>new maps</title><p>New maps have come."
+@in_each_format
+def test_it_can_be_refreshed_and_its_settings_changed(web, unpack, format):
+    stored, site = unpack(format, "finished"), web.site(library.routes())
+    site.routes[MAPS] = "<title>new maps</title><p>New maps have come."
     summary = stored.go_on(site, refresh=True, max_depth=4)
     assert summary.changes == {"same": 24, "changed": 1, "new": 1, "not checked": 1}
     assert [hit.headers["if-none-match"] for hit in site.hits if hit.path in SHELF] == ['"1"'] * 8
@@ -116,7 +160,7 @@ def contents(stored):
     "killed_at", ["CREATE TABLE requests", "INSERT INTO notes", "DROP TABLE old_notes"]
 )
 def test_neither_a_reader_nor_a_kill_while_migrating_changes_it(web, unpack, killed_at):
-    stored, site = unpack("killed"), web.site(library.routes())
+    stored, site = unpack(1, "killed"), web.site(library.routes())
     before = contents(stored)
     assert stored.records() == stored.expected
     program = f"""
@@ -138,9 +182,10 @@ Crawler("http://127.0.0.1:1/", **{stored.settings!r}).run()
     assert stored.go_on(site).statuses == ALL_STATUSES
 
 
+@in_each_format
 @pytest.mark.parametrize("stage", ["finished", "killed"])
-def test_it_can_be_read_on_a_read_only_disk(run, stage):
-    stored = Stored("sqlite", stage, None)
+def test_it_can_be_read_on_a_read_only_disk(run, format, stage):
+    stored = Stored(format, "sqlite", stage, None)
     for path in (*Path("out").iterdir(), Path("out")):
         path.chmod(0o555)
     exported = run("export", "out", preexec_fn=without_writing).stdout
@@ -150,10 +195,81 @@ def test_it_can_be_read_on_a_read_only_disk(run, stage):
     )
 
 
-def test_what_was_only_tested_or_left_unread_is_read_once_it_is_wanted(web, unpack):
-    stored, site = unpack("finished"), web.site(library.routes())
+@in_each_format
+def test_what_was_only_tested_or_left_unread_is_read_once_it_is_wanted(web, unpack, format):
+    stored, site = unpack(format, "finished"), web.site(library.routes())
     stored.go_on(site, scope="any", types=["html", "xml", "video/*"])
     assert {"http://elsewhere.test/", "http://elsewhere.test/never", f"{HOME}/film"} <= set(
         site.paths
     )
     assert f"{HOME}/logo.png" not in site.paths
+
+
+def test_a_refreshed_one_shows_its_changes_and_takes_more(web, unpack):
+    stored, site = unpack(2, "refreshed"), web.site(STAGES["refreshed"].latest_routes())
+    assert stored.records() == stored.expected
+    link = "[link](http://annex.test/globes)"
+    assert stored.diff() == {
+        MAPS: ["changed", "-Maps of the coast.", f"+Maps of the hills.{link}"],
+        "http://annex.test/globes": ["new"],
+        f"{HOME}/orphan": ["gone"],
+    }
+    site.routes[MAPS] = site.routes[MAPS].replace("hills", "stars")
+    assert stored.go_on(site, refresh=True).changes == {"same": 25, "changed": 1, "not checked": 1}
+    assert stored.diff() == {
+        MAPS: ["changed", f"-Maps of the hills.{link}", f"+Maps of the stars.{link}"]
+    }
+
+
+def test_a_rendered_one_is_read_without_a_browser(unpack):
+    stored = unpack(2, "rendered")
+    assert stored.records() == stored.expected
+    with stored.open() as crawl:
+        pages = {each.url.removeprefix(MUSEUM): each for each in crawl.pages()}
+    for path, words in (ROOMS | {"/vases": "Chinese vases"}).items():
+        assert pages[path].rendered and f"<p>{words}</p>" in pages[path].html
+        assert pages[path].body.decode() == library.museum()[f"{MUSEUM}/"]
+    assert stored.diff() == {f"{MUSEUM}/vases": ["changed", "-Greek vases", "+Chinese vases"]}
+
+
+def test_a_rendered_one_is_replayed_from_its_latest_replies_and_refreshed(web, unpack, browser):
+    stored, site = unpack(2, "rendered"), web.site(STAGES["rendered"].latest_routes())
+    assert stored.go_on(site, replay=True).handled == len(ROOMS)
+    assert not site.hits and stored.records() == stored.expected
+
+    site.routes[f"{MUSEUM}/data/vases"] = text("<p>Broken vases</p>")
+    assert stored.go_on(site, refresh=True).changes == {"same": 3, "changed": 1}
+    assert stored.diff() == {f"{MUSEUM}/vases": ["changed", "-Chinese vases", "+Broken vases"]}
+
+
+def test_a_killed_rendered_one_goes_on_with_the_replies_that_pages_share(web, unpack, browser):
+    stored, site = unpack(2, "killed-rendered"), web.site(library.museum())
+    assert stored.records() == stored.expected
+    assert stored.go_on(site).outcome == "finished"
+    paths = "/coins", "/data/coins", "/data/vases", "/ticket", "/ticket", "/vases"
+    assert asked(site) == [MUSEUM + path for path in paths]
+    records = stored.records()
+    assert records[:2] == stored.expected
+    assert [record["text"] for record in records] == [shown(*room) for room in ROOMS.items()]
+
+
+def test_one_with_items_is_read_replayed_and_refreshed(web, unpack):
+    stored, site = unpack(2, "items"), web.site(library.shop())
+    assert (stored.records(), stored.items()) == (stored.expected, unordered(ALL_ITEMS))
+
+    assert stored.go_on(site, replay=True).handled == len(stored.expected)
+    assert not site.hits and stored.items() == unordered(ALL_ITEMS)
+
+    site.routes[f"{SHOP}/tea/1"] = page(title="Sencha")
+    assert stored.go_on(site, refresh=True).changes == {"same": 4, "changed": 1}
+    assert stored.items() == unordered([{"name": "Sencha", "price": 1.5}, *ALL_ITEMS[1:]])
+
+
+def test_a_killed_one_with_items_sends_the_requests_that_it_had_queued(web, unpack):
+    """Their meta, body and headers are stored nowhere but in the queue."""
+    stored, site = unpack(2, "killed-items"), web.site(library.shop())
+    assert (stored.records(), stored.items()) == (stored.expected, unordered(ALL_ITEMS[:2]))
+    summary = stored.go_on(site)
+    assert (summary.outcome, summary.handled, summary.items) == ("finished", 2, len(ALL_ITEMS))
+    assert asked(site) == [f"{SHOP}/stock", f"{SHOP}/tea/3"]
+    assert stored.items() == unordered(ALL_ITEMS)
