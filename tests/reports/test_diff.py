@@ -83,6 +83,16 @@ def test_diff(web, run):
     assert run("diff", "out", site.url("/tea"), status=1).stdout.count("changed: ") == 1
 
 
+def test_diff_compares_with_the_version_before_the_last_change(web, crawl):
+    site = web.site({"/": [text("first"), text("second"), text("second"), text("third")]})
+    crawl(site, out="out")
+    for _ in range(3):
+        crawl(site, out="out", refresh=True)
+    with StoredCrawl("out") as stored:
+        (found,) = stored.diff()
+    assert found.lines[-2:] == ["-second", "+third"]
+
+
 def test_diff_shows_data_also_in_a_shared_crawl(web, crawl, shared):
     site = web.site({"/": restless()})
     settings = shared | {"max_depth": 0, "extract": {"price": ".price"}}
