@@ -148,6 +148,21 @@ def test_credentials_go_only_to_their_own_origin_and_from_its_own_pages(web, cra
         assert not [hit for hit in asked if hit.headers.keys() & {"authorization", "cookie"}]
 
 
+@pytest.mark.parametrize("fetched_as", [{"render": "always"}, {"assets": True}])
+def test_another_sites_page_gets_no_stored_reply_to_credentials(web, crawl, fetched_as):
+    bank = web.site({
+        "/": page(body="words " * 100 + "<script src=/account.js></script>"),
+        "/account.js": lambda hit: script(f"var owner = '{hit.headers.get('authorization', 'nobody')}'"),
+    })  # fmt: skip
+    site = web.site({"/": app("show(owner)", f"<script src={bank.url('/account.js')}></script>")})
+    hosts = {bank.host: {"headers": {"Authorization": "me"}}}
+    settings = {"out": "out", "hosts": hosts, "private_hosts": "all"} | fetched_as
+    crawl(bank, **settings)
+    assert crawl(site, bank, **settings)["/"].text == "nobody"
+    asked = [hit for hit in bank.hits if hit.path == "/account.js"]
+    assert [hit.headers.get("authorization") for hit in asked] == ["me", None]
+
+
 def test_with_credentials_a_post_must_be_asked_for(web, crawl):
     site = web.site({"/": app("show(await get('/api', {method: 'POST'}))"), "/api": text("data")})
     seed = site.url().replace("//", "//me:secret@")

@@ -3,14 +3,18 @@
 import asyncio
 import random
 import re
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+
+import pytest
 
 from crawler import Crawler, StoredCrawl
 from crawler.frontier.frontier import Batch
 from crawler.frontier.leases import Usage
 from crawler.frontier.queues import Refill
 from crawler.models import Record, Result, Wanted
+from tests.postgres import find_programs
 from tests.shared.test_workers import finish, joined, owners, records
 from tests.web import (
     Reply,
@@ -153,3 +157,47 @@ async def test_a_worker_that_renders_has_a_cdns_holder_fetch_for_it(web, shared,
             release.set()
     assert texts[1:] == ["data"] * 3 and keeps_delay(0.1, cdn)
     assert ((await holding).requests, renderer.summary.requests) == (2 + 3, 1 + 4)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [  # neither needs a preflight, and the first brings no Content-Type with it
+        "{method: 'POST', body: new Blob(['s3cret-word'])}",
+        "{headers: {'Content-Language': 's3cret-word'}}",
+    ],
+    ids=["body", "header"],
+)
+async def test_what_a_script_sends_is_kept_out_of_the_database(web, new_database, browser, options):
+    database, dumps, is_over = new_database(), {}, threading.Event()
+
+    def data(hit):
+        """A request that is passed on lies in the database until it has been answered."""
+        command = [find_programs() / "pg_dump", "--data-only", database]
+        dumps[hit.path] = subprocess.run(command, capture_output=True, check=True).stdout
+        return Reply("data", headers={"Access-Control-Allow-Origin": "*"})
+
+    def was_stored(words, path):
+        return any(form.encode() in dumps[path] for form in (words, words.encode().hex()))
+
+    def next_page(hit):
+        """Keeps the CDN's holder at work."""
+        return page() if is_over.is_set() else page(f"/{int(hit.path[1:] or 0) + 1}")
+
+    cdn = web.site({"/robots.txt": text(""), "/plain": data, "/own": data, "*": next_page})
+    code = f"show([await get('{cdn.url('/plain')}'), await get('{cdn.url('/own')}', {options})])"
+    site = web.site({"/": app(code)})
+    settings = {"database": database, "name": "cdn", "delay": 0.1, "private_hosts": "all"}
+    holder, renderer = (Crawler(cdn.url(), out=f"w{n}", **settings) for n in range(2))
+    holding = asyncio.create_task(holder.arun())
+    await asyncio.to_thread(wait_until, lambda: cdn.paths)
+    renderer.add(site.url())
+    rendering = asyncio.create_task(renderer.arun())
+    try:
+        await asyncio.to_thread(wait_until, lambda: "/own" in dumps)
+    finally:
+        is_over.set()
+        await asyncio.gather(holding, rendering)
+    (sent,) = (hit for hit in cdn.hits if hit.path == "/own")
+    assert "s3cret-word" in (sent.body.decode(), sent.headers.get("content-language"))
+    assert was_stored(cdn.url("/plain"), "/plain")
+    assert not was_stored("s3cret-word", "/own")
