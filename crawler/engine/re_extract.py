@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from crawler.errors import ConfigError
+from crawler.frontier import notes
 from crawler.frontier.frontier import Frontier
 from crawler.models import ExtractOptions, StoredPage
 from crawler.parse import records
@@ -19,7 +20,7 @@ _PAGES_PER_TRANSACTION = 100
 
 def is_needed(frontier: Frontier, options: ExtractOptions) -> bool:
     """Raises if it is, and the bodies are not there."""
-    old, counts = frontier.reader.note("extract options", ExtractOptions), frontier.reader.counts()
+    old, counts = notes.EXTRACT_OPTIONS.read(frontier.db), frontier.reader.counts()
     if not counts.get("pages"):
         return False
     has_bodies = not (frontier.db.shared or counts.get("unarchived"))
@@ -42,7 +43,7 @@ def is_needed(frontier: Frontier, options: ExtractOptions) -> bool:
 
 def as_stored(frontier: Frontier, options: ExtractOptions) -> ExtractOptions:
     """Where pages are not parsed again, some still have the text that older rules made."""
-    old = frontier.reader.note("extract options", ExtractOptions)
+    old = notes.EXTRACT_OPTIONS.read(frontier.db)
     has_old_text = old and old.wants_content and frontier.reader.counts().get("pages")
     return replace(options, rules=old.rules) if old and has_old_text else options
 

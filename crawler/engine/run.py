@@ -17,7 +17,7 @@ from crawler.engine.handlers import Handlers, Parser
 from crawler.engine.loop import Engine, Tools
 from crawler.engine.store import Store
 from crawler.errors import ConfigError, DisconnectedError, StorageError
-from crawler.frontier import opening, recovery
+from crawler.frontier import notes, opening, recovery
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.seeding import Seeding
 from crawler.frontier.setup import Setup
@@ -182,15 +182,15 @@ class Run:
                     if (plan.fresh or plan.replay) and not is_rejoining:
                         flag = "--fresh" if plan.fresh else "--replay"
                         raise ConfigError(f"{flag}: other workers are running; stop them first")
-                    check_agreement(described, frontier.reader.note("settings", dict) or {})
-                check_handlers(described, frontier.reader.note("settings", dict) or {})
+                    check_agreement(described, notes.SETTINGS.read(frontier.db))
+                check_handlers(described, notes.SETTINGS.read(frontier.db))
                 must_re_extract = is_first and re_extract.is_needed(frontier, options)
             except ConfigError:
                 leases.leave({})
                 raise
             setup.begin(self._waits, plan.seeds.file_id)
             recovery.open_files(frontier, has_items=bool(handlers))
-            frontier.generation = frontier.reader.note("generation", int) or 0
+            frontier.generation = notes.GENERATION.read(frontier.db)
             if is_first:
                 setup.update_crawl(
                     seeding,
@@ -203,8 +203,8 @@ class Run:
             else:
                 frontier.scope_seeds.load_all(frontier.reader.counts())
             recovery.repair_archive(frontier, check_all=plan.refresh)
-        frontier.run = frontier.reader.note("run", int) or 0
-        frontier.notes_changes = frontier.reader.note("refresh", str) is not None
+        frontier.run = notes.RUN.read(frontier.db)
+        frontier.notes_changes = notes.REFRESH.read(frontier.db) is not None
         return must_re_extract
 
     def _check_stop(self) -> None:

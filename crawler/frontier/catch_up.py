@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from crawler.frontier import traps, withdrawals
-from crawler.frontier.database import write_note
+from crawler.frontier import notes, traps, withdrawals
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.schema import TRAPPED
 from crawler.frontier.seeding import Seeding
@@ -31,14 +30,14 @@ def catch_up(frontier: Frontier, seeding: Seeding | None = None) -> bool:
 def _reopen_patterns(frontier: Frontier) -> bool:
     """Queue the URLs of patterns that were taken for traps, and have led to content since."""
     fruitful = traps.fruitful_pages(frontier.db)
-    if fruitful == (frontier.reader.note("traps judged", int) or 0):
+    if fruitful == notes.TRAPS_JUDGED.read(frontier.db):
         return False
     for rows in frontier.reader.scan(f"{TRAPPED} AND detail IS NOT NULL"):
         still_trapped = traps.trapped(frontier.db, {row.url: row.host for row in rows})
         freed = [row for row in rows if row.url not in still_trapped]
         frontier.judge_again(freed, transitions.judged_again)
     with frontier.transaction():
-        write_note(frontier.db, "traps judged", fruitful)
+        notes.TRAPS_JUDGED.write(frontier.db, fruitful)
     return True
 
 
@@ -46,11 +45,11 @@ def _apply_wider_scope(frontier: Frontier) -> bool:
     """Links may have been turned away before a seed moved to their site, or was added."""
     frontier.scope_seeds.update(frontier.reader.counts())
     version = frontier.scope_seeds.version
-    if version == (frontier.reader.note("scope judged", int) or 0):
+    if version == notes.SCOPE_JUDGED.read(frontier.db):
         return False
     for rows in frontier.reader.scan(f"cause = 'scope' OR kind = {Kind.OUTSIDE:d}"):
         inside = [row for row in rows if frontier.admission.scope.covers(row.url)]
         frontier.judge_again(inside, transitions.judged_again)
     with frontier.transaction():
-        write_note(frontier.db, "scope judged", version)
+        notes.SCOPE_JUDGED.write(frontier.db, version)
     return True

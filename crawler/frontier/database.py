@@ -5,8 +5,6 @@ from contextlib import AbstractContextManager
 from itertools import islice
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-import msgspec
-
 T = TypeVar("T")
 
 Query = tuple[str, Sequence[Any]]
@@ -49,14 +47,6 @@ class Database(Protocol):
         """Without I/O: the database's clock."""
 
     def close(self) -> None: ...
-
-
-def write_note(db: Database, name: str, value: object) -> None:
-    db.rows(
-        "INSERT INTO notes VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
-        name,
-        msgspec.json.encode(value),
-    )
 
 
 def chunks(items: Iterable[T], size: int = CHUNK) -> Iterator[list[T]]:

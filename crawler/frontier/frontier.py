@@ -19,9 +19,17 @@ from msgspec.structs import replace
 
 from crawler import urls
 from crawler.errors import ConflictError
-from crawler.frontier import inbox, queues, scope_seeds, subrequests, timings, traps, withdrawals
+from crawler.frontier import (
+    inbox,
+    notes,
+    queues,
+    scope_seeds,
+    subrequests,
+    timings,
+    traps,
+    withdrawals,
+)
 from crawler.frontier.changes import Changes
-from crawler.frontier.database import write_note
 from crawler.frontier.inbox import Taken
 from crawler.frontier.leases import Grant, Leases, Usage
 from crawler.frontier.queues import Refill
@@ -102,7 +110,7 @@ class Frontier:
                 changes.new_lines, changes.new_items, others_replaced=changes.has_replaced_lines
             )
             if checkpoint := self.files.changed_checkpoint():
-                write_note(self.db, self.files.note_name, checkpoint)
+                notes.checkpoint_of(self.files.token).write(self.db, checkpoint)
         self.scope_seeds.mark_saved()
         self.files.mark_committed(checkpoint)
         self._hosts_with_due_links |= changes.hosts_with_due_links
@@ -248,9 +256,10 @@ class Frontier:
     def set_extract_options(self, options: ExtractOptions | None) -> None:
         """Those that all stored pages were made with, or None while they differ."""
         with self.transaction():
-            self.db.rows("DELETE FROM notes WHERE name = 'extract options'")
             if options:
-                write_note(self.db, "extract options", options)
+                notes.EXTRACT_OPTIONS.write(self.db, options)
+            else:
+                notes.EXTRACT_OPTIONS.remove(self.db)
 
     def replace_pages(self, pages: list[tuple[StoredPage, StoredPage]]) -> None:
         """Each old one with the same page, parsed again."""

@@ -4,8 +4,8 @@ A run migrates the crawl itself. A reader migrates into temporary tables, which 
 ones from its connection alone, so it changes nothing.
 """
 
-from crawler.frontier import schema
-from crawler.frontier.database import Database, write_note
+from crawler.frontier import notes, schema
+from crawler.frontier.database import Database
 
 _OLD_TABLES = ("urls", "hosts", "roots", "counts", "notes")
 _NEW_TABLES = (
@@ -90,7 +90,7 @@ def _copy(db: Database, old: str, *, temporary: bool) -> None:
     db.rows(copy_requests, _ONLY_TESTED, _UNREAD, _OK)
     db.rows(_COPY_HOSTS.format(old=old))
     db.rows(_COPY_NOTES.format(old=old))
-    write_note(db, "settings changed", ["seeds"])  # so the next run judges every row again
+    notes.SETTINGS_CHANGED.write(db, {"seeds"})  # so the next run judges every row again
     db.rows(f"INSERT INTO scope_seeds SELECT id, source, url, moved_from FROM {old}roots")
     db.rows(f"INSERT INTO counts SELECT name, 0, value FROM {old}counts")
     schema.create_indexes(db)

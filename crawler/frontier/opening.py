@@ -6,11 +6,10 @@ import contextlib
 
 from crawler.config import Settings
 from crawler.errors import ConfigError
+from crawler.frontier import notes
 from crawler.frontier.leases import Leases
-from crawler.frontier.reader import Reader
 from crawler.frontier.sqlite import DamagedError, Sqlite
-from crawler.outputs.crawl_files import note_name_of
-from crawler.outputs.files import PAGES, Checkpoint
+from crawler.outputs.files import PAGES
 from crawler.outputs.folder import ANY_TOKEN, DATABASE, Folder
 from crawler.policy.pace import Pace
 
@@ -37,8 +36,8 @@ def clear_folder(folder: Folder, settings: Settings) -> dict[str, Pace]:
         if not (folder.path / DATABASE).exists():
             raise DamagedError(folder.path, "no database")
         with contextlib.closing(Sqlite(folder.path / DATABASE)) as db:
-            waits, token = Leases(db, settings).waits(), Reader(db).note("token", str) or "none"
-            checkpoint = Reader(db).note(note_name_of(token), Checkpoint)
+            waits, token = Leases(db, settings).waits(), notes.TOKEN.read(db) or "none"
+            checkpoint = notes.checkpoint_of(token).read(db)
             has_items = checkpoint is not None and checkpoint.items_length is not None
     except DamagedError:
         if folder.looks_foreign():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -23,8 +23,6 @@ from crawler.models import (
 )
 from crawler.policy.pace import STORED, Pace
 from crawler.policy.transitions import Row
-
-T = TypeVar("T")
 
 ROW_COLUMNS = Row.__struct_fields__
 
@@ -50,10 +48,6 @@ class StoredHost(NamedTuple):
 class Reader:
     def __init__(self, db: Database) -> None:
         self.db = db
-
-    def note(self, name: str, kind: type[T]) -> T | None:
-        found = self.db.rows("SELECT value FROM notes WHERE name = ?", name)
-        return msgspec.json.decode(found[0][0], type=kind) if found else None
 
     def counts(self) -> dict[str, int]:
         """The largest first."""

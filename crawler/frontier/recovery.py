@@ -8,10 +8,10 @@ import logging
 from collections.abc import Iterator
 
 from crawler.errors import CrawlError
-from crawler.frontier.database import chunks, write_note
+from crawler.frontier import notes
+from crawler.frontier.database import chunks
 from crawler.frontier.frontier import Frontier
 from crawler.models import StoredPage
-from crawler.outputs.crawl_files import note_name_of
 from crawler.outputs.files import Checkpoint
 from crawler.outputs.folder import new_token
 from crawler.policy import transitions
@@ -22,11 +22,11 @@ log = logging.getLogger(__name__)
 
 def folder_token(frontier: Frontier) -> str:
     """It tells this folder's WARC files from any other crawl's or worker's."""
-    token = frontier.reader.note("token", str)
+    token = notes.TOKEN.read(frontier.db)
     if token is None:
         token = new_token()
         with frontier.transaction():
-            write_note(frontier.db, "token", token)
+            notes.TOKEN.write(frontier.db, token)
     if frontier.db.shared and frontier.files.folder:
         return hashlib.sha256((token + frontier.files.folder.worker_id()).encode()).hexdigest()[:12]
     return token
@@ -35,7 +35,7 @@ def folder_token(frontier: Frontier) -> str:
 def open_files(frontier: Frontier, *, has_items: bool) -> None:
     token = folder_token(frontier)
     if frontier.files.folder:
-        committed = frontier.reader.note(note_name_of(token), Checkpoint) or Checkpoint()
+        committed = notes.checkpoint_of(token).read(frontier.db) or Checkpoint()
         with frontier.transaction():  # which commits that the lines are stale, if they are
             frontier.files.open(
                 token, committed, has_lines=not frontier.db.shared, has_items=has_items
@@ -103,5 +103,5 @@ def roll_back_files(frontier: Frontier) -> None:
     files = frontier.files
     if files.archive and not frontier.db.shared:
         with contextlib.suppress(CrawlError, OSError):
-            if committed := frontier.reader.note(files.note_name, Checkpoint):
+            if committed := notes.checkpoint_of(files.token).read(frontier.db):
                 files.roll_back(committed)

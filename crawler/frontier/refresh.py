@@ -1,18 +1,18 @@
 """Starts a refresh: every page goes back into its queue.
 
-The note "refresh" is `starting`, `running`, `unfinished` or `ended`. One that is running was
-interrupted, and simply goes on. After one that could not finish, the hosts with pages left go on
-too. The others are asked again, so that a dead host blocks none, but what they showed is kept for
-a while, so that running the command until it succeeds loses no change.
+One that is still `running` was interrupted, and simply goes on. After one that is `unfinished`,
+the hosts with pages left go on too. The others are asked again, so that a dead host blocks none,
+but what they showed is kept for a while, so that running the command until it succeeds loses no
+change.
 """
 
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from crawler.frontier.database import chunks, write_note
+from crawler.frontier import notes
+from crawler.frontier.database import chunks
 from crawler.frontier.frontier import Frontier
-from crawler.frontier.subrequests import FRESH_SINCE
 from crawler.models import State
 from crawler.policy import transitions
 from crawler.policy.revisit import NEWS
@@ -24,12 +24,12 @@ _SETTLED = f"state IN ({State.FAILED:d}, {State.DONE:d}) OR cause = 'robots'"
 
 def start_if_due(frontier: Frontier, check_stop: Callable[[], None], *, is_asked_for: bool) -> None:
     reader = frontier.reader
-    stage = reader.note("refresh", str)
+    stage = notes.REFRESH.read(frontier.db)
     if is_asked_for and stage not in ("starting", "running"):
         _plan(frontier, is_sequel=stage == "unfinished")
     elif stage != "starting":
         return
-    behind, keeps_news = reader.note("refresh plan", tuple[set[str], bool]) or (set(), False)
+    behind, keeps_news = notes.REFRESH_PLAN.read(frontier.db)
     host_key = frontier.admission.settings.host_key
     for pages in chunks(reader.all_pages(), 200):
         check_stop()
@@ -46,7 +46,7 @@ def start_if_due(frontier: Frontier, check_stop: Callable[[], None], *, is_asked
         ]
         frontier.judge_again(due, transitions.refreshed)
     with frontier.transaction():
-        write_note(frontier.db, "refresh", "running")
+        notes.REFRESH.write(frontier.db, "running")
 
 
 def _is_withdrawn_post(frontier: Frontier, row: Row) -> bool:
@@ -56,15 +56,16 @@ def _is_withdrawn_post(frontier: Frontier, row: Row) -> bool:
 
 def _plan(frontier: Frontier, *, is_sequel: bool) -> None:
     db, now = frontier.db, frontier.db.now()
-    behind, keeps_news = [], False
+    plan = notes.RefreshPlan()
     if is_sequel:
         sql = f"SELECT DISTINCT host FROM requests WHERE state = {State.REVISIT:d}"
-        behind = [host for (host,) in db.rows(sql)]
-        keeps_news = now < (frontier.reader.note("refresh began", float) or 0) + _NEWS_LIFETIME
+        behind = frozenset(host for (host,) in db.rows(sql))
+        keeps_news = now < notes.REFRESH_BEGAN.read(db) + _NEWS_LIFETIME
+        plan = notes.RefreshPlan(behind, keeps_news)
     with frontier.transaction():
-        if not keeps_news:
-            write_note(db, "refresh began", now)
-        write_note(db, "refresh plan", (behind, keeps_news))
-        write_note(db, "refresh", "starting")
-        write_note(db, FRESH_SINCE, now)
+        if not plan.keeps_news:
+            notes.REFRESH_BEGAN.write(db, now)
+        notes.REFRESH_PLAN.write(db, plan)
+        notes.REFRESH.write(db, "starting")
+        notes.SUBREQUESTS_SINCE.write(db, now)
         db.rows("UPDATE robots SET fetched_at = 0")

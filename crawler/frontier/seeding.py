@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from crawler.frontier.database import CHUNK, write_note
+from crawler.frontier import notes
+from crawler.frontier.database import CHUNK
 from crawler.frontier.frontier import Frontier
 from crawler.models import Wanted
-
-_STORED = "seeds stored"  # a note: how many are, while some are not
 
 
 class Seeding:
@@ -27,7 +26,7 @@ class Seeding:
 
     def take_over(self) -> bool:
         """From a run or a worker that was stopped. False if all seeds are stored."""
-        stored = self._frontier.reader.note(_STORED, int)
+        stored = notes.SEEDS_STORED.read(self._frontier.db)
         if stored and not self.is_under_way:
             self._rest, self.stored = islice(self._read_seeds(), stored, None), stored
         return self.is_under_way
@@ -40,7 +39,7 @@ class Seeding:
         is_last = len(seeds) < CHUNK
         db = self._frontier.db
         hosts = self._frontier.add_seeds(
-            seeds, "seed", also=lambda: write_note(db, _STORED, 0 if is_last else stored)
+            seeds, "seed", also=lambda: notes.SEEDS_STORED.write(db, 0 if is_last else stored)
         )
         self.stored = stored
         if is_last:

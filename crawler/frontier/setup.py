@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 from crawler import stored_settings, urls
-from crawler.frontier import recovery, refresh, subrequests, withdrawals
-from crawler.frontier.database import chunks, write_note
+from crawler.frontier import notes, recovery, refresh, withdrawals
+from crawler.frontier.database import chunks
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.schema import PUT_OFF, TABLES
 from crawler.frontier.seeding import Seeding
@@ -22,6 +22,8 @@ from crawler.policy import media, rendering, transitions, walls
 from crawler.policy.pace import Pace
 from crawler.policy.robots import Robots
 from crawler.policy.transitions import Row
+
+T = TypeVar("T")
 
 
 class Setup:
@@ -46,8 +48,8 @@ class Setup:
     def begin(self, waits: dict[str, Pace], seed_file_id: str | None) -> None:
         with self._frontier.transaction():
             self._frontier.leases.keep_waits(waits)
-            write_note(self._db, "outcome", "interrupted")
-            write_note(self._db, "seed file", seed_file_id or "")
+            notes.OUTCOME.write(self._db, "interrupted")
+            notes.SEED_FILE.write(self._db, seed_file_id or "")
 
     def update_crawl(
         self,
@@ -59,14 +61,14 @@ class Setup:
     ) -> None:
         """For the first worker of a run."""
         frontier, changed = self._frontier, self._changed_settings()
-        self._note("run", (self._reader.note("run", int) or 0) + 1)
+        self._commit_note(notes.RUN, notes.RUN.read(self._db) + 1)
         while frontier.empty_inbox():  # its links were judged by the earlier settings
             self._check_stop()
         is_new = not self._reader.select("id > 0 LIMIT 1")
         has_new_handlers = "handlers" in changed and bool(self._described["handlers"])
         if not is_new and (is_refresh or is_replay or has_new_handlers):
             frontier.generation += 1
-            self._note("generation", frontier.generation)
+            self._commit_note(notes.GENERATION, frontier.generation)
         if changed.intersection(stored_settings.SCOPE):
             with frontier.transaction():
                 frontier.scope_seeds.remove_listed()
@@ -80,7 +82,7 @@ class Setup:
             seeding.step()
         frontier.scope_seeds.load_all(self._reader.counts())
         if is_new:
-            self._note("scope judged", frontier.scope_seeds.version)
+            self._commit_note(notes.SCOPE_JUDGED, frontier.scope_seeds.version)
         else:
             self._apply_settings(changed)
         if self._reader.counts().get("withdrawn"):  # this run may ask for some again
@@ -100,20 +102,20 @@ class Setup:
                 " WHERE set_aside IS NOT NULL OR failed_urls > 0"
             )
             if changed.intersection(stored_settings.PACE):
-                write_note(self._db, "limits since", time.time())
-            write_note(self._db, "settings", self._described)
+                notes.LIMITS_SINCE.write(self._db, time.time())
+            notes.SETTINGS.write(self._db, self._described)
             # There is no telling whether a function has changed, so it counts as changed each time.
-            still_changed = ["follow"] if frontier.admission.follow else []
-            write_note(self._db, "settings changed", still_changed)
+            still_changed = {"follow"} if frontier.admission.follow else set()
+            notes.SETTINGS_CHANGED.write(self._db, still_changed)
 
     def _changed_settings(self) -> set[str]:
         """Since the last run that got through its set-up, or in any run after that one."""
-        earlier = self._reader.note("settings", dict) or {}
-        changed = self._reader.note("settings changed", set[str]) or set()
+        earlier = notes.SETTINGS.read(self._db)
+        changed = notes.SETTINGS_CHANGED.read(self._db)
         changed |= {name for name, value in self._described.items() if earlier.get(name) != value}
         if self._frontier.admission.follow:
             changed.add("follow")
-        self._note("settings changed", changed)
+        self._commit_note(notes.SETTINGS_CHANGED, changed)
         return changed
 
     def _apply_settings(self, changed: set[str]) -> None:
@@ -123,12 +125,12 @@ class Setup:
                 self._carry_waits_over(rows)
                 frontier.judge_again(rows, transitions.judged_again)
             self._add_sitemaps()
-            self._note("scope judged", frontier.scope_seeds.version)
+            self._commit_note(notes.SCOPE_JUDGED, frontier.scope_seeds.version)
         if changed.intersection(stored_settings.LINKS):
             for rows in self._scan("id IN (SELECT request FROM pages)"):
                 frontier.judge_again(rows, lambda row, _: transitions.links_changed(row))
         if "sessions" in changed and self._described["sessions"]:
-            self._note(subrequests.FRESH_SINCE, self._db.now())
+            self._commit_note(notes.SUBREQUESTS_SINCE, self._db.now())
             has_credentials = frontier.admission.access.has_credentials
             refused = (page for page in self._reader.all_pages() if walls.is_refusal(page.record))
             due = [p.row_id for p in refused if has_credentials(urls.origin_of(p.record.url))]
@@ -183,6 +185,6 @@ class Setup:
             self._check_stop()
             yield rows
 
-    def _note(self, name: str, value: object) -> None:
+    def _commit_note(self, note: notes.Note[T], value: T) -> None:
         with self._frontier.transaction():
-            write_note(self._db, name, value)
+            note.write(self._db, value)

@@ -2,12 +2,11 @@
 
 from msgspec.structs import astuple
 
+from crawler.frontier import notes
 from crawler.frontier.database import Database
 from crawler.frontier.reader import Reader
 from crawler.models import Kind, Location, State, SubReply
 from crawler.outputs.crawl_files import CrawlFiles
-
-FRESH_SINCE = "sub-requests since"  # a note; a refresh asks again for all that is older
 
 _MOST_COPIES = 100  # each worker of a shared crawl has its own
 
@@ -29,11 +28,11 @@ def write(db: Database, replies: list[SubReply]) -> None:
 
 def find(reader: Reader, key: str, any_age: bool) -> list[Location | bytes]:
     """The latest first."""
-    since = None if any_age else reader.note(FRESH_SINCE, float)
+    since = 0.0 if any_age else notes.SUBREQUESTS_SINCE.read(reader.db)
     found = reader.db.rows(
         "SELECT warc, warc_offset, records FROM subrequests WHERE key = ? AND saved_at >= ?"
         f" ORDER BY saved_at DESC LIMIT {_MOST_COPIES}",
-        *(key, since or 0.0),
+        *(key, since),
     )
     return [Location(file, offset) if file else records for file, offset, records in found]
 

@@ -5,8 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from crawler.frontier import subrequests
-from crawler.frontier.database import write_note
+from crawler.frontier import notes, subrequests
 from crawler.frontier.reader import Reader
 from crawler.frontier.schema import PUT_OFF, TRAPPED
 from crawler.models import PDF_ERRORS, HostLeft, Kind, Outcome, StoredPage, Summary, Trap
@@ -35,9 +34,9 @@ def settle_outcome(reader: Reader, max_pages: int | None, out_of_time: bool) -> 
         outcome = "unfinished"
     if outcome == "finished":
         subrequests.drop_unarchived(reader.db)
-    write_note(reader.db, "outcome", outcome)
-    if reader.note("refresh", str) and not out_of_time:
-        write_note(reader.db, "refresh", "unfinished" if outcome == "unfinished" else "ended")
+    notes.OUTCOME.write(reader.db, outcome)
+    if notes.REFRESH.read(reader.db) and not out_of_time:
+        notes.REFRESH.write(reader.db, "unfinished" if outcome == "unfinished" else "ended")
     return outcome
 
 
@@ -66,7 +65,7 @@ def summarize(reader: Reader, outcome: Outcome, out: Path | None) -> Summary:
         advice = f"The seed {seed} is refused in spite of the credentials; {walls.HOW_TO_RENEW}."
     elif summary.skipped and outcome == "finished":
         first_rows = reader.select(f"id > 0 ORDER BY id LIMIT {ROWS_LOOKED_AT}")
-        advice = advice_for(first_rows, reader.note("settings", dict) or {})
+        advice = advice_for(first_rows, notes.SETTINGS.read(reader.db))
     return replace(summary, kept=_kept_pages(reader), traps=_traps(reader), advice=advice, out=out)
 
 

@@ -23,8 +23,7 @@ class CrawlFiles:
         self.folder, self._tracks_delivery = folder, tracks_delivery
         self.checkpoint = Checkpoint()
         self.archive: Archive | None = None
-        self.note_name = ""  # of the checkpoint, in the database
-        self._token, self._committed = "", b""
+        self.token, self._committed = "", b""
         self._lines: Lines | None = None
 
     def open(
@@ -32,7 +31,7 @@ class CrawlFiles:
     ) -> None:
         """Cut the files back to what was committed."""
         assert self.folder
-        self._token, self.note_name, self.checkpoint = token, note_name_of(token), committed
+        self.token, self.checkpoint = token, committed
         self.archive = Archive(self.folder.path, token, committed)
         self.archive.recover()
         if has_lines:
@@ -42,7 +41,7 @@ class CrawlFiles:
                 self._lines.claim_items()
 
     def roll_back(self, committed: Checkpoint) -> None:
-        self.open(self._token, committed, has_lines=self._lines is not None)
+        self.open(self.token, committed, has_lines=self._lines is not None)
 
     def changed_checkpoint(self) -> msgspec.Raw | None:
         encoded = msgspec.json.encode(self.checkpoint)
@@ -121,7 +120,3 @@ class CrawlFiles:
         if revisit.would_hide_capture(result.record, has_failed=result.has_failed):
             return b""
         return result.warc
-
-
-def note_name_of(token: str) -> str:
-    return f"folder {token}"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from crawler.errors import ConfigError
-from crawler.frontier import versions
+from crawler.frontier import notes, versions
 from crawler.models import Change, Record, StoredPage
 from crawler.parse import charsets, comparing, sniff
 from crawler.parse.parsed import Parsed
@@ -31,7 +31,7 @@ class Difference:
 
 
 def differences(source: Source, url: str | None) -> Iterator[Difference]:
-    if not source.note("refresh", str):
+    if not notes.REFRESH.read(source.db):
         raise ConfigError("this crawl has not been refreshed; run its command with --refresh")
     pages = source.pages()
     if url is not None:

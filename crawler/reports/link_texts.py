@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
+from crawler.frontier import notes
 from crawler.models import ExtractOptions
 from crawler.parse.parsed import unpack_anchors
 from crawler.reports.source import Source
@@ -24,7 +25,7 @@ def fill(source: Source, findings: list[Finding]) -> None:
         finding.texts = [""] * len(finding.pages)
         for number, holder in enumerate(finding.pages):
             places[holder].append((finding, number))
-    dropped = (source.note("extract options", ExtractOptions) or ExtractOptions()).drop_params
+    dropped = (notes.EXTRACT_OPTIONS.read(source.db) or ExtractOptions()).drop_params
     options, parsed = ExtractOptions(drop_params=dropped, checks_links=True), 0
     for holder, its_places in places.items():
         page = source.page_at(holder)

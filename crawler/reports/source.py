@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TypeVar
 
 from crawler import urls
 from crawler.config import check_pattern
 from crawler.errors import ConfigError, DisconnectedError
-from crawler.frontier import timings
+from crawler.frontier import notes, timings
 from crawler.frontier.reader import Reader
 from crawler.frontier.sqlite import Sqlite
 from crawler.frontier.summary import summarize
-from crawler.models import ExtractOptions, Kind, Location, Outcome, StoredPage, Summary
+from crawler.models import ExtractOptions, Kind, Location, StoredPage, Summary
 from crawler.outputs import damage, warc
 from crawler.outputs.folder import DATABASE, is_in_use
 from crawler.paths import user_path
@@ -46,10 +46,10 @@ class Source(Reader):
             super().__init__(Sqlite(self.folder / DATABASE))
             self.name = printable(self.folder.resolve().name)
             self._folders.append(self.folder)
-        self.token = self.note("token", str)
-        self.seed_file_id = self.note("seed file", str)
-        self.limits_since = self.note("limits since", float) or 0.0
-        self.settings: dict[str, Any] = self.note("settings", dict) or {}
+        self.token = notes.TOKEN.read(self.db)
+        self.seed_file_id = notes.SEED_FILE.read(self.db)
+        self.limits_since = notes.LIMITS_SINCE.read(self.db)
+        self.settings = notes.SETTINGS.read(self.db)
 
     def timings(self) -> Iterator[timings.Timing]:
         """Every request of the latest run that sent any. 0.1.0 stored none."""
@@ -64,11 +64,11 @@ class Source(Reader):
 
     def summary(self) -> Summary:
         is_running = is_in_use(self.folder) if self.folder else self.has_live_workers()
-        ended = cast(Outcome, self.note("outcome", str) or "interrupted")
+        ended = notes.OUTCOME.read(self.db)
         return summarize(self, "running" if is_running else ended, self.folder)
 
     def options(self) -> ExtractOptions:
-        options = self.note("extract options", ExtractOptions)
+        options = notes.EXTRACT_OPTIONS.read(self.db)
         if options is None and self.counts().get("pages"):
             raise ConfigError("the crawl is being recomputed; let its command finish first")
         return options or ExtractOptions()

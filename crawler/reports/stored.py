@@ -15,6 +15,7 @@ from isal import isal_zlib
 from crawler.blocking import run_blocking
 from crawler.config import Settings
 from crawler.errors import ConfigError, CrawlError
+from crawler.frontier import notes
 from crawler.frontier.sqlite import DamagedError
 from crawler.models import ExtractOptions, Summary
 from crawler.outputs.folder import DATABASE
@@ -62,7 +63,7 @@ class StoredCrawl:
     def pages(self, match: str | None = None) -> Iterator[Page]:
         """In crawl order, with their bodies if the archive has them."""
         with self._reading():
-            options = self._source.note("extract options", ExtractOptions) or ExtractOptions()
+            options = notes.EXTRACT_OPTIONS.read(self._source.db) or ExtractOptions()
             for page in self._source.pages(match):
                 stored = self._source.body(page)
                 if stored is None and page.location and self._source.folder:
