@@ -203,6 +203,7 @@ class LinkInfo(Struct, omit_defaults=True):
     only_named: list[str] = field(default_factory=list)  # as its canonical or a translation
     was_indexable: bool = False  # before it said noindex
     content_digest: str | None = None  # to compare by, where the body will not be at hand
+    is_kept: bool = False  # it could not be checked again, and its detail says why
 
 
 class Anchors(Struct):
@@ -226,6 +227,7 @@ class Rendering(Struct, omit_defaults=True):
 
     shell: Shell = Shell.NO  # of the rendered page, if there is one
     problem: str | None = None  # why it got no browser, and what to do
+    is_turned_off: bool = False  # it got none by the user's choice
     text_length: int = 0
     adds_nothing: bool = False  # it was merely short, and its scripts gave it no more text
     location: Location | None = None
@@ -369,6 +371,7 @@ class Result(Struct):
     rendering: Rendering | None = None
     html: tuple[str, bytes] | None = None  # as it was rendered, after its Content-Type
     html_warc: bytes = b""
+    is_partial: bool = False  # it was rendered, though some of its requests failed
     is_replayed: bool = False  # it was made from the page's own stored reply
     is_same: bool | None = None  # as the stored page, by its content; None if the bytes decide
     is_final: bool = False  # even if it has failed, it must not be sent again

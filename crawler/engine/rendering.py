@@ -63,6 +63,7 @@ class Renderer:
         result.rendering = result.rendering or Rendering()
         result.etag = result.modified = None  # a 304 would say nothing of the page's data
         if mode == "never":
+            result.rendering.is_turned_off = True
             _leave_unrendered(result, rendering.NEVER)
             return
         try:
@@ -183,6 +184,7 @@ def _note_outcome(result: Result, rendered: Rendered, problems: Problems) -> Non
         cause = problems.missing or "it may need a WebSocket, a click or a login"
         record.error, record.detail = "render-empty", f"it stays empty; {cause}"
     elif problems.failed and not record.error:
+        result.is_partial = True
         record.detail = f"{PARTIAL}: {problems.failed_on_own_site or problems.failed}"
 
 

@@ -267,6 +267,7 @@ class Frontier:
             keys = [old.record.key for old, _ in pages]
             changes.load(keys)
             for key, (old, new) in zip(keys, pages, strict=True):
+                new.link_info.is_kept &= new.record.detail == old.record.detail  # a PDF's is new
                 changes.replace_page(old, new)
                 changes[key] = transitions.links_changed(changes[key])
 

@@ -1,11 +1,13 @@
-"""Turns a crawl of format 1 into format 2. Call these inside a transaction.
+"""Brings what earlier releases stored up to date.
 
-A run migrates the crawl itself. A reader migrates into temporary tables, which hide the stored
-ones from its connection alone, so it changes nothing.
+Format 1 is turned into format 2 inside a transaction. A run migrates the crawl itself. A reader
+migrates into temporary tables, which hide the stored ones from its connection alone, so it changes
+nothing.
 """
 
 from crawler.frontier import notes, schema
 from crawler.frontier.database import Database
+from crawler.models import StoredPage
 
 _OLD_TABLES = ("urls", "hosts", "roots", "counts", "notes")
 _NEW_TABLES = (
@@ -54,6 +56,18 @@ INSERT INTO notes
 SELECT CASE name WHEN 'shape' THEN 'extract options' WHEN 'roots judged' THEN 'scope judged'
     ELSE name END, value
 FROM {old}notes WHERE name NOT IN ('judged', 'seeds')"""
+
+# As earlier releases stored them, however they are worded today.
+_KEPT = "not checked again: "
+_TURNED_OFF = 'render is "never"; pass --render auto'
+
+
+def add_flags(page: StoredPage) -> None:
+    """Earlier releases stored these facts only as sentences. Call it on each page that is read."""
+    if page.record.detail and page.record.detail.startswith(_KEPT):
+        page.link_info.is_kept = True
+    if page.rendering and page.rendering.problem == _TURNED_OFF:
+        page.rendering.is_turned_off = True
 
 
 def in_place(db: Database) -> None:

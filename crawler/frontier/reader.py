@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from crawler.frontier import migrate
 from crawler.frontier.database import CHUNK, Database, Query, chunks
 from crawler.frontier.schema import IS_OK
 from crawler.models import (
@@ -215,6 +216,7 @@ class Reader:
             )
             page.items = items
             page.rendering = _decode_rendering(rendering) if rendering else None
+            migrate.add_flags(page)
             pages.append((number, page))
         return pages
 

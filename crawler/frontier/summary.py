@@ -74,7 +74,7 @@ def _has_only_shells(reader: Reader) -> bool:
     if not reader.counts().get(f"unread:{rendering.EMPTY_SHELL}"):
         return False
     for page in reader.all_pages():
-        if page.rendering and page.rendering.problem == rendering.NEVER:
+        if page.rendering and page.rendering.is_turned_off:
             return False
         is_read = rendering.has_html(page.record) and not page.record.redirect
         if is_read and not rendering.is_unread(page) and _is_page(reader, page):

@@ -2,7 +2,7 @@
 
 from crawler import urls
 from crawler.config import Settings
-from crawler.models import PARTIAL, Record, Result, Shell, StoredPage
+from crawler.models import Record, Result, Shell, StoredPage
 
 NEVER = 'render is "never"; pass --render auto'
 EMPTY_SHELL = "empty without scripts"  # among the bodies that were not read
@@ -15,10 +15,6 @@ def is_render_error(error: str | None) -> bool:
     return error in _ERRORS
 
 
-def is_partial(record: Record) -> bool:
-    return (record.detail or "").startswith(PARTIAL)
-
-
 def is_unread(page: StoredPage) -> bool:
     """All that we have of it is its empty shell."""
     return bool(page.rendering and page.rendering.shell is Shell.EMPTY and not page.record.redirect)
@@ -29,11 +25,11 @@ def keep_if_worse(old: StoredPage | None, result: Result) -> None:
     record, rendering = result.record, result.rendering
     if not (old and old.record.rendered and old.record.ok and rendering):
         return
-    if rendering.problem not in (None, NEVER):
+    if rendering.problem and not rendering.is_turned_off:
         result.has_failed, record.detail = True, rendering.problem
     elif is_render_error(record.error):
         result.has_failed = True
-    elif is_partial(record) and old.rendering:
+    elif result.is_partial and not record.error and old.rendering:
         result.has_failed = rendering.text_length < old.rendering.text_length
 
 

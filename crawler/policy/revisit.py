@@ -37,14 +37,13 @@ def update_for(
         change = "new"
     elif has_failed and old.record.status and not old.record.error:
         # A server that is down says nothing about the page.
-        kept = replace(old.record, detail=f"not checked again: {record.detail}")
-        page, unread, change = replace(old, record=kept), row.unread, None
+        page, unread, change = _standing(old, failure=record), row.unread, None
     elif result.is_replayed:  # which says nothing new of the site
         record.elapsed, record.change = old.record.elapsed, old.record.change
         page.link_info.is_barren &= old.link_info.is_barren
         return Update(row, old, page, unread, has_failed)
     elif record.status == 304 and old.record.ok:
-        page, change = replace(old, record=replace(old.record, detail=None)), "same"
+        page, change = _standing(old, failure=None), "same"
     else:
         change = None if has_failed else _change(old.record, record, result.is_same)
     if old and old.record.ok and record.ok:  # the content that it first brought is still its own
@@ -77,6 +76,13 @@ def may_withdraw_requests(update: Update) -> bool:
 def would_hide_capture(new: Record, *, has_failed: bool) -> bool:
     """A replay shows a URL's newest response, so a worse one must not follow a good one."""
     return has_failed or (200 <= (new.status or 0) < 300 and new.digest is None)
+
+
+def _standing(old: StoredPage, failure: Record | None) -> StoredPage:
+    """The page that a URL had, after a check that failed or that found it the same."""
+    detail = f"not checked again: {failure.detail}" if failure else None
+    link_info = replace(old.link_info, is_kept=failure is not None)
+    return replace(old, record=replace(old.record, detail=detail), link_info=link_info)
 
 
 def _change(old: Record, new: Record, is_same: bool | None) -> Change:

@@ -13,7 +13,7 @@ from crawler.models import Anchors, Kind, Record, State, StoredPage, Summary
 from crawler.parse.parsed import unpack_anchors
 from crawler.policy import redirects
 from crawler.policy.admission import CAUSES
-from crawler.policy.rendering import is_partial, is_render_error
+from crawler.policy.rendering import is_render_error
 from crawler.policy.transitions import Row
 from crawler.reports import link_texts
 from crawler.reports.plain import count
@@ -122,7 +122,7 @@ class _Check:
         if row and page and page.record.redirect and not page.record.error:
             verdict = "broken", "its redirects never end"
         elif row and page:
-            verdict = self._verdict_on(page.record, row)
+            verdict = self._verdict_on(page, row)
         elif row:
             verdict = self._verdict_without_line(row)
         if not verdict and chain:
@@ -133,9 +133,10 @@ class _Check:
         page = self._source.page_at(url)
         return page.record.redirect if page and not page.record.error else None
 
-    def _verdict_on(self, record: Record, row: Row) -> tuple[Verdict, str] | None:
-        status = record.status or 0
-        is_unchecked = record.detail and not (record.error or is_partial(record))
+    def _verdict_on(self, page: StoredPage, row: Row) -> tuple[Verdict, str] | None:
+        record, status = page.record, page.record.status or 0
+        is_bare_shell = record.rendered is False and record.detail
+        is_unchecked = (page.link_info.is_kept or is_bare_shell) and not record.error
         if record.error in _NOT_THE_LINKS_FAULT or is_unchecked:
             return "untested", record.detail or ""
         if status in _TURNS_ROBOTS_AWAY and self._is_outside(row, record):
