@@ -5,7 +5,7 @@ All of them are written here, so the counts are always true and are never counte
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import Any
@@ -14,6 +14,7 @@ import msgspec
 from msgspec.structs import astuple
 
 from crawler.frontier import inbox, versions
+from crawler.frontier.database import Database
 from crawler.frontier.reader import ROW_COLUMNS, Reader
 from crawler.models import State, StoredPage
 from crawler.policy import transitions
@@ -36,21 +37,15 @@ _PAGE_COLUMNS = (
 _encode = msgspec.json.Encoder().encode
 
 
-def _insert(table: str, columns: tuple[str, ...]) -> str:
-    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' for _ in columns)})"
-
-
 def _update(table: str, columns: tuple[str, ...], key: str) -> str:
     return f"UPDATE {table} SET {', '.join(f'{name} = ?' for name in columns)} WHERE {key} = ?"
 
 
-_INSERT_ROW = _insert("requests", ROW_COLUMNS[1:])
 # Its key and URL never change. If another worker has updated it, its version becomes null, which
 # fails the transaction.
 _UPDATE_ROW = _update("requests", ROW_COLUMNS[3:], "id").replace(
     "version = ?", "version = CASE WHEN version = ? THEN version + 1 END"
 )
-_INSERT_PAGE = _insert("pages", (*_PAGE_COLUMNS, "request"))
 _UPDATE_PAGE = _update("pages", _PAGE_COLUMNS, "request")
 
 
@@ -64,9 +59,9 @@ class Changes:
         self._stored: dict[str, Row] = {}
         self._rows: dict[str, Row] = {}
         self._new_pages: list[tuple[Any, ...]] = []
-        self._counts: Counter[str] = Counter()
-        self._queued: Counter[str] = Counter()  # these two by host
-        self._pages: Counter[str] = Counter()
+        self._counts: dict[str, int] = defaultdict(int)
+        self._queued: dict[str, int] = defaultdict(int)  # these two by host
+        self._pages: dict[str, int] = defaultdict(int)
         self.has_replaced_lines = False
         self.new_items: list[bytes] = []
 
@@ -83,7 +78,7 @@ class Changes:
 
     def add_links(self, links: list[Link], from_inbox: Sequence[Link] = ()) -> None:
         """A link that would change a row of another worker's host goes to the inbox."""
-        self.load(link.key for link in chain(links, from_inbox))
+        self.load([link.key for link in chain(links, from_inbox)])
         for number, link in enumerate(chain(links, from_inbox)):
             row = self._rows.get(link.key)
             new = transitions.linked_again(row, link) if row else transitions.discovered(link)
@@ -119,17 +114,15 @@ class Changes:
         else:
             self._new_pages.append(_page_values(page))
             self._pages[row.host] += 1
-            self._counts.update(tallies(page))
+            self._count_page(page, 1)
             if page.items:
                 self.new_items.append(page.items)
-                self._counts["items"] += page.item_count
 
     def replace_page(self, old: StoredPage, new: StoredPage) -> None:
         self._db.rows(_UPDATE_PAGE, *_page_values(new))
         self.has_replaced_lines = True
-        self._counts.subtract(tallies(old))
-        self._counts.update(tallies(new))
-        self._counts["items"] += new.item_count - old.item_count
+        self._count_page(old, -1)
+        self._count_page(new, 1)
 
     @property
     def new_lines(self) -> list[bytes]:
@@ -150,15 +143,15 @@ class Changes:
             stored = self._stored.get(key)
             if stored is None:
                 inserted.append(_row_values(row)[1:])
-                self._count(row, 1)
+                self._count_row(row, 1)
             elif stored != row:
                 updated.append((*_row_values(row)[3:], row.id))
-                self._count(stored, -1)
-                self._count(row, 1)
+                self._count_row(stored, -1)
+                self._count_row(row, 1)
         db, hosts = self._db, {**self._queued, **self._pages}  # in the order of their URLs
-        db.many(_INSERT_ROW, inserted)
+        _insert(db, "requests", ROW_COLUMNS[1:], inserted)
         db.many(_UPDATE_ROW, updated)
-        db.many(_INSERT_PAGE, self._new_pages)
+        _insert(db, "pages", (*_PAGE_COLUMNS, "request"), self._new_pages)
         inbox.add(db, self._for_inbox)
         db.many(
             "INSERT INTO hosts (name, queued, pages) VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE"
@@ -171,7 +164,13 @@ class Changes:
             [(name, worker, value) for name, value in self._counts.items() if value],
         )
 
-    def _count(self, row: Row, step: int) -> None:
+    def _count_page(self, page: StoredPage, step: int) -> None:
+        for name in tallies(page):
+            self._counts[name] += step
+        if page.items:
+            self._counts["items"] += step * page.item_count
+
+    def _count_row(self, row: Row, step: int) -> None:
         if row.payload:
             self._counts["ignored meta"] += step * len(row.payload.ignored)
         if row.cause:
@@ -179,6 +178,15 @@ class Changes:
         elif name := _QUEUE_COUNTS.get(row.state):
             self._counts[name] += step
             self._queued[row.host] += step
+
+
+def _insert(db: Database, table: str, names: Sequence[str], rows: list[tuple[Any, ...]]) -> None:
+    """Columns that no row uses are left out, since sqlite3 is slow to bind None."""
+    if rows:
+        columns = zip(names, zip(*rows, strict=True), strict=True)
+        used = {name: values for name, values in columns if values.count(None) < len(rows)}
+        sql = f"INSERT INTO {table} ({', '.join(used)}) VALUES ({', '.join('?' * len(used))})"
+        db.many(sql, zip(*used.values(), strict=True))
 
 
 def _row_values(row: Row) -> tuple[Any, ...]:
