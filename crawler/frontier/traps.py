@@ -35,15 +35,18 @@ class Findings:
         self._new_hashes: set[int] = set()
         self._barren: Counter[str] = Counter()  # by host
         hashes = {each for row, result in results for each in _hashes_of(row, result)}
-        hashes |= {_fact(row, _HAS_NOINDEX_SEED) for row, each in results if each.record.noindex}
-        hashes |= {_fact(row, _HAS_INDEXED_PAGE) for row, _ in results}
+        hosts = {row.host for row, _ in results}
+        self._has_indexed_page = {host: hash_of(host, _HAS_INDEXED_PAGE) for host in hosts}
+        self._has_noindex_seed = {host: hash_of(host, _HAS_NOINDEX_SEED) for host in hosts}
+        hashes.update(self._has_indexed_page.values(), self._has_noindex_seed.values())
         self._seen = {
             found
             for some in chunks(hashes)
             for (found,) in db.rows("SELECT hash FROM content WHERE hash IN (?*)", some)
         }
-        named = (url for row, result in results for url in (row.url, result.request.referrer))
-        self._tallies = _tallies(db, _patterns(url for url in named if url and may_be_trap(url)))
+        named = {url for row, result in results for url in (row.url, result.request.referrer)}
+        self._suspects = {url for url in named if url and may_be_trap(url)}
+        self._tallies = _tallies(db, _patterns(self._suspects))
         self._changed: set[str] = set()  # patterns
         for row, result in results:
             self._learn(row, result)
@@ -60,20 +63,20 @@ class Findings:
         self._db.many(sql, [(count, host) for host, count in self._barren.items()])
 
     def _learn(self, row: Row, result: Result) -> None:
-        record = result.record
+        record, is_suspect = result.record, row.url in self._suspects
         if result.has_failed or record.error or record.redirect:
             return
-        if record.ok and record.digest is None and may_be_trap(row.url):
+        if is_suspect and record.ok and record.digest is None:
             return  # its body was not read
         if record.ok and self._is_fruitful(row, result):
             self._credit(row, row.url)
             referrer = result.request.referrer
             # A pager or an index earns its keep by where it leads. Feeds and exports do not count.
-            if referrer and row.goes_last and (record.is_html or not may_be_trap(row.url)):
+            if referrer and row.goes_last and (record.is_html or not is_suspect):
                 self._credit(row, referrer)
             return
         result.link_info.is_barren = record.is_html and row.kind is Kind.PAGE
-        if row.goes_last and may_be_trap(row.url):
+        if row.goes_last and is_suspect:
             for tally in self._tallies_of(row.url):
                 tally.barren += 1
                 tally.streak += 1
@@ -82,28 +85,28 @@ class Findings:
     def _is_fruitful(self, row: Row, result: Result) -> bool:
         record = result.record
         if not record.noindex:
-            self._add([_fact(row, _HAS_INDEXED_PAGE)])
+            self._add({self._has_indexed_page[row.host]})
         elif row.kind is Kind.SEED:
-            self._add([_fact(row, _HAS_NOINDEX_SEED)])
+            self._add({self._has_noindex_seed[row.host]})
         elif record.is_html and self._noindex_tells(row):
             return False
         if result.fingerprint is None and not _has_other_body(record):
             return True  # no trap is near it
-        return self._add(_hashes_of(row, result))
+        return self._add(set(_hashes_of(row, result)))
 
     def _noindex_tells(self, row: Row) -> bool:
         """Not on a site that says it of every page, as a staging site does."""
-        has_indexed_page = _fact(row, _HAS_INDEXED_PAGE) in self._seen
-        return has_indexed_page and _fact(row, _HAS_NOINDEX_SEED) not in self._seen
+        has_indexed_page = self._has_indexed_page[row.host] in self._seen
+        return has_indexed_page and self._has_noindex_seed[row.host] not in self._seen
 
-    def _add(self, hashes: Iterable[int]) -> bool:
-        new = set(hashes) - self._seen
+    def _add(self, hashes: set[int]) -> bool:
+        new = hashes - self._seen
         self._seen |= new
         self._new_hashes |= new
         return bool(new)
 
     def _credit(self, row: Row, url: str) -> None:
-        if may_be_trap(url) and urls.origin_of(url) == urls.origin_of(row.url):
+        if url in self._suspects and urls.is_same_origin(url, row.url):
             for tally in self._tallies_of(url):
                 tally.fruitful, tally.streak = tally.fruitful + 1, 0
 
@@ -158,18 +161,14 @@ def _tallies(db: Database, names: set[str]) -> dict[str, Tally]:
 
 def _may_be_new(row: Row, result: Result) -> bool:
     is_same = result.record.status == 304 or result.record.digest == result.request.digest
-    return row.kind <= Kind.PAGE and not (row.has_line and is_same)
+    return row.kind <= Kind.PAGE and not (is_same and row.has_line)
 
 
 def _hashes_of(row: Row, result: Result) -> list[int]:
     if _has_other_body(result.record):
-        return [_fact(row, str(result.record.digest))]
+        return [hash_of(row.host, str(result.record.digest))]
     return result.fingerprint or []
 
 
 def _has_other_body(record: Record) -> bool:
     return record.digest is not None and not record.is_html
-
-
-def _fact(row: Row, words: str) -> int:
-    return hash_of(row.host, words)
