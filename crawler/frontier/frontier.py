@@ -164,7 +164,7 @@ class Frontier:
             links += self.links.of_robots(file.origin, file.sitemaps)
         self.files.archive_all([file.warc for file in batch.robots])
         subrequests.archive(self.files, batch.subreplies)
-        saved = [update.page.record.unique_url for update in updates]
+        saved = (update.page.record.unique_url for update in updates)
         self.files.note_deliveries(saved, batch.delivered)
         refusals = {refusal.request.key: refusal for refusal in batch.refusals}
         again = [request_key(url) for url in ask_again]
@@ -280,10 +280,13 @@ class Frontier:
 
     def _accept(self, results: list[Result]) -> tuple[list[tuple[Row, Result]], list[str]]:
         """Also the URLs that are to be asked once more, now that we have a cookie."""
-        rows = self.reader.rows_by_id(result.request.id for result in results)
-        queued = [(rows[each.request.id], each) for each in results]
-        queued = [(row, result) for row, result in queued if row.state.is_queued]
-        return self._loops.check([pair for pair in queued if not revisit.has_old_headers(*pair)])
+        rows = self.reader.rows_by_id([result.request.id for result in results])
+        current = []
+        for result in results:
+            row = rows[result.request.id]
+            if row.state.is_queued and not revisit.has_old_headers(row, result):
+                current.append((row, result))
+        return self._loops.check(current)
 
     def _updates_for(self, accepted: list[tuple[Row, Result]]) -> list[Update]:
         with_line = [row.id for row, _ in accepted if row.has_line]

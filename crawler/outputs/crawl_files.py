@@ -105,7 +105,7 @@ class CrawlFiles:
         """What the page's line was made from."""
         return self.rendered_of(page) if page.has_rendered_copy else self.body_of(page)
 
-    def note_deliveries(self, saved: list[str], delivered: list[str]) -> None:
+    def note_deliveries(self, saved: Iterable[str], delivered: list[str]) -> None:
         if self._tracks_delivery:
             done = set(delivered)
             left = [url for url in self.checkpoint.undelivered if url not in done]

@@ -37,11 +37,13 @@ class LinkJudge:
     def of_page(self, row: Row, page: StoredPage) -> list[Link]:
         record, info, depth = page.record, page.link_info, row.depth + 1
         links = self._of_redirect(row, page)
-        links += self._judge(info.assets, Kind.ASSET, depth, row.id)
+        if info.assets:
+            links += self._judge(info.assets, Kind.ASSET, depth, row.id)
         if row.kind > Kind.PAGE:
             return links
-        links += [self._judge_request(each, Kind.REQUEST, depth, row.id) for each in info.requests]
-        if info.only_requests:
+        for wanted in info.requests:
+            links.append(self._judge_request(wanted, Kind.REQUEST, depth, row.id))
+        if info.only_requests or not record.links:
             return links
         pages = record.links
         if info.is_index and row.hops < limits.REDIRECTS:
@@ -120,6 +122,8 @@ class LinkJudge:
 
     def _not_seen(self, targets: Iterable[str], seen: dict[str, int], depth: int) -> list[str]:
         new = [url for url in targets if seen.get(url, inf) > depth]
+        if not new:
+            return []
         seen.update(dict.fromkeys(new, depth))
         self._seen_bytes += sum(map(len, new)) + _BYTES_PER_URL * len(new)
         if self._seen_bytes > _REMEMBERED_BYTES:

@@ -20,9 +20,9 @@ def tallies(page: StoredPage) -> list[str]:
             names.append("fetched")
     if record.error:
         names += "errors", f"error:{record.error}"
-    if record.ok and record.digest is None and not page.link_info.only_tested:
+    if record.digest is None and record.ok and not page.link_info.only_tested:
         names.append(f"unread:{record.content_type or 'unknown'}")
-    if record.ok and record.digest and not page.location:
+    if not page.location and record.digest and record.ok:
         names.append("unarchived")
     if page.link_info.is_withdrawn:
         names.append("withdrawn")

@@ -28,7 +28,7 @@ def update_for(
         row.id, record, result.link_info, location, result.anchors, result.etag, result.modified,
         result.rendering, result.items,
     )  # fmt: skip
-    unread = result.request.read if record.ok and record.digest is None else None
+    unread = result.request.read if record.digest is None and record.ok else None
     if old and record.noindex:
         was_indexable = old.record.ok and not old.record.noindex
         page.link_info.was_indexable = was_indexable or old.link_info.was_indexable

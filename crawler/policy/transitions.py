@@ -16,6 +16,7 @@ from crawler.policy import payloads
 NO_ROBOTS = "robots-unavailable"
 
 _ROLES = (Kind.SEED, Kind.SITEMAP, Kind.PAGE, Kind.ASSET, Kind.REQUEST)
+_ROLES_OF_ANY_TYPE = 1 << Kind.ASSET | 1 << Kind.REQUEST
 _WITH_LINE = (State.REVISIT, State.RETRY, State.FAILED, State.DONE)
 _OUT_OF_QUEUE = {State.REVISIT: State.DONE, State.RETRY: State.FAILED}
 
@@ -73,7 +74,7 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     def read(self) -> Read:
         if self.kind is Kind.OUTSIDE:
             return Read.NOTHING
-        if self.kind is Kind.SITEMAP or self.has_role(Kind.ASSET) or self.has_role(Kind.REQUEST):
+        if self.kind is Kind.SITEMAP or self.roles & _ROLES_OF_ANY_TYPE:
             return Read.ANY_TYPE
         return Read.LISTED_TYPES
 
@@ -184,8 +185,10 @@ def fetched(
     row: Row, redirect: str | None, unread: Read | None, *, has_failed: bool, is_ok: bool = False
 ) -> Row:
     state = State.FAILED if has_failed else State.DONE
-    new = replace(row, state=state, cause=None, detail=None)
-    new = replace(new, redirect=redirect, unread=unread, is_ok=int(is_ok), is_replay=0)
+    new = replace(
+        row, state=state, cause=None, detail=None, redirect=redirect, unread=unread,
+        is_ok=int(is_ok), is_replay=0,
+    )  # fmt: skip
     return _revisit_if_unread(new)  # it may have come into scope while it was being fetched
 
 
@@ -255,7 +258,7 @@ def _veto_after(row: Row, link: Link) -> str | None:
 
 
 def _revisit_if_unread(row: Row) -> Row:
-    if row.state is State.DONE and row.unread is not None and row.unread < row.read:
+    if row.unread is not None and row.state is State.DONE and row.unread < row.read:
         return replace(row, state=State.REVISIT)
     return row
 
@@ -263,7 +266,7 @@ def _revisit_if_unread(row: Row) -> Row:
 def _with_links_due(old: Row, new: Row) -> Row:
     if new.redirect is not None and _passed_on(old) != _passed_on(new):
         return replace(new, links_due=1)
-    if new.has_line and ((old.depth, old.kind) != (new.depth, new.kind)):
+    if (old.depth != new.depth or old.kind != new.kind) and new.has_line:
         return replace(new, links_due=1)
     return new
 
