@@ -90,10 +90,6 @@ def _call_command(arguments: list[str]) -> int:
     if arguments and arguments[0] in _MODULES:
         name, *arguments = arguments
         program += f" {name}"
-    else:
-        from crawler.workers.launch import start_ahead
-
-        start_ahead()
     command = getattr(import_module(f"crawler.cli.{_MODULES.get(name, name)}"), name)
     return int(command.main(arguments, program, standalone_mode=False) or 0)
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from crawler import limits
 from crawler.errors import ConfigError
 
-_SOCKET_BUFFER = 4 * limits.MIB
 # Or glibc gives the parser's memory back after each page, only to fault it in again.
 _KEEP_MEMORY = {
     "MALLOC_TRIM_THRESHOLD_": str(16 * limits.MIB),
@@ -18,7 +17,8 @@ _KEEP_MEMORY = {
 _PACKAGE_FOLDER = str(Path(__file__).absolute().parents[2])
 # That folder does not go first on the path, where its other files would hide other modules.
 _PROGRAM = """\
-import sys
+import gc, sys
+gc.disable()  # imports make many objects and little garbage
 from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
 folder, *sys.path[:] = sys.argv[1:]
@@ -29,8 +29,6 @@ from crawler.workers.worker import main
 main()
 """
 
-_started_ahead: list[tuple[subprocess.Popen[bytes], socket.socket]] = []
-
 
 def check_interpreter() -> None:
     # In a frozen program, sys.executable is that program itself.
@@ -39,26 +37,6 @@ def check_interpreter() -> None:
             "pages are parsed in Python processes, which a frozen program (PyInstaller and the"
             " like) cannot start; run this program with a Python interpreter"
         )
-
-
-def start_ahead() -> None:
-    """For a program that is about to crawl: its first worker loads while it does."""
-    _started_ahead.append(_start())
-
-
-def new_worker() -> tuple[subprocess.Popen[bytes], socket.socket]:
-    """The process, and our end of the socket to it."""
-    return _started_ahead.pop() if _started_ahead else _start()
-
-
-def _start() -> tuple[subprocess.Popen[bytes], socket.socket]:
-    check_interpreter()
-    ours, theirs = socket.socketpair()
-    with theirs:
-        for end in (ours, theirs):
-            end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER)
-        theirs.setblocking(True)  # whatever the program's default timeout is
-        return start_worker(theirs), ours
 
 
 def start_worker(connection: socket.socket) -> subprocess.Popen[bytes]:

@@ -1,11 +1,7 @@
 """How much memory a worker may use, and how it gives memory back."""
 
-import subprocess
-
 from crawler import limits
 from crawler.parse.parsed import Document
-
-CHECK_INTERVAL = 0.05  # seconds between looks at a worker that is slow to answer
 
 _MARGIN = 100 * limits.MIB  # for the program's code, which RLIMIT_DATA does not count
 
@@ -14,17 +10,16 @@ def limit_for(document: Document) -> int:
     return limits.PARSE_MEMORY + 2 * len(document.body)
 
 
-def kill_if_over_limit(process: subprocess.Popen[bytes], document: Document) -> None:
+def is_over_limit(pid: int, document: Document) -> bool:
     """For the worker's parent, since macOS does not enforce RLIMIT_DATA."""
     import psutil  # slow to load, and an ordinary page is done before the first look
 
     try:
-        used = psutil.Process(process.pid).memory_info().rss
+        used: int = psutil.Process(pid).memory_info().rss
     except psutil.Error:  # it has just died
-        return
+        return False
     # Archiving takes two more copies of the body.
-    if used > limit_for(document) + 2 * len(document.body) + _MARGIN:
-        process.kill()
+    return used > limit_for(document) + 2 * len(document.body) + _MARGIN
 
 
 def release_unused() -> None:

@@ -1,6 +1,5 @@
 """What a worker is asked to do, and how messages are framed."""
 
-import signal
 import struct
 
 import msgspec
@@ -48,13 +47,6 @@ def frame_without_body(task: Task) -> bytearray:
     head = frame(msgspec.structs.replace(task, document=document))
     head += LENGTH.pack(len(task.document.body))
     return head
-
-
-def overrun_detail(exit_status: int) -> str:
-    """The `detail` of a page whose worker died while parsing it."""
-    if exit_status == -signal.SIGPROF:
-        return "parsing it takes too long"
-    return "parsing it runs out of memory, or crashes"
 
 
 def task_for(

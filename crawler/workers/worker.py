@@ -1,7 +1,7 @@
 """A worker process: tasks in, results out, over the socket that is its standard input.
 
 Some markup costs an HTML parser minutes or gigabytes. The kernel ends a worker that overruns
-its processor time, and refuses it more memory; the pool then starts another.
+its processor time, and refuses it more memory; the supervisor then starts another.
 """
 
 import contextlib
@@ -78,7 +78,7 @@ def _limited(source: Document) -> Iterator[None]:
     seconds = limits.PARSE_SECONDS + limits.PARSE_SECONDS_PER_MIB * size / limits.MIB
     signal.setitimer(signal.ITIMER_PROF, seconds * (1 + len(source.options.fields)))
     usual = resource.getrlimit(resource.RLIMIT_DATA)
-    with contextlib.suppress(ValueError, OSError):  # as on macOS; the pool watches memory too
+    with contextlib.suppress(ValueError, OSError):  # as on macOS; the parent watches memory too
         resource.setrlimit(resource.RLIMIT_DATA, (memory.limit_for(source), usual[1]))
     try:
         yield
@@ -94,6 +94,7 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     gc.freeze()  # a page makes many objects, and what is loaded by now need not be looked at again
     gc.set_threshold(10_000)
+    gc.enable()
     collector = Collector()
     log.addHandler(collector)
     log.setLevel(logging.DEBUG)  # the parent's level decides

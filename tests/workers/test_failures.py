@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from crawler import StoredCrawl
+from crawler.workers import spares
 from tests.conftest import ROOT
 from tests.web import archived, lines, page, wait_until
 
@@ -38,6 +39,7 @@ def in_new_processes(monkeypatch, tmp_path):
         Path("custom").mkdir()
         Path("custom/sitecustomize.py").write_text(code)
         monkeypatch.setenv("PYTHONPATH", f"{tmp_path / 'custom'}{os.pathsep}{ROOT}")
+        spares.stop_all()
 
     return install
 

@@ -3,12 +3,10 @@
 import asyncio
 import tracemalloc
 
-import psutil
 import pytest
 
 from crawler.models import Capture, ExtractOptions, digest_of
 from crawler.parse.parsed import Document, Parsed
-from crawler.workers import launch
 from crawler.workers.pool import Pool
 from crawler.workers.tasks import Task, TaskResult
 from tests.web import page, wait_until
@@ -27,20 +25,6 @@ async def pool():
     pool = Pool()
     yield pool
     await pool.close()
-
-
-@pytest.fixture
-def started(monkeypatch):
-    """The worker processes that have been started."""
-    processes, start_worker = [], launch.start_worker
-
-    def start_and_record(connection):
-        process = start_worker(connection)
-        processes.append(psutil.Process(process.pid))
-        return process
-
-    monkeypatch.setattr(launch, "start_worker", start_and_record)
-    return processes
 
 
 async def test_a_result_past_its_limit_is_withheld_until_it_is_asked_for_again(pool):
@@ -84,9 +68,9 @@ async def test_an_idle_worker_gives_back_the_memory_of_a_large_page(pool, starte
 
 async def test_no_extra_worker_starts_for_a_page_that_is_only_large(pool, started, monkeypatch):
     await pool.submit(Task(document(page())))
-    monkeypatch.setattr(pool, "_size", 1)
-    monkeypatch.setattr("crawler.workers.pool._STALL", 0.001)
-    monkeypatch.setattr("crawler.workers.pool._STALL_PER_MIB", 60)
+    monkeypatch.setattr(pool._supervisor, "size", 1)
+    monkeypatch.setattr("crawler.workers.supervisor._STALL", 0.001)
+    monkeypatch.setattr("crawler.workers.supervisor._STALL_PER_MIB", 60)
     large = document(page(body="<p>tea" * 400_000))
     await asyncio.gather(*(pool.submit(Task(large)) for _ in range(3)))
     assert len(started) == 1
