@@ -1,6 +1,7 @@
 """The entry point. Whatever goes wrong ends as one line and an exit status."""
 
 import errno
+import gc
 import io
 import os
 import sys
@@ -34,6 +35,7 @@ def main() -> NoReturn:
         sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # as standard error has it
+    gc.disable()  # until the command is loaded, since imports make many objects and little garbage
     try:
         status = _run(sys.argv[1:])
     except KeyboardInterrupt:
@@ -91,6 +93,8 @@ def _call_command(arguments: list[str]) -> int:
         name, *arguments = arguments
         program += f" {name}"
     command = getattr(import_module(f"crawler.cli.{_MODULES.get(name, name)}"), name)
+    gc.freeze()  # what is loaded stays, and is passed over from now on, even at exit
+    gc.enable()
     return int(command.main(arguments, program, standalone_mode=False) or 0)
 
 
