@@ -136,9 +136,10 @@ def pager(link, body=lambda n: "", head=""):
         "noindex-seed",
     ],
 )
-def test_a_site_that_only_looks_like_a_trap_is_crawled_whole(web, crawl, routes):
-    site = web.site(routes)
-    assert not crawl(site).summary.traps and len(site.paths) == 400
+@pytest.mark.looptime(start=0)
+async def test_a_site_that_only_looks_like_a_trap_is_crawled_whole(virtual, routes):
+    site = virtual.site(routes)
+    assert not (await virtual.crawl(site, delay=0)).traps and len(site.paths) == 400
 
 
 def test_real_pages_at_the_address_of_a_trap_are_told_by_their_parameters(web, crawl):
