@@ -1,4 +1,5 @@
 import ctypes
+import gc
 import os
 import secrets
 import shutil
@@ -28,6 +29,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    gc.freeze()  # the modules and the tests stay, so no collection need look at them again
+
+
 def needs(program, found):
     """Skips the test where a program is missing, but fails it where all tests must run."""
     if not found and os.environ.get("MANNERLY_NO_SKIPS"):
@@ -44,9 +49,10 @@ def without_writing():
 
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path, monkeypatch):
-    """Each test has a folder of its own, and no proxy."""
+    """Each test has a folder of its own, no proxy, and no public authorities to load and trust."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.setenv("SSL_CERT_FILE", os.devnull)
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
 
@@ -81,7 +87,7 @@ def virtual(monkeypatch):
 
 @pytest.fixture(scope="session")
 def postgres():
-    server = Server(needs("PostgreSQL", find_programs()))
+    server = Server(needs("PostgreSQL", find_programs()), "-c fsync=off")
     yield server
     server.close()
 
