@@ -6,12 +6,13 @@ BIN := .venv/bin
 demo: .venv/.installed
 	$(BIN)/python -m crawler demo
 
+# Six processes keep two cores busy, since many tests wait for a delay or a lease.
 test: compiled
-	$(BIN)/pytest -q -n 4
+	$(BIN)/pytest -q -n 6
 
 # With each dependency at the lowest version that pyproject.toml allows. TESTS picks some tests.
 test-lowest: .venv-lowest/.installed
-	.venv-lowest/bin/pytest -q -n 4 $(TESTS)
+	.venv-lowest/bin/pytest -q -n 6 $(TESTS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

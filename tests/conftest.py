@@ -29,6 +29,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Those that wait for leases to run out go first, or the run would end by waiting for them."""
+    items.sort(key=lambda item: not item.nodeid.startswith("tests/shared/"))
+
+
 def pytest_collection_finish():
     gc.freeze()  # the modules and the tests stay, so no collection need look at them again
 
