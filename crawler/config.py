@@ -15,7 +15,7 @@ from msgspec import Meta, Struct, field
 
 from crawler import urls
 from crawler.errors import ConfigError
-from crawler.models import CONTENT_RULES, HTML_TYPES, ExtractOptions
+from crawler.models import CONTENT_RULES, HTML_TYPES, ExtractOptions, Kind, Purpose, Read, Request
 from crawler.version import __version__
 
 Count = Annotated[int, Meta(ge=1)]
@@ -79,6 +79,7 @@ class About(NamedTuple):
 class Login(Struct, frozen=True, forbid_unknown_fields=True):
     url: str  # of the page with the form
     form: dict[str, str]
+    logged_out: str | None = None  # a selector that matches only once the session has ended
 
     def __repr__(self) -> str:
         return "Login(...)"
@@ -454,6 +455,11 @@ class Settings(Struct, frozen=True, dict=True):
         values = {k: v for k, v in self._entries_at(origin).items() if k not in HOST_SECRETS}
         return msgspec.structs.replace(self, **values) if values else self
 
+    def request(self, url: str, purpose: Purpose, kind: Kind, read: Read) -> Request:
+        """A GET for a URL that has no row."""
+        host, may_retry = self.host_key(url), purpose is not Purpose.PROBE
+        return Request(url, urls.origin_of(url), host, purpose, kind, read, may_retry=may_retry)
+
     def login_at(self, origin: str) -> Login | None:
         login = self._entries_at(origin).get("login") if self.hosts else None
         return Login(**login) if login else None
@@ -638,7 +644,7 @@ def _checked_login(login: Login) -> dict[str, Any]:
         raise ValueError("url: expected the whole address of the login page, with http(s)://")
     if not login.form:
         raise ValueError('form: expected its fields, as { username = "me", password = "…" }')
-    return {"url": url, "form": login.form}
+    return {"url": url, "form": login.form, "logged_out": login.logged_out}
 
 
 def checked_headers(headers: dict[str, str]) -> dict[str, str]:

@@ -65,6 +65,9 @@ class Crawler:
             given = CrawlInput.load(None, profile, settings)
         self.settings = given.settings
         extract.check_selectors(self.settings.extract_options)
+        for name, entry in self.settings.hosts.items():
+            if selector := entry.get("login", {}).get("logged_out"):
+                extract.check({"logged_out": selector}, f'hosts."{name}".login')
         if refresh and fresh:
             raise ConfigError("refresh revisits a crawl and fresh removes it; choose one")
         if replay and (refresh or fresh):

@@ -186,6 +186,28 @@ class Wanted(Struct, array_like=True):
         return request_key(self.url, self.payload.method, self.payload.body)
 
 
+class ReplyKind(IntEnum):
+    """What a reply is, for its site's health. Stored, so the numbers stay."""
+
+    PAGE = 0
+    REDIRECT = 1
+    REFUSAL = 2
+    NO_SESSION = 3
+    FAILURE = 4
+    THROTTLED = 5
+    OTHER = 6  # it speaks of its URL alone, as a 404 does
+
+
+class Sign(Struct, frozen=True, array_like=True, gc=False):
+    """What replies have in common if they come from one block. `health/signs.py` compares them."""
+
+    kind: ReplyKind
+    title: int = 0  # a hash of its title, or of where it redirects to
+    size: int = 0
+    text: int | None = None  # a hash of what it says, if that was read
+    is_blank: bool = False  # it says nothing, so in a first crawl it is taken for no notice
+
+
 class LinkInfo(Struct, omit_defaults=True):
     """What decides where a page leads, besides its links."""
 
@@ -204,6 +226,9 @@ class LinkInfo(Struct, omit_defaults=True):
     was_indexable: bool = False  # before it said noindex
     content_digest: str | None = None  # to compare by, where the body will not be at hand
     is_kept: bool = False  # it could not be checked again, and its detail says why
+    sign: Sign | None = None  # of its reply
+    is_alike: bool = False  # to many others of its site
+    is_refused: bool = False  # now, so its earlier record stands
 
 
 class Anchors(Struct):
@@ -244,50 +269,69 @@ class Rendered(Struct):
     has_crashed: bool = False
 
 
-class Request(Struct):
-    """A URL to fetch. One that was loaded from the frontier has its row's `id`."""
+class Purpose(IntEnum):
+    """Why a request is sent."""
 
+    QUEUED = 0  # it has a row in the frontier, where the others have none
+    ROBOTS = 1  # its `kind` is that of the URL that needs the file
+    PROBE = 2
+    LOGIN = 3
+    SUBREQUEST = 4  # a page in the browser has made it
+    THIRD_PARTY = 5  # the same, to another site: no credentials, cookies or private address
+
+
+class Request(Struct, frozen=True):
     url: str
+    origin: str
     host: str  # the name under which it waits for its turn
+    purpose: Purpose
     kind: Kind
     read: Read
-    id: int = 0
-    state: State = State.DONE
-    depth: int = 0
-    referrer: str | None = None
-    etag: str | None = None
-    modified: str | None = None
-    digest: str | None = None  # of the stored page, if that was good
-    goes_last: bool = False  # only barren pages lead to it
-    trap: str | None = None  # the pattern for which it is to be skipped
-    allowed_until: float = 0.0  # by robots.txt, if that was checked ahead
-    is_robots: bool = False  # its `kind` is that of the URL that needs the file
-    is_replay: bool = False  # the archive answers it, if it can
     method: str = "GET"
     headers: dict[str, str] = field(default_factory=dict)  # its own; names in lower case
     body: bytes = b""
-    key: str = ""  # of its row
-    meta: dict[str, Any] = field(default_factory=dict)
-    is_asset: bool = False  # whatever else it is
-    is_login: bool = False
-    is_subrequest: bool = False  # a page in the browser has made it
-    is_third_party: bool = False  # so it gets no credentials, no cookies and no private address
-    is_in_flight: bool = False
-    has_failed_before: bool = False  # for another page, so it gets one try
+    is_replay: bool = False  # the archive answers it, if it can
+    may_retry: bool = True
 
     @property
-    def is_queued(self) -> bool:
-        """It has a row in the frontier, where robots.txt, probes and sub-requests have none."""
-        return self.id > 0
+    def key(self) -> str:
+        return request_key(self.url, self.method, self.body)
+
+    @property
+    def is_for_robots(self) -> bool:
+        """It asks for a robots.txt, which no rule forbids."""
+        is_probe = self.purpose is Purpose.PROBE and self.url == f"{self.origin}/robots.txt"
+        return self.purpose is Purpose.ROBOTS or is_probe
+
+    @property
+    def is_subrequest(self) -> bool:
+        return self.purpose >= Purpose.SUBREQUEST
 
     @property
     def is_plain(self) -> bool:
         """Its reply is the one that a link to its URL would get."""
         return self.method == "GET" and not self.headers
 
+
+class QueuedRequest(Request, frozen=True, kw_only=True):
+    """With what the frontier knows of its URL."""
+
+    id: int
+    state: State
+    depth: int
+    referrer: str | None
+    meta: dict[str, Any]
+    is_asset: bool  # whatever else it is
+    goes_last: bool  # only barren pages lead to it
+    trap: str | None = None  # the pattern for which it is to be skipped
+    etag: str | None = None
+    modified: str | None = None
+    digest: str | None = None  # these two of the stored page, if that was good
+    sign: Sign | None = None
+
     @property
     def is_new(self) -> bool:
-        """It will add a line, where other requests replace one or have none."""
+        """It will add a line, where other requests replace one."""
         return self.state is State.WAITING
 
 
@@ -325,6 +369,8 @@ class Reply(Struct):
     request_body: bytes = b""  # if it may be archived
     request_head: bytes = b""  # both heads are without secrets, for the archive
     response_head: bytes = b""
+    sign: Sign | None = None  # these two once it is judged
+    is_alike: bool = False
 
     def has_body_of(self, record: Record) -> bool:
         """If not, an earlier page stands, as after a 304, and its body is in the archive."""
@@ -356,7 +402,7 @@ class Capture(Struct):
 class Result(Struct):
     """A URL's line, ready to be saved."""
 
-    request: Request
+    request: QueuedRequest
     record: Record
     link_info: LinkInfo = field(default_factory=LinkInfo)
     anchors: bytes | None = None  # packed Anchors
@@ -388,11 +434,27 @@ class SubReply(Struct):
 
 
 class Refusal(Struct):
-    """A queued URL that will not be requested after all."""
+    """A URL that will not be requested after all."""
 
     request: Request
     cause: str
     detail: str
+    error: str | None = None  # of its robots.txt
+
+
+class Postponed(Struct):
+    """It gets no result in this run, so a queued URL stays queued."""
+
+    detail: str
+
+
+Fetched = Reply | Refusal | Postponed
+
+
+class TakenBack(Struct):
+    """A saved page that turned out to be a block's notice. Its URL is queued again."""
+
+    key: str
 
 
 class RobotsFile(Struct):
@@ -442,6 +504,15 @@ class Trap:
 
 
 @dataclass(frozen=True)
+class Alike:
+    """Pages that say the same as many others of their site, as a notice would."""
+
+    pages: int
+    example: str
+    title: str | None
+
+
+@dataclass(frozen=True)
 class Summary:
     """Where a crawl stands, over all its runs."""
 
@@ -455,9 +526,10 @@ class Summary:
     unread: dict[str, int]  # by media type
     changes: dict[str, int]
     hosts_left: list[HostLeft]
-    causes: list[str]  # if nothing was fetched, or pages' content could not be read, why
+    causes: list[str]  # why no page was had, a host failed, or content could not be read
     kept: list[str] = dataclasses.field(default_factory=list)  # pages that are refused now, and how
     traps: list[Trap] = dataclasses.field(default_factory=list)  # the largest first
+    alike: Alike | None = None
     advice: str | None = None  # if it stopped at its seeds, why, and what would go on
     items: int = 0
     ignored_meta: int = 0  # of requests that had been given another before

@@ -57,11 +57,9 @@ class VirtualWeb:
         monkeypatch.setattr(Pool, "warm_up", lambda pool: None)
         monkeypatch.setattr(Pool, "submit", submit)
         monkeypatch.setattr(worker, "_limited", lambda document: memoryview(b""))  # no rlimit here
-        for module in (
-            "hosts",
-            "loop",
-        ):  # so nothing may depend on polling, and a day passes quickly
-            monkeypatch.setattr(f"crawler.engine.{module}._POLL", 1000)
+        # So nothing may depend on polling, and a day passes quickly.
+        for module in ("hosts.active", "engine.loop"):
+            monkeypatch.setattr(f"crawler.{module}._POLL", 1000)
         monkeypatch.setattr(Store, "call", call)
         monkeypatch.setattr(asyncio, "to_thread", to_thread)
         monkeypatch.setattr(Sqlite, "now", lambda db: EPOCH + now())

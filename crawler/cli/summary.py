@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from crawler.config import Settings
+from crawler.health.refusals import HOW_TO_ACCEPT
 from crawler.models import Summary
 from crawler.outputs.files import PAGES
 from crawler.policy.rendering import EMPTY_SHELL
-from crawler.policy.walls import HOW_TO_ACCEPT
 from crawler.reports.plain import count
 
 _SHOWN = 5
@@ -65,7 +65,8 @@ def closing(summary: Summary, settings: Settings) -> Iterator[str]:
 
 
 def headline(summary: Summary) -> str:
-    if summary.outcome == "unfinished" and not summary.fetched:
+    has_page = summary.fetched and any(200 <= status < 300 for status in summary.statuses)
+    if summary.outcome == "unfinished" and not has_page:
         return "No page could be fetched"
     waiting = f", {count(summary.waiting, 'URL')} waiting" if summary.waiting else ""
     return f"{_HEADLINES[summary.outcome]}: {count(summary.pages, 'page')}{waiting}"
@@ -95,6 +96,11 @@ def figures(summary: Summary) -> Iterator[str]:
         yield "To fetch the URLs in these traps after all, pass --no-skip-traps."
     if summary.kept:
         yield f"The kept pages have their earlier records; {HOW_TO_ACCEPT}."
+    if alike := summary.alike:
+        yield (
+            f"{count(alike.pages, 'page')} say the same as others, such as {alike.example}"
+            f" ({alike.title or 'no title'}). If that is a notice, --refresh asks for them again."
+        )
     if summary.items:
         yield f"The handlers gave {count(summary.items, 'item')}."
     if summary.ignored_meta:

@@ -7,14 +7,12 @@ from collections import deque
 from itertools import islice
 
 from crawler.engine.control import Control
-from crawler.engine.hosts import ActiveHosts
 from crawler.engine.store import Store, rest_after
 from crawler.frontier.database import CHUNK
-from crawler.frontier.frontier import LINKS_PER_TRANSACTION, Batch, Saved
+from crawler.frontier.frontier import LINKS_PER_TRANSACTION, Batch, Item, Saved
 from crawler.frontier.timings import Timing
-from crawler.models import Refusal, Result, RobotsFile, SubReply
-
-Item = Result | Refusal | RobotsFile | SubReply
+from crawler.hosts.active import ActiveHosts
+from crawler.models import Refusal, Result, SubReply, TakenBack
 
 _QUICK_LINKS = 10_000  # a batch with more is saved in a thread
 
@@ -62,7 +60,8 @@ class Committer:
         added, finished = self._control.added, self._control.output.finished
         batch, waiters, links = self._take_batch()
         batch.takes_inbox, self._has_inbox = self._has_inbox, False
-        batch.timings, self.timings = self.timings, []
+        batch.timings = self.timings.copy()
+        self.timings.clear()
         batch.added = list(islice(added.copy(), most_seeds))
         if len(batch.added) == len(added):  # a page is not done before what it added is
             batch.delivered = finished.copy()
@@ -93,6 +92,8 @@ class Committer:
                 links += len(item.record.links) + len(item.link_info.assets)
             elif isinstance(item, Refusal):
                 batch.refusals.append(item)
+            elif isinstance(item, TakenBack):
+                batch.taken_back.append(item.key)
             elif isinstance(item, SubReply):
                 batch.subreplies.append(item)
             else:

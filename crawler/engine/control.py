@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 from collections import deque
 
-from crawler.engine.memory import Reservation
+from crawler.hosts.permit import Permit
 from crawler.models import Reply, Result, StoredPage, Wanted
 from crawler.outputs.crawl_files import CrawlFiles
 from crawler.page import Page
@@ -61,7 +61,7 @@ class OutputQueue:
         return url in self.finished or any(queued == url for queued, _, _ in self._pages)
 
     async def deliver(
-        self, stored: StoredPage, result: Result, reply: Reply, room: Reservation, files: CrawlFiles
+        self, stored: StoredPage, result: Result, reply: Reply, permit: Permit, files: CrawlFiles
     ) -> None:
         """Returns once the user's loop is done with the page, so a slow loop slows the crawl."""
         record = stored.record
@@ -70,8 +70,8 @@ class OutputQueue:
             page = Page.of(record, reply.headers, reply.body, result.html)
         else:  # an earlier page stands
             if record.digest:
-                room.release()
-                await room.hold_body(record.size or 0)
+                permit.release_memory()
+                await permit.hold_body(record.size or 0)
             page = Page.from_archive(
                 record, files.body_of(stored), files.rendered_of(stored), reply
             )

@@ -9,11 +9,13 @@ import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from crawler import urls
 from crawler.config import Settings
 from crawler.engine.yields import Handler, Yields
 from crawler.errors import CrawlError
-from crawler.models import Kind, Read, Reply, Request, Result
+from crawler.models import Kind, QueuedRequest, Read, Reply, Result
 from crawler.page import MissingMetaError, Page
 from crawler.policy import media
 from scheduler import Scheduler
@@ -52,12 +54,11 @@ class Handlers:
     def described(self) -> list[list[str | bool]]:
         return [[rule.pattern.pattern, rule.follow] for rule in self.rules]
 
-    def prepare(self, request: Request) -> None:
+    def prepare(self, request: QueuedRequest) -> QueuedRequest:
         """A seed that has a handler is read whatever its type."""
-        if request.kind is Kind.SEED and any(
-            rule.pattern.search(request.url) for rule in self.rules
-        ):
-            request.read = Read.ANY_TYPE
+        if request.kind is Kind.SEED and any(r.pattern.search(request.url) for r in self.rules):
+            return replace(request, read=Read.ANY_TYPE)
+        return request
 
     async def run(self, result: Result, reply: Reply, generation: int) -> None:
         record = result.record

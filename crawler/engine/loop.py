@@ -9,7 +9,10 @@ import asyncio
 import contextlib
 from asyncio import TaskGroup
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
 
 from crawler.engine.browsers import LazyBrowser
 from crawler.engine.client import Client
@@ -17,25 +20,24 @@ from crawler.engine.committer import Committer
 from crawler.engine.comparing import Comparer
 from crawler.engine.control import Control
 from crawler.engine.handlers import Handlers
-from crawler.engine.host import Host
-from crawler.engine.hosts import ActiveHosts
-from crawler.engine.memory import Memory, Reservation
 from crawler.engine.parsing import Parsing
 from crawler.engine.rendering import Renderer
+from crawler.engine.sender import Sender
 from crawler.engine.store import Store
-from crawler.errors import DisconnectedError, first_of
-from crawler.frontier.catch_up import catch_up
-from crawler.frontier.leases import Grant
+from crawler.errors import first_of
 from crawler.frontier.seeding import Seeding
-from crawler.models import Refusal, Request
+from crawler.hosts.coordinator import Coordinator
+from crawler.hosts.host import Host
+from crawler.hosts.queue import HostQueue
+from crawler.hosts.visits import Visit
+from crawler.models import Postponed, Purpose, Refusal
 from crawler.workers.pool import Pool
 
 if TYPE_CHECKING:
     from crawler.fetch.fetcher import Fetcher
 
 _GRACE = 0.8  # seconds that requests in flight get to be saved, once the crawl is stopped
-_BETWEEN_TURNS = 0.02
-_POLL = 0.2  # seconds between looks at the lease
+_POLL = 0.2  # seconds between looks for seeds that another worker has left
 
 
 class Tools(NamedTuple):
@@ -44,6 +46,7 @@ class Tools(NamedTuple):
     fetcher: Fetcher
     pool: Pool
     browser: LazyBrowser
+    coordinator: type[Coordinator]
 
 
 class Engine:
@@ -54,11 +57,17 @@ class Engine:
     ) -> None:
         self.store, self.frontier = store, store.frontier
         self.seeding, self.handlers, self.control = seeding, handlers, control
-        self.memory = Memory()
-        self.hosts = ActiveHosts(store)
+        self.coordinator = tools.coordinator(store, tools.fetcher)
+        self.hosts = self.coordinator.hosts
         self.committer = Committer(store, self.hosts, control)
+        leases, commit, timings = (
+            self.frontier.leases,
+            self.committer.commit,
+            self.committer.timings,
+        )
+        self.sender = Sender(tools.fetcher, self.coordinator, leases, timings, handlers.types)
         self.client = Client(
-            store, self.hosts, self.committer, self.memory, tools.fetcher, handlers.types
+            store, self.coordinator, commit, self.sender, tools.pool, lambda: control.is_stopping
         )
         self.parsing = Parsing(self.hosts.settings, tools.pool)
         self.renderer = Renderer(
@@ -69,11 +78,12 @@ class Engine:
 
     async def run(self) -> None:
         """Crawl until no work is left or the crawl is stopped. Either way, save what arrived."""
+        client, committer = self.client, self.committer
         try:
             async with TaskGroup() as tasks:
                 services = [
                     tasks.create_task(self.committer.run()),
-                    tasks.create_task(self.watch_lease()),
+                    tasks.create_task(self.coordinator.serve(client.get, committer.take_inbox)),
                     tasks.create_task(self.store_seeds()),
                 ]
                 await self.crawl()
@@ -85,8 +95,7 @@ class Engine:
         except BaseExceptionGroup as errors:
             raise first_of(errors) from None
         finally:
-            await asyncio.gather(*self.client.cancel_own_tasks(), return_exceptions=True)
-            await self.store.end_reads()
+            await asyncio.gather(*client.robots.cancel_downloads(), return_exceptions=True)
             if self.frontier.leases.is_held() and not self.frontier.is_broken:
                 await self.committer.flush()
                 await self.store.call(self.frontier.leases.leave, self.hosts.paces())
@@ -104,54 +113,45 @@ class Engine:
         """Ends when no work is left."""
         while not self.hosts.is_closed:
             was_idle = self.is_idle
-            grant, claimed = await self.renew_leases()
+            grant, claimed = await self.coordinator.renew()
             for host in claimed:
                 yield host
             if not (was_idle and grant.is_done):
                 await self.hosts.wait_for_change()
-            elif not await self.store.call(catch_up, self.frontier, self.seeding) and self.is_idle:
+            elif not await self.coordinator.catch_up(self.seeding) and self.is_idle:
                 return
-            elif self.frontier.db.shared:  # it may be another worker's turn
-                await asyncio.sleep(_BETWEEN_TURNS)
 
     async def crawl_host(self, host: Host) -> None:
-        async with host, TaskGroup() as visits:  # the lease goes back on exit
-            async for request in host:  # the next, once the last has its slot or is refused
-                host.track(request, visits.create_task(self.visit(host, request)))
+        try:
+            async with TaskGroup() as tasks:
+                # The next comes once the last has its slot, or is refused.
+                async for visit in HostQueue(host, self.hosts, self.store):
+                    visit.task = tasks.create_task(self.visit(host, visit))
+                    visit.task.add_done_callback(partial(host.visits.end, visit))
+        finally:
+            host.finish()
 
-    async def visit(self, host: Host, request: Request) -> None:
-        self.handlers.prepare(request)
-        with Reservation(self.memory) as room:  # the reply counts against memory until this ends
-            reply = await self.client.fetch(request, room)
+    async def visit(self, host: Host, visit: Visit) -> None:
+        request = self.handlers.prepare(visit.request)
+        with self.client.permit(Purpose.QUEUED, visit) as permit:  # its share of the limits
+            reply = await self.client.fetch(request, permit)
+            if isinstance(reply, Postponed):
+                return
             if isinstance(reply, Refusal):
+                host.visits.start(visit)
                 await self.committer.commit(reply)
                 return
-            if self.handlers.rules:
-                await self.update_meta(request)
-            result = await self.parsing.parse(request, reply, room)  # in a subprocess
-            await self.renderer.render(host, result, reply, room)  # if it is empty without scripts
+            if self.handlers.rules:  # one may have given it a meta since it left the queue
+                request = replace(request, meta=await self.store.meta_of(request.id))
+            result = await self.parsing.parse(request, reply, permit)  # in a subprocess
+            await self.renderer.render(host, result, reply, permit)  # if it is an empty shell
             await self.comparer.compare(result, reply)  # with the page that it had before
             await self.handlers.run(result, reply, self.frontier.generation)  # the user's code
             saved = await self.committer.commit(result)  # with its links, in the next group commit
-            self.client.mark_saved(host, request)
+            permit.mark_saved(host)
             page = saved.pages.get(request.id)  # none if it is asked once more, with a cookie
             if page and self.control.output.is_read:
-                await self.control.output.deliver(page, result, reply, room, self.frontier.files)
-
-    async def update_meta(self, request: Request) -> None:
-        """A handler may have given it one since it was loaded from the queue."""
-        request.meta = await self.store.meta_of(request.id)
-
-    async def renew_leases(self) -> tuple[Grant, list[Host]]:
-        """Give back the hosts that are done, and get new ones and our share of the limits."""
-        usage = self.hosts.usage(has_idle_slots=self.client.slots.are_mostly_idle)
-        self.client.report(usage)
-        grant = await self.store.call_quick(self.frontier.renew, usage)
-        if grant.has_inbox:
-            self.committer.take_inbox()
-        claimed = self.hosts.accept(grant)
-        self.client.accept(usage, grant, claimed)
-        return grant, claimed
+                await self.control.output.deliver(page, result, reply, permit, self.frontier.files)
 
     @property
     def is_idle(self) -> bool:
@@ -164,8 +164,7 @@ class Engine:
         self.was_stopped = True
         self.hosts.close_all()  # which cancels the visits that have not sent their request
         self.client.robots.cancel_downloads()
-        is_kept = self.frontier.files.folder is not None or self.frontier.db.shared
-        seconds = _GRACE if is_kept or self.is_out_of_time else 0
+        seconds = _GRACE if self.frontier.is_kept or self.is_out_of_time else 0
         grace.reschedule(asyncio.get_running_loop().time() + seconds)
 
     async def store_seeds(self) -> None:
@@ -176,9 +175,3 @@ class Engine:
                 self.hosts.update_sizes(await self.store.call(self.frontier.sizes_of, hosts))
             else:
                 await asyncio.sleep(_POLL)
-
-    async def watch_lease(self) -> None:
-        """A call to the database may hang on a dead network, yet requests must stop."""
-        while self.frontier.leases.is_held():
-            await asyncio.sleep(_POLL)
-        raise DisconnectedError("this worker's lease could not be renewed")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import asyncio
 
 from crawler.config import Settings
-from crawler.engine.memory import Reservation
 from crawler.errors import CrawlError
-from crawler.models import Capture, Reply, Request, Result
+from crawler.hosts.permit import Permit
+from crawler.models import Capture, QueuedRequest, Reply, Result
 from crawler.outputs import warc
 from crawler.parse import bugs, records
 from crawler.parse.parsed import Document, Parsed
@@ -25,24 +25,26 @@ class Parsing:
         self._archives = settings.archive and settings.out is not None
         self._agent = robots.agent_token(settings.user_agent)
 
-    async def parse(self, request: Request, reply: Reply, room: Reservation) -> Result:
+    async def parse(self, request: QueuedRequest, reply: Reply, permit: Permit) -> Result:
         result = records.begin(request, reply, self._options)
         result.has_failed = retry.has_failed(reply)
         result.is_final = result.has_failed and not retry.may_repeat(request.method, reply)
         if self._archives and reply.status and not reply.is_stored:
             result.capture = Capture.of(reply)
         try:
-            parsed = await self._parse_body(result, reply, room)
+            parsed = await self._parse_body(result, reply, permit)
             records.fill(result, reply, parsed, self._options, self._agent)
         except (CrawlError, OSError):
             raise  # a worker cannot start
         except Exception as error:
             bugs.report(error, result.record, "the handling", reply.url)
-        room.resize(_size_of(result, reply))
+        result.link_info.sign = reply.sign
+        result.link_info.is_alike = reply.is_alike and not result.rendering
+        permit.resize(_size_of(result, reply))
         return result
 
     async def parse_rendered(
-        self, result: Result, reply: Reply, encoding: str, html: bytes, room: Reservation
+        self, result: Result, reply: Reply, encoding: str, html: bytes, permit: Permit
     ) -> None:
         """Replace what was made of the server's bytes. Their noindex and nofollow still hold."""
         record, content_type = result.record, f"{reply.media_type}; charset={encoding}"
@@ -50,17 +52,18 @@ class Parsing:
         document = Document(
             reply.url, reply.media_type, content_type, html, self._options, True, self._agent, True
         )
-        done = await self._submit(document, None, room)
+        done = await self._submit(document, None, permit)
         records.fill(result, reply, done.parsed, self._options, self._agent)
         record.noindex |= noindex
+        result.link_info.sign = reply.sign
         result.link_info.nofollow |= nofollow
         result.html, result.etag, result.modified = (content_type, html), None, None
         if self._archives:
             arguments = reply.url, content_type, html
             result.html_warc = await asyncio.to_thread(warc.rendered_record, *arguments)
-        room.resize(_size_of(result, reply) + len(html) + len(result.html_warc))
+        permit.resize(_size_of(result, reply) + len(html) + len(result.html_warc))
 
-    async def _parse_body(self, result: Result, reply: Reply, room: Reservation) -> Parsed:
+    async def _parse_body(self, result: Result, reply: Reply, permit: Permit) -> Parsed:
         if reply.body is None or reply.status == 304:
             if result.capture:
                 result.warc = warc.records(result.capture, b"")
@@ -69,17 +72,17 @@ class Parsing:
             reply.url, reply.media_type, reply.headers.get("content-type"), reply.body,
             self._options, result.record.ok, self._agent,
         )  # fmt: skip
-        done = await self._submit(document, result.capture, room)
+        done = await self._submit(document, result.capture, permit)
         result.record.digest, result.warc = done.digest, done.warc
         return done.parsed
 
     async def _submit(
-        self, document: Document, capture: Capture | None, room: Reservation
+        self, document: Document, capture: Capture | None, permit: Permit
     ) -> TaskResult:
         most = _USUAL_RESULT + 3 * len(document.body)
         done = await self._pool.submit(Task(document, capture, result_limit=most))
         if done.is_oversized:
-            await room.hold_large_result()
+            await permit.hold_large_result()
             done = await self._pool.submit(Task(document, capture))
         return done
 

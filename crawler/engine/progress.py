@@ -2,16 +2,21 @@
 
 from heapq import nlargest
 
-from crawler.engine.host import Host
 from crawler.engine.loop import Engine
-from crawler.models import HostProgress, Progress
+from crawler.health.state import Phase
+from crawler.hosts.host import Host
+from crawler.models import HostProgress, Progress, Purpose
 
 _BUSIEST = 6
+_CHECKS = {
+    Phase.LOGGING_IN: "its login",
+    Phase.PROBING: "probes, which tell whether it is down or refuses us (--patience)",
+}
 
 
 def progress_of(engine: Engine) -> Progress:
-    counts, scheduler = engine.hosts.counts, engine.client.slots.scheduler
-    hosts = (host for host in engine.hosts.by_name.values() if not host.is_closed)
+    counts, scheduler = engine.hosts.counts, engine.coordinator.slots.scheduler
+    hosts = (host for host in engine.hosts.by_name.values() if host.queued and not host.is_closed)
     return Progress(
         pages=counts.get("pages", 0),
         waiting=sum(counts.get(name, 0) for name in ("waiting", "revisit", "retry")),
@@ -30,13 +35,16 @@ def progress_of(engine: Engine) -> Progress:
 
 def _wait(engine: Engine, host: Host) -> str:
     """Why a host goes no faster, and the setting that changes it."""
-    pace, scheduler = host.pace, engine.client.slots.scheduler
+    pace, scheduler = host.pace, engine.coordinator.slots.scheduler
     own = scheduler.stats(host.name)
-    if engine.memory.is_full:
+    if engine.client.memory[Purpose.QUEUED].is_full:
         return "parsing and saving to catch up"
-    if host.waits_for:
-        return host.waits_for
-    if engine.client.slots.is_paused(host):
+    if host.visits.waiting_for_tab:
+        return "the browser"
+    for health in engine.client.monitor.healths.get(host, {}).values():
+        if health.phase in _CHECKS:
+            return _CHECKS[health.phase]
+    if engine.coordinator.slots.is_paused(host):
         pause = "rest after a slow reply" if pace.is_resting else "pause after 429 or 503"
         return f"its {pause}: {pace.paused_until - engine.hosts.now():.0f} s more"
     if engine.client.robots.is_downloading(host):

@@ -14,11 +14,11 @@ from crawler.browser.devtools import CallError
 from crawler.browser.process import NoBrowserError
 from crawler.engine.browsers import LazyBrowser
 from crawler.engine.client import Client
-from crawler.engine.host import Host
-from crawler.engine.memory import Reservation
 from crawler.engine.page_cookies import PageCookies
 from crawler.engine.parsing import Parsing
 from crawler.engine.subrequests import Problems, SubRequests
+from crawler.hosts.host import Host
+from crawler.hosts.permit import Permit
 from crawler.models import PARTIAL, Kind, Rendered, Rendering, Reply, Result, Shell, request_key
 from crawler.parse import charsets
 from crawler.policy import rendering, subrequests
@@ -47,7 +47,7 @@ class Renderer:
         self._tabs = asyncio.Semaphore(_TABS)
         self._tabs_of: WeakKeyDictionary[Host, asyncio.Semaphore] = WeakKeyDictionary()
 
-    async def render(self, host: Host, result: Result, reply: Reply, room: Reservation) -> None:
+    async def render(self, host: Host, result: Result, reply: Reply, permit: Permit) -> None:
         """Changes the result, if its page needs that."""
         record = result.record
         if not (
@@ -57,7 +57,7 @@ class Renderer:
             return
         if urls.is_route(record.url):
             await self._share_with_routes(result, reply)
-        mode = host.settings_for(urls.origin_of(record.url)).render
+        mode = host.origins[result.request.origin].settings.render
         if mode != "always" and not result.rendering:
             return
         result.rendering = result.rendering or Rendering()
@@ -67,12 +67,12 @@ class Renderer:
             _leave_unrendered(result, rendering.NEVER)
             return
         try:
-            rendered, problems = await self._run_in_turn(host, result, reply, room)
+            rendered, problems = await self._run_in_turn(host, result, reply, permit)
         except NoBrowserError as error:
             _leave_unrendered(result, str(error))
         else:
             before = result.rendering
-            await self._fill(host, result, reply, rendered, room)
+            await self._fill(host, result, reply, rendered, permit)
             has_grown = result.rendering.text_length > before.text_length
             result.rendering.adds_nothing = before.shell is Shell.MAYBE and not has_grown
             _note_outcome(result, rendered, problems)
@@ -80,40 +80,40 @@ class Renderer:
                 await self._share_with_routes(result, reply)
 
     async def _run_in_turn(
-        self, host: Host, result: Result, reply: Reply, room: Reservation
+        self, host: Host, result: Result, reply: Reply, permit: Permit
     ) -> tuple[Rendered, Problems]:
         size = len(reply.body or b"")
-        room.wait_for_browser(size)
+        permit.enter_browser(size)
         try:
-            with host.rendering():
-                async with self._tab_for(host):
-                    outcome = await self._run(host, result, reply)
-        except asyncio.CancelledError:
-            self._client.budget.give_back(result.request)
-            raise
+            async with self._tab_for(host):
+                outcome = await self._run(host, result, reply)
         except NoBrowserError:
-            await room.leave_browser(size)
+            await permit.leave_browser(size)
             raise
-        await room.leave_browser(size + len(outcome[0].html or ""))
+        await permit.leave_browser(size + len(outcome[0].html or ""))
         return outcome
 
     @contextlib.asynccontextmanager
     async def _tab_for(self, host: Host) -> AsyncIterator[None]:
         own_tabs = self._tabs_of.setdefault(host, asyncio.Semaphore(_TABS_PER_HOST))
         async with contextlib.AsyncExitStack() as tabs:
-            with host.waiting_for("the browser"):  # so that its pages do not pile up here
+            host.visits.waiting_for_tab += 1  # so that its pages do not pile up here
+            try:
                 await tabs.enter_async_context(own_tabs)
                 await tabs.enter_async_context(self._tabs)
+            finally:
+                host.visits.waiting_for_tab -= 1
+                host.visits.changed.set()
             yield
 
     async def _run(self, host: Host, result: Result, reply: Reply) -> tuple[Rendered, Problems]:
         """If the browser dies, that costs one of its pages. The others start again."""
         request = result.request
-        settings = host.settings_for(urls.origin_of(request.url))
+        settings = host.origins[request.origin].settings
         for _ in range(_BROWSER_DEATHS):
             browser = await self._browser.get()
             try:
-                async with browser.tab_for(urls.origin_of(request.url)) as tab:
+                async with browser.tab_for(request.origin) as tab:
                     cookies = PageCookies(self._jar, tab, request.url)
                     await cookies.give_to_browser()
                     network = SubRequests(request, tab, cookies, self._client, self._admission)
@@ -129,18 +129,18 @@ class Renderer:
         return Rendered(limit="the browser crashed on it", has_crashed=True), Problems()
 
     async def _fill(
-        self, host: Host, result: Result, reply: Reply, rendered: Rendered, room: Reservation
+        self, host: Host, result: Result, reply: Reply, rendered: Rendered, permit: Permit
     ) -> None:
         result.record.rendered = True
         encoding = charsets.declared_in_html(reply.headers.get("content-type"), reply.body or b"")
         # In the page's own encoding, since the queries of its links are made in that.
         html = (rendered.html or "").encode(encoding, "xmlcharrefreplace")
         rendered.html = None
-        most = host.settings_for(urls.origin_of(reply.url)).max_size
+        most = host.origins[result.request.origin].settings.max_size
         if len(html) > most:
             rendered.limit = f"it grows to more than {most:,} bytes; see max_size"
         if html:
-            await self._parsing.parse_rendered(result, reply, encoding, html[:most], room)
+            await self._parsing.parse_rendered(result, reply, encoding, html[:most], permit)
 
     async def _share_with_routes(self, result: Result, reply: Reply) -> None:
         """All routes of a document have the same reply, so it is fetched and archived once."""

@@ -12,17 +12,18 @@ from weakref import WeakValueDictionary
 
 from crawler import urls
 from crawler.config import Settings
-from crawler.engine.committer import Committer
-from crawler.engine.memory import Reservation
 from crawler.engine.store import Store
 from crawler.frontier import subrequests
+from crawler.frontier.frontier import Commit
+from crawler.hosts.host import Host
+from crawler.hosts.permit import Permit
 from crawler.models import (
     REDIRECT_STATUSES,
     Capture,
     Kind,
     Location,
+    QueuedRequest,
     Reply,
-    Request,
     SubReply,
     request_key,
 )
@@ -37,24 +38,29 @@ _MOST_FAILURES = 10_000
 
 
 class StoredReplies:
-    def __init__(self, store: Store, committer: Committer, settings: Settings) -> None:
-        self._store, self._committer, self._frontier = store, committer, store.frontier
+    def __init__(self, store: Store, commit: Commit, settings: Settings) -> None:
+        self._store, self._commit, self._frontier = store, commit, store.frontier
         self._archives = settings.archive and settings.out is not None
         self._reading = asyncio.Semaphore(_READERS)  # a body is in memory before it has room
         self.failed: dict[str, None] = {}  # the keys of the latest sub-requests that have
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def find_for(self, request: Request) -> Stored:
+    async def reply_for(self, host: Host, request: QueuedRequest, permit: Permit) -> Reply | None:
         """For a URL of the frontier. A route or an asset may have been fetched for another page."""
         found = Stored()
         if request.is_replay:
             page = await self._store.page_of(request.id)
             if page and page.location and page.record.digest:
                 found.append(page.location)
-        if request.is_plain and (request.kind is Kind.ASSET or urls.is_route(request.url)):
+        if (request.kind is Kind.ASSET or urls.is_route(request.url)) and request.is_plain:
             key = request_key(urls.without_route(request.url))
             found += await self.find(key, any_age=request.is_replay)
-        return found
+        if not found:
+            return None
+        await permit.take_line(host)
+        if reply := await self.read(found, request.url, permit):
+            host.visits.start(host.visits.by_id[request.id])
+        return reply
 
     async def find(self, key: str, *, any_age: bool) -> Stored:
         return await self._store.call_quick(subrequests.find, self._frontier.reader, key, any_age)
@@ -62,12 +68,12 @@ class StoredReplies:
     async def find_asset(self, url: str) -> Stored:
         return await self._store.call_quick(subrequests.find_asset, self._frontier.reader, url)
 
-    async def read(self, found: Stored, url: str, room: Reservation) -> Reply | None:
+    async def read(self, found: Stored, url: str, permit: Permit) -> Reply | None:
         """None if they are all damaged, or in other workers' folders."""
         for place in found:
             async with self._reading:
                 if reply := await asyncio.to_thread(self._read, place, url):
-                    await room.hold_body(len(reply.body or b""))
+                    await permit.hold_body(len(reply.body or b""))
                     return reply
         return None
 
@@ -77,7 +83,7 @@ class StoredReplies:
             return None
         records = await asyncio.to_thread(warc.records, Capture.of(reply), reply.body or b"")
         item = SubReply(key, records, is_archived=self._archives)
-        await self._committer.commit(item)
+        await self._commit(item)
         return item.location
 
     def note_outcome(self, key: str, *, has_failed: bool) -> None:

@@ -6,51 +6,61 @@ import asyncio
 import contextlib
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
-from typing import cast
 
 from msgspec.structs import replace
 
 from crawler import limits, urls
-from crawler.engine.committer import Committer
-from crawler.engine.host import Host
-from crawler.engine.memory import Memory, Reservation
 from crawler.engine.store import Store
-from crawler.models import Capture, Kind, Read, Refusal, Reply, Request, RobotsFile
+from crawler.frontier.frontier import Commit
+from crawler.hosts.host import Host, Origin
+from crawler.hosts.permit import Permit
+from crawler.models import (
+    Capture,
+    Fetched,
+    Kind,
+    Purpose,
+    Read,
+    Refusal,
+    Reply,
+    Request,
+    RobotsFile,
+)
 from crawler.outputs import warc
 from crawler.parse import bugs
 from crawler.policy.robots_status import Failure, Rules, text_of_reply
 
-Fetch = Callable[[Request, Reservation], Awaitable[Reply | Refusal]]
+Fetch = Callable[[Request, Permit], Awaitable[Fetched]]
 
 _MEMORY = 48 * limits.MIB
 _LARGE_RULES = 500_000  # bytes; these may be dropped soon, and are slow to parse again
 
 
 class RobotsCache:
-    def __init__(self, fetch: Fetch, store: Store, committer: Committer, memory: Memory) -> None:
-        self._fetch, self._store, self._committer, self._memory = fetch, store, committer, memory
+    def __init__(
+        self, fetch: Fetch, permit: Callable[[Purpose], Permit], store: Store, commit: Commit
+    ) -> None:
+        self._fetch, self._store, self._commit, self._permit = fetch, store, commit, permit
         self._settings, self._now = store.frontier.admission.settings, store.frontier.db.now
         self._known: OrderedDict[str, Rules | Failure] = OrderedDict()  # last used last
         self._bytes = 0
         self._downloads: dict[str, asyncio.Task[None]] = {}
         self._loading = asyncio.Lock()  # so that many large files are not in memory at once
 
-    async def check(self, host: Host, request: Request) -> Refusal | None:
-        origin = urls.origin_of(request.url)
-        settings = host.settings_for(origin)
+    async def check(self, host: Host, own: Origin, request: Request) -> Refusal | None:
+        origin, settings = request.origin, own.settings
         if not settings.robots:
             if settings.sitemaps:
                 await self._rules_of(host, origin, request.kind)  # for the sitemaps that it names
             return None
         if request.is_replay and (line := await self._forbade(host, origin, request)):
             return Refusal(request, "robots", line)
-        if request.allowed_until < self._now():
+        if not own.allowed_until or own.allowed_until.pop(request.url, 0) < self._now():
             known = await self._rules_of(host, origin, request.kind)
             if isinstance(known, Failure):
                 return known.refusal_of(request)
-            host.set_crawl_delay(origin, known.rules.crawl_delay)
+            host.set_crawl_delay(own, known.rules.crawl_delay)
             if known.size > _LARGE_RULES:
-                known.allow_ahead(host.upcoming(origin))
+                known.allow_ahead(own.upcoming, own.allowed_until)
             if line := known.rules.forbids(urls.target_of(request.url)):
                 return Refusal(request, "robots", line)
         return None
@@ -103,8 +113,8 @@ class RobotsCache:
         self._downloads[origin].add_done_callback(forget)
 
     async def _download(self, host: Host, origin: str, kind: Kind, had_file: bool) -> None:
-        with Reservation(self._memory) as room:
-            reply, records = await self._fetch_with_redirects(f"{origin}/robots.txt", kind, room)
+        with self._permit(Purpose.ROBOTS) as permit:
+            reply, records = await self._fetch_with_redirects(f"{origin}/robots.txt", kind, permit)
             try:
                 text = text_of_reply(reply)
             except Exception as error:
@@ -115,28 +125,29 @@ class RobotsCache:
                 return
             file = RobotsFile(origin, text, self._now(), warc=records)
             self._learn(host, file)
-            await self._committer.commit(file)
+            await self._commit(file)
             final = urls.origin_of(reply.url)
             if final != origin and reply.url == f"{final}/robots.txt" and not reply.redirect:
-                await self._committer.commit(replace(file, origin=final, warc=b""))  # theirs too
+                await self._commit(replace(file, origin=final, warc=b""))  # theirs too
 
     def _learn(self, host: Host, file: RobotsFile) -> None:
         known = Rules.of(file, self._settings.user_agent)
         self._remember(file.origin, known)
-        host.set_crawl_delay(file.origin, known.rules.crawl_delay)
+        host.set_crawl_delay(host.origin(file.origin), known.rules.crawl_delay)
         file.sitemaps = known.rules.sitemaps
 
     async def _fetch_with_redirects(
-        self, url: str, kind: Kind, room: Reservation
+        self, url: str, kind: Kind, permit: Permit
     ) -> tuple[Reply, bytes]:
         """Each hop waits at the host that it goes to. Also returns the WARC records of all."""
         records = b""
         for _ in range(limits.ROBOTS_REDIRECTS + 1):
-            room.release()
-            request = Request(
-                url, self._settings.host_key(url), kind, Read.ANY_TYPE, is_robots=True
-            )
-            reply = cast(Reply, await self._fetch(request, room))  # nothing refuses robots.txt
+            permit.release_memory()
+            request = self._settings.request(url, Purpose.ROBOTS, kind, Read.ANY_TYPE)
+            fetched = await self._fetch(request, permit)
+            if not isinstance(fetched, Reply):  # its host was set aside
+                return Reply(url, self._now(), status=503, detail=fetched.detail), b""
+            reply = fetched
             if self._settings.archive and reply.response_head and not reply.error:
                 records += warc.records(Capture.of(reply), reply.body or b"")
             if not reply.redirect:

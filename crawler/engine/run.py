@@ -22,6 +22,7 @@ from crawler.frontier.frontier import Frontier
 from crawler.frontier.seeding import Seeding
 from crawler.frontier.setup import Setup
 from crawler.frontier.summary import settle_outcome, summarize
+from crawler.hosts.coordinator import Coordinator
 from crawler.models import Outcome, Summary, Wanted
 from crawler.outputs.crawl_files import CrawlFiles
 from crawler.outputs.folder import Folder
@@ -84,7 +85,7 @@ class Run:
             stack.push_async_callback(browser.close)
             if rendering.is_ever_always(settings):
                 await _require(browser)
-            tools = Tools(fetcher, pool, browser)
+            tools = Tools(fetcher, pool, browser, _coordinator_for(settings))
             folder = None
             if settings.out:
                 folder = stack.enter_context(contextlib.closing(Folder(user_path(settings.out))))
@@ -155,7 +156,7 @@ class Run:
         try:
             await engine.run()
         finally:
-            self._requests += engine.client.requests
+            self._requests += engine.sender.requests
             self._handled += engine.committer.results_saved
         if engine.was_stopped and not engine.is_out_of_time:
             return "interrupted"
@@ -210,6 +211,14 @@ class Run:
     def _check_stop(self) -> None:
         if self._control.is_stopping:
             raise _StoppedError
+
+
+def _coordinator_for(settings: Settings) -> type[Coordinator]:
+    if not settings.database:
+        return Coordinator
+    from crawler.cluster.coordinator import SharedCoordinator  # its driver is an optional extra
+
+    return SharedCoordinator
 
 
 async def _require(browser: LazyBrowser) -> None:

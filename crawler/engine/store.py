@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar, TypeVarTuple
@@ -46,10 +45,6 @@ class Store:
         async with self._lock:
             return step(*arguments)
 
-    async def end_reads(self) -> None:
-        for reads in (self.queue_of, self.small_robots_file, self.page_of, self.meta_of):
-            await reads.close()
-
     def close(self) -> None:
         self.frontier.db.close()
         self._thread.shutdown(wait=False)
@@ -59,43 +54,23 @@ class Batched(Generic[Key, T]):
     """Those who ask while the database is busy share its next round trip."""
 
     def __init__(self, store: Store, read: Callable[[list[Key]], list[T]]) -> None:
-        self._store, self._read = store, read
-        self._asked: deque[tuple[Key, asyncio.Future[T]]] = deque()
-        self._reader: asyncio.Task[None] | None = None
+        self._store, self._read, self._turn = store, read, asyncio.Lock()
+        self._asked: list[tuple[Key, list[T]]] = []  # each with a place for its answer
 
     async def __call__(self, key: Key) -> T:
-        if not self._store.frontier.db.shared:
-            return (await self._store.call_quick(self._read, [key]))[0]
-        answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        answer: list[T] = []
         self._asked.append((key, answer))
-        if not self._reader or self._reader.done():
-            self._reader = asyncio.create_task(self._answer_all())
-        return await answer
+        async with self._turn:
+            while not answer:
+                await self._store.call_quick(self._answer_some)
+        return answer[0]
 
-    async def _answer_all(self) -> None:
-        while self._asked:
-            asked: list[tuple[Key, asyncio.Future[T]]] = []
-            try:
-                values = await self._store.call(self._read_some, asked)
-            except Exception as error:
-                for _, answer in asked:
-                    if not answer.done():
-                        answer.set_exception(error)
-            else:
-                for (_, answer), value in zip(asked, values, strict=True):
-                    if not answer.done():
-                        answer.set_result(value)
-
-    def _read_some(self, asked: list[tuple[Key, asyncio.Future[T]]]) -> list[T]:
+    def _answer_some(self) -> None:
         """They are taken only now, in the thread, so that all who came meanwhile are among them."""
-        while self._asked and len(asked) < _MOST_IN_A_BATCH:
-            asked.append(self._asked.popleft())
-        return self._read([key for key, _ in asked])
-
-    async def close(self) -> None:
-        self._asked.clear()
-        if self._reader:
-            await self._reader
+        asked = self._asked[:_MOST_IN_A_BATCH]
+        for (_, answer), value in zip(asked, self._read([key for key, _ in asked]), strict=True):
+            answer.append(value)
+        del self._asked[: len(asked)]
 
 
 async def rest_after(began: float) -> None:

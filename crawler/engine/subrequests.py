@@ -7,10 +7,22 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from crawler import limits, urls
 from crawler.engine.client import Client
-from crawler.engine.memory import Reservation
-from crawler.models import Kind, Read, Refusal, Reply, Request, request_key
+from crawler.hosts.permit import Permit
+from crawler.models import (
+    Fetched,
+    Kind,
+    Postponed,
+    Purpose,
+    Read,
+    Refusal,
+    Reply,
+    Request,
+    request_key,
+)
 from crawler.policy import retry, subrequests
 from crawler.policy.admission import CAUSES, Admission
 from crawler.policy.transitions import NO_ROBOTS
@@ -52,7 +64,7 @@ class SubRequests:
         self._asked: Counter[str] = Counter()  # these two by key
         self._sent: Counter[str] = Counter()
         self._calls: Counter[str] = Counter()  # one after the other, by `_shape`
-        self._under_way: dict[Asked, Request] = {}
+        self._under_way: dict[Asked, tuple[Request, Permit]] = {}
         self._polls: set[Asked] = set()
         self._repeats = limits.RENDER_REPEATS + self._settings.at(urls.origin_of(page.url)).scroll
         self.requests = self._bytes = 0
@@ -60,8 +72,8 @@ class SubRequests:
     @property
     def is_waiting_for_turn(self) -> bool:
         """A page that polls would wait for ever, so its waits count as its own time."""
-        requests = self._under_way.values()
-        return bool(requests) and not self._polls and not any(r.is_in_flight for r in requests)
+        permits = [permit for _, permit in self._under_way.values()]
+        return bool(permits) and not self._polls and not any(p.is_in_flight for p in permits)
 
     async def answer(self, asked: Asked) -> None:
         url, page = urls.resolve(asked.url), self._page.url
@@ -74,19 +86,23 @@ class SubRequests:
         if self.requests > limits.RENDER_REQUESTS:
             self._tab.cut_short(f"it makes more than {limits.RENDER_REQUESTS:,} requests")
             return
-        request = Request(
-            url, self._settings.host_key(url), Kind.ASSET, Read.ANY_TYPE,
-            method=asked.method, headers=subrequests.headers_to_send(asked.type, asked.headers),
-            body=asked.body, is_subrequest=True, is_replay=self._page.is_replay,
-            is_third_party=self._access.is_third_party(url, page),
-        )  # fmt: skip
+        is_third_party = self._access.is_third_party(url, page)
+        purpose = Purpose.THIRD_PARTY if is_third_party else Purpose.SUBREQUEST
+        request = replace(
+            self._settings.request(url, purpose, Kind.ASSET, Read.ANY_TYPE),
+            method=asked.method,
+            headers=subrequests.headers_to_send(asked.type, asked.headers),
+            body=asked.body,
+            is_replay=self._page.is_replay,
+        )
         if reason := self._why_refused(request, asked):
             self._note(asked, request, Refusal(request, "refused", reason))
             return
-        self._under_way[asked] = request
+        permit = self._client.permit(Purpose.SUBREQUEST)
+        self._under_way[asked] = request, permit
         try:
-            with Reservation(self._client.subrequest_memory) as room:
-                reply = await self._reply_to(request, asked, room)
+            with permit:
+                reply = await self._reply_to(request, asked, permit)
                 self._note(asked, request, reply)
                 if isinstance(reply, Reply) and _is_whole(reply) and self._has_room_for(reply):
                     await asked.answer(reply)
@@ -111,7 +127,7 @@ class SubRequests:
             return 'with credentials, a POST needs render = "always" for its host'
         return None
 
-    async def _reply_to(self, request: Request, asked: Asked, room: Reservation) -> Reply | Refusal:
+    async def _reply_to(self, request: Request, asked: Asked, permit: Permit) -> Fetched:
         stored = self._client.stored
         key = subrequests.key_of(request, asked.type, self._page.url)
         self._asked[key] += 1
@@ -121,16 +137,13 @@ class SubRequests:
             found += await stored.find(key, any_age=request.is_replay)
             if not found and key == request_key(request.url):
                 found = await stored.find_asset(request.url)
-            if reply := await stored.read(found, request.url, room):
+            if reply := await stored.read(found, request.url, permit):
                 return reply
             if self._is_endless_polling(request, asked, key):
                 return Refusal(request, "refused", "it repeats for ever")
             await self._cookies.take_from_browser()
-            request.has_failed_before = key in stored.failed
-            fetch = (
-                self._client.third_parties.fetch if request.is_third_party else self._client.fetch
-            )
-            fetched = await fetch(request, room)
+            request = replace(request, may_retry=key not in stored.failed)  # for another page
+            fetched = await self._client.fetch_for_page(request, permit)
             stored.note_outcome(
                 key, has_failed=isinstance(fetched, Reply) and retry.has_failed(fetched)
             )
@@ -146,7 +159,7 @@ class SubRequests:
         self._sent[key] += 1
         if asked.type in subrequests.BY_SCRIPT:
             path = _shape(request)
-            others = (other for other in self._under_way.values() if other is not request)
+            others = (other for other, _ in self._under_way.values() if other is not request)
             if path not in map(_shape, others):  # many at once are a list's items, and no polling
                 self._calls[path] += 1
             if self._calls[path] > self._repeats:
@@ -163,43 +176,43 @@ class SubRequests:
             return False
         return True
 
-    def _note(self, asked: Asked, request: Request, reply: Reply | Refusal) -> None:
+    def _note(self, asked: Asked, request: Request, reply: Fetched) -> None:
         if asked.type not in subrequests.NEEDED:
             return
         problems, name = self.problems, _named(request)
         if reason := _refusal_in(reply):
             problems.refused = problems.refused or f"{name} was not sent: {reason}"
-        elif isinstance(reply, Refusal) or retry.has_failed(reply):
+        elif not isinstance(reply, Reply) or retry.has_failed(reply):
             words = f"{name} failed: {reply.detail}"
             problems.failed = problems.failed or words
-            if not request.is_third_party and _may_come_back(reply):
+            if request.purpose is Purpose.SUBREQUEST and _may_come_back(reply):
                 problems.failed_on_own_site = problems.failed_on_own_site or words
         elif reply.error or (reply.status or 0) >= 400:
             words = f"{name} failed: {reply.detail or f'HTTP {reply.status}'}"
             problems.missing = problems.missing or words
 
 
-def _refusal_in(reply: Reply | Refusal) -> str | None:
+def _refusal_in(reply: Fetched) -> str | None:
     """Why our own settings stand against a request, if they do."""
     if isinstance(reply, Reply):
         return reply.detail if reply.error in ("private", "too-large") else None
+    if isinstance(reply, Postponed):
+        return None
     if reply.cause == "robots":
         return f"robots.txt disallows it ({reply.detail}); if the site is yours, pass --no-robots"
     return reply.detail if reply.cause in ("refused", "private") else None
 
 
-def _may_come_back(reply: Reply | Refusal) -> bool:
+def _may_come_back(reply: Fetched) -> bool:
     if isinstance(reply, Reply):
         return reply.error in retry.TRANSIENT_ERRORS
-    return reply.cause == "login" or reply.detail.partition(":")[0] in (
-        *retry.TRANSIENT_ERRORS,
-        NO_ROBOTS,
-    )
+    return isinstance(reply, Postponed) or reply.error in (*retry.TRANSIENT_ERRORS, NO_ROBOTS)
 
 
 def _is_whole(reply: Reply) -> bool:
     """It can be shown to the page, as a 404 or a 500 can."""
-    return bool(reply.response_head) and (reply.body is not None or reply.redirect is not None)
+    is_shown = bool(reply.response_head) and reply.error != "blocked"
+    return is_shown and (reply.body is not None or reply.redirect is not None)
 
 
 def _shape(request: Request) -> str:

@@ -6,7 +6,7 @@ from typing import Self
 
 from crawler import limits
 from crawler.config import Settings
-from crawler.models import Kind, Read, Request
+from crawler.models import Kind, Purpose, QueuedRequest, Read, Request
 from crawler.policy import media
 
 
@@ -29,28 +29,29 @@ class HttpRequest:
     @classmethod
     def of(cls, request: Request, settings: Settings, listed_types: re.Pattern[str]) -> Self:
         url, kind = request.url, request.kind
-        if request.is_robots:
+        if request.purpose is Purpose.ROBOTS:
             return cls(url, settings.timeout, limits.ROBOTS_BYTES, media.ANY_TYPE, cut=True)
+        queued = request if isinstance(request, QueuedRequest) else None
         types = None
         if request.read is Read.LISTED_TYPES:
             types = listed_types
         elif request.read is Read.ANY_TYPE:
             types = media.ANY_TYPE
-            if kind is Kind.PAGE and request.is_asset:
+            if kind is Kind.PAGE and queued and queued.is_asset:
                 kind = Kind.ASSET  # it is both
         return cls(
             url,
             settings.timeout,
             media.size_limit(settings.max_size, url, kind),
             types,
-            etag=request.etag,
-            modified=request.modified,
+            etag=queued.etag if queued else None,
+            modified=queued.modified if queued else None,
             accept=media.accept_header(url, kind),
             method=request.method,
             headers=request.headers,
             body=request.body,
-            is_third_party=request.is_third_party,
-            archives_body=request.is_queued,
+            is_third_party=request.purpose is Purpose.THIRD_PARTY,
+            archives_body=queued is not None,
         )
 
 

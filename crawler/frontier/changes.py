@@ -118,6 +118,18 @@ class Changes:
             if page.items:
                 self.new_items.append(page.items)
 
+    def take_back(self, keys: list[str]) -> None:
+        """Remove these URLs' lines, and queue them again."""
+        self.load(keys)
+        for key in keys:
+            row = self._rows[key]
+            if page := self._reader.page(row):
+                self._db.rows("DELETE FROM pages WHERE request = ?", row.id)
+                self.has_replaced_lines = True
+                self._pages[row.host] -= 1
+                self._count_page(page, -1)
+                self._rows[key] = transitions.taken_back(row)
+
     def replace_page(self, old: StoredPage, new: StoredPage) -> None:
         self._db.rows(_UPDATE_PAGE, *_page_values(new))
         self.has_replaced_lines = True

@@ -10,7 +10,7 @@ from __future__ import annotations
 import contextlib
 import random
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
@@ -37,20 +37,22 @@ from crawler.frontier.reader import Reader
 from crawler.frontier.schema import LINKS_DUE
 from crawler.frontier.scope_seeds import ScopeSeeds
 from crawler.frontier.timings import Timing
+from crawler.health import refusals
 from crawler.models import (
     ExtractOptions,
     Kind,
+    QueuedRequest,
     Refusal,
-    Request,
     Result,
     RobotsFile,
     StoredPage,
     SubReply,
+    TakenBack,
     Wanted,
     request_key,
 )
 from crawler.outputs.crawl_files import CrawlFiles
-from crawler.policy import rendering, revisit, transitions, walls
+from crawler.policy import rendering, revisit, transitions
 from crawler.policy.admission import Admission
 from crawler.policy.links import LinkJudge
 from crawler.policy.redirects import LoopCheck
@@ -67,6 +69,7 @@ _MOST_CONFLICTS = 1000
 class Batch:
     results: list[Result] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
+    taken_back: list[str] = field(default_factory=list)  # keys
     robots: list[RobotsFile] = field(default_factory=list)
     subreplies: list[SubReply] = field(default_factory=list)
     timings: list[Timing] = field(default_factory=list)
@@ -78,6 +81,10 @@ class Batch:
 class Saved(NamedTuple):
     pages: dict[int, StoredPage]  # as they now stand, by row
     sizes: dict[str, tuple[int, int]]  # URLs queued and lines, of each host that was touched
+
+
+Item = Result | Refusal | RobotsFile | SubReply | TakenBack
+Commit = Callable[[Item], Awaitable[Saved]]  # saves it with the next batch
 
 
 class Frontier:
@@ -92,6 +99,11 @@ class Frontier:
         self.is_broken = False  # a transaction failed, so what is in memory cannot be trusted
         self._loops = LoopCheck(self.reader.rows_by_key)
         self._hosts_with_due_links: set[str] = set()
+
+    @property
+    def is_kept(self) -> bool:
+        """What is saved outlasts the run."""
+        return self.files.folder is not None or self.db.shared
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[Changes]:
@@ -146,11 +158,9 @@ class Frontier:
 
         return self.commit(change).hosts
 
-    def queues_of(self, refills: list[Refill]) -> list[list[Request]]:
+    def queues_of(self, refills: list[Refill]) -> list[list[QueuedRequest]]:
         heads = queues.load(self.reader, refills)
-        if self.admission.settings.skip_traps:
-            traps.mark_trapped(self.db, [request for head in heads for request in head])
-        return heads
+        return traps.mark_trapped(self.db, heads) if self.admission.settings.skip_traps else heads
 
     def save(self, batch: Batch) -> Saved:
         links = self._links_to_seeds(batch.added, "added")
@@ -166,7 +176,7 @@ class Frontier:
         subrequests.archive(self.files, batch.subreplies)
         saved = (update.page.record.unique_url for update in updates)
         self.files.note_deliveries(saved, batch.delivered)
-        refusals = {refusal.request.key: refusal for refusal in batch.refusals}
+        refused = {refusal.request.key: refusal for refusal in batch.refusals}
         again = [request_key(url) for url in ask_again]
 
         def change(changes: Changes, had_conflict: bool) -> None:
@@ -174,11 +184,12 @@ class Frontier:
                 changes.load(update.row.key for update in updates)
             for update in updates:
                 changes.apply(update)
-            changes.load([*refusals, *again])
-            for key, refusal in refusals.items():
+            changes.load([*refused, *again])
+            for key, refusal in refused.items():
                 changes[key] = transitions.refused(changes[key], refusal.cause, refusal.detail)
             for key in again:
                 changes[key] = transitions.cookie_received(changes[key])
+            changes.take_back(batch.taken_back)
             changes.add_links(links, taken.links)
             changes.count(withdrawals.ARE_DUE, sum(map(revisit.may_withdraw_requests, updates)))
             inbox.remove(self.db, taken)
@@ -293,9 +304,9 @@ class Frontier:
         stored = dict(zip(with_line, self.reader.pages_of(with_line), strict=True))
         old_pages = [stored.get(row.id) for row, _ in accepted]
         for (row, result), old in zip(accepted, old_pages, strict=True):
-            walls.keep_if_refused(row, old, result)
+            refusals.keep_if_refused(row, old, result)
             rendering.keep_if_worse(old, result)
-            if row.kind is Kind.SEED and walls.is_refusal(result.record):
+            if row.kind is Kind.SEED and refusals.is_refusal(result.record):
                 # The next run may have better credentials.
                 result.has_failed |= self.admission.access.has_credentials(urls.origin_of(row.url))
         locations = self.files.archive_results([result for _, result in accepted], old_pages)

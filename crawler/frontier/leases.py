@@ -1,6 +1,6 @@
 """Which hosts a worker holds. Only a host's owner sends it requests.
 
-A crawl in one file has one worker, who gets all there is. cluster.py shares a crawl among many.
+A crawl in one file has one worker, who gets all there is. cluster/ shares a crawl among many.
 """
 
 from __future__ import annotations
@@ -30,17 +30,8 @@ class Usage:
     paces: dict[str, Pace] = field(default_factory=dict)  # that have changed
     released: dict[str, Pace] = field(default_factory=dict)
     wanted: list[str] = field(default_factory=list)  # to be recalled if another worker has them
-    asked_for: list[str] = field(default_factory=list)  # only if they are free
-    heirs: dict[str, int] = field(default_factory=dict)  # the workers that released hosts go to
-    forwarded: dict[str, tuple[str, bytes]] = field(default_factory=dict)  # host and request
-    taken_back: list[str] = field(default_factory=list)  # forwarded requests that it is done with
-    replies: dict[str, bytes] = field(default_factory=dict)  # to other workers' requests
-    hosts: int = 0
-    room: int = 1  # for how many more hosts
-    demand: int = 0  # slots that its hosts could use
-    slots: int = 0  # the most that it may be using
+    more_hosts: int = 1  # that it has room for
     quota: int = 0  # new lines that it may still write
-    wanted_quota: int = 0
 
 
 @dataclass
@@ -53,13 +44,6 @@ class Grant:
     claimed: list[StoredHost] = field(default_factory=list)
     has_more_hosts: bool = False  # to claim at once
     is_crowded: bool = False  # hosts are waiting for room
-    is_alone: bool = True
-    recalled: list[str] = field(default_factory=list)  # hosts that another worker needs
-    surplus: int = 0  # how many more it should hand over
-    owners: dict[str, int] = field(default_factory=dict)  # of those asked for that are not free
-    has_inbox: bool = False
-    to_fetch: dict[str, bytes] = field(default_factory=dict)  # for other workers
-    replies: dict[str, bytes | None] = field(default_factory=dict)  # from other workers
 
 
 class Leases:
@@ -147,11 +131,11 @@ class Leases:
 
     def _claim(self, usage: Usage, grant: Grant) -> None:
         """The hosts that have gone longest without a request, and those that are wanted."""
-        count = min(usage.room, self.MOST_CLAIMS)
+        count = min(usage.more_hosts, self.MOST_CLAIMS)
         if count > 0 and not grant.is_done:
             grant.claimed = self._take(f"{FREE} ORDER BY owner, last_start, id LIMIT {count}")
         grant.has_more_hosts = len(grant.claimed) == self.MOST_CLAIMS
-        if len(grant.claimed) == usage.room:
+        if len(grant.claimed) == usage.more_hosts:
             grant.is_crowded = bool(self.db.rows(f"SELECT 1 FROM hosts WHERE {FREE} LIMIT 1"))
         if usage.wanted:
             self.keep_waits(dict.fromkeys(usage.wanted, Pace()))  # which makes their rows

@@ -66,6 +66,7 @@ def add_flags(page: StoredPage) -> None:
     """Earlier releases stored these facts only as sentences. Call it on each page that is read."""
     if page.record.detail and page.record.detail.startswith(_KEPT):
         page.link_info.is_kept = True
+        page.link_info.is_refused |= "it is refused now" in page.record.detail
     if page.rendering and page.rendering.problem == _TURNED_OFF:
         page.rendering.is_turned_off = True
 

@@ -16,7 +16,7 @@ from crawler.policy.pace import Pace
 
 def open_leases(settings: Settings, folder: Folder | None) -> Leases:
     if settings.database:
-        from crawler.frontier.cluster import SharedLeases  # its driver is an optional extra
+        from crawler.cluster.leases import SharedLeases  # its driver is an optional extra
         from crawler.frontier.postgres import Postgres
 
         return SharedLeases(Postgres(settings.database, str(settings.name), create=True), settings)

@@ -9,7 +9,7 @@ import msgspec
 
 from crawler.frontier import migrate
 from crawler.frontier.database import CHUNK, Database, Query, chunks
-from crawler.frontier.schema import IS_OK
+from crawler.frontier.schema import IS_OK, QUEUED
 from crawler.models import (
     Kind,
     LinkInfo,
@@ -33,10 +33,11 @@ COUNTS = "SELECT name, sum(value) AS total FROM counts GROUP BY name ORDER BY to
 _SMALL_FILE = 10_000
 _ROW = ", ".join(ROW_COLUMNS)
 _PAGES_AT_ONCE = 50
+_PAGE_OF_ORIGIN = f"host = ? AND kind IN ({Kind.SEED:d}, {Kind.PAGE:d}) AND substr(url, 1, ?) = ?"
 decode_record = msgspec.json.Decoder(Record).decode
 _decode_payload = msgspec.json.Decoder(Payload).decode
 _decode_rendering = msgspec.json.Decoder(Rendering).decode
-_decode_link_info = msgspec.json.Decoder(LinkInfo).decode
+decode_link_info = msgspec.json.Decoder(LinkInfo).decode
 
 
 class StoredHost(NamedTuple):
@@ -86,19 +87,23 @@ class Reader:
             yield from rows
 
     def good_urls(self, host: str, origin: str) -> list[str]:
-        """A few pages from all over those that an origin has served. The first comes last."""
-        good = f"host = ? AND {IS_OK} AND kind <= {Kind.PAGE:d} AND substr(url, 1, ?) = ?"
+        """The first page that an origin has served, and then some from all over the rest."""
+        good = f"{_PAGE_OF_ORIGIN} AND {IS_OK}"
         values = host, len(origin) + 1, f"{origin}/"
-        first = self.select(f"{good} ORDER BY id LIMIT 1", *values)
-        if not first:
+        rows = self.select(f"{good} ORDER BY id LIMIT 1", *values)
+        if not rows:
             return []
-        span = self.select(f"{good} ORDER BY id DESC LIMIT 1", *values)[0].id - first[0].id
-        rows = []
-        for share in (0.5, 0.1, 0.9, 0.3, 0.7):
-            after = first[0].id + int(share * span)
+        span = self.select(f"{good} ORDER BY id DESC LIMIT 1", *values)[0].id - rows[0].id
+        for sixteenths in (9, 1, 15, 5, 11, 3, 13, 7):
+            after = rows[0].id + span * sixteenths // 16
             rows += self.select(f"{good} AND id > ? ORDER BY id LIMIT 1", *values, after)
-        plain = (row for row in rows + first if row.method == "GET" and not row.headers)
-        return list(dict.fromkeys(row.url for row in plain))
+        return _plain_urls(rows)
+
+    def new_urls(self, host: str, origin: str) -> list[str]:
+        """A few of an origin's queued pages that have never been fetched, the farthest first."""
+        new = f"{_PAGE_OF_ORIGIN} AND {QUEUED} AND state = {State.WAITING:d} AND goes_last = 0"
+        values = host, len(origin) + 1, f"{origin}/"
+        return _plain_urls(self.select(f"{new} ORDER BY depth DESC, id DESC LIMIT 2", *values))
 
     def any_good_url(self) -> str | None:
         rows = self.select(f"{IS_OK} LIMIT 1")
@@ -212,13 +217,17 @@ class Reader:
         for number, row_id, record, link_info, warc, offset, *rest, items, rendering in found:
             location = Location(warc, offset) if warc else None
             page = StoredPage(
-                row_id, decode_record(record), _decode_link_info(link_info), location, *rest
+                row_id, decode_record(record), decode_link_info(link_info), location, *rest
             )
             page.items = items
             page.rendering = _decode_rendering(rendering) if rendering else None
             migrate.add_flags(page)
             pages.append((number, page))
         return pages
+
+
+def _plain_urls(rows: list[Row]) -> list[str]:
+    return list(dict.fromkeys(row.url for row in rows if row.method == "GET" and not row.headers))
 
 
 def row_query(condition: str, *values: Any) -> Query:

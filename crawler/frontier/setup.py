@@ -16,9 +16,10 @@ from crawler.frontier.database import chunks
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.schema import PUT_OFF, TABLES
 from crawler.frontier.seeding import Seeding
+from crawler.health import refusals
 from crawler.models import StoredPage
 from crawler.outputs.files import warc_files
-from crawler.policy import media, rendering, transitions, walls
+from crawler.policy import media, rendering, transitions
 from crawler.policy.pace import Pace
 from crawler.policy.robots import Robots
 from crawler.policy.transitions import Row
@@ -132,7 +133,9 @@ class Setup:
         if "sessions" in changed and self._described["sessions"]:
             self._commit_note(notes.SUBREQUESTS_SINCE, self._db.now())
             has_credentials = frontier.admission.access.has_credentials
-            refused = (page for page in self._reader.all_pages() if walls.is_refusal(page.record))
+            refused = (
+                page for page in self._reader.all_pages() if refusals.is_refusal(page.record)
+            )
             due = [p.row_id for p in refused if has_credentials(urls.origin_of(p.record.url))]
             for some in chunks(due):
                 frontier.judge_again(self._reader.rows_by_id(some).values(), transitions.refreshed)

@@ -7,18 +7,29 @@ from pathlib import Path
 
 from crawler.frontier import notes, subrequests
 from crawler.frontier.reader import Reader
-from crawler.frontier.schema import PUT_OFF, TRAPPED
-from crawler.models import PDF_ERRORS, HostLeft, Kind, Outcome, StoredPage, Summary, Trap
-from crawler.policy import rendering, walls
+from crawler.frontier.schema import IS_OK, PUT_OFF, TRAPPED
+from crawler.health import refusals
+from crawler.models import (
+    PDF_ERRORS,
+    Alike,
+    HostLeft,
+    Kind,
+    Outcome,
+    State,
+    StoredPage,
+    Summary,
+    Trap,
+)
+from crawler.policy import rendering
 from crawler.policy.advice import ROWS_LOOKED_AT, advice_for
-from crawler.policy.outcome import outcome_of, summary_of
+from crawler.policy.outcome import has_any_page, outcome_of, summary_of
 from crawler.policy.pace import AT_MAX_PAGES, LOGIN, NO_NETWORK
 from crawler.policy.transitions import NO_ROBOTS
 from crawler.policy.traps import NESTING
-from crawler.policy.walls import REFUSED
 
 _MOST_NAMED = 100
 _FEW_PAGES = 10
+_SEVERAL = 3  # failed pages of a host, or pages that are alike
 # Such a page has answered, so only its error shows that its content is missing.
 _ERRORS_TO_NAME = ("error:render-", *(f"error:{code}" for code in PDF_ERRORS))
 _SET_ASIDE = "set_aside IS NOT NULL AND queued > 0"
@@ -30,7 +41,9 @@ def settle_outcome(reader: Reader, max_pages: int | None, out_of_time: bool) -> 
     sql = f"SELECT DISTINCT set_aside FROM hosts WHERE {_SET_ASIDE} AND {matters}"
     set_aside = {code for (code,) in reader.db.rows(sql, [NO_NETWORK, LOGIN])}
     outcome = outcome_of(reader.counts(), set_aside, max_pages, out_of_time)
-    if outcome == "finished" and (_has_only_shells(reader) or _refused_seed(reader)):
+    if outcome == "finished" and (
+        _has_only_shells(reader) or _refused_seed(reader) or _failing_hosts(reader)
+    ):
         outcome = "unfinished"
     if outcome == "finished":
         subrequests.drop_unarchived(reader.db)
@@ -48,7 +61,7 @@ def summarize(reader: Reader, outcome: Outcome, out: Path | None) -> Summary:
         sql = f"SELECT host, count(*), min(detail) FROM requests WHERE {PUT_OFF} AND cause = ?"
         left += reader.db.rows(f"{sql} GROUP BY host", NO_ROBOTS)
     failures: Iterable[StoredPage] = []
-    if not counts.get("fetched"):
+    if not has_any_page(counts):
         failures = islice(reader.all_pages(), 200)
     elif codes := [
         name.removeprefix("error:") for name in counts if name.startswith(_ERRORS_TO_NAME)
@@ -56,13 +69,14 @@ def summarize(reader: Reader, outcome: Outcome, out: Path | None) -> Summary:
         failed = (page for page in reader.pages_not_ok() if page.record.error in codes)
         failures = islice(failed, min(sum(counts[f"error:{code}"] for code in codes), _MOST_NAMED))
     summary = summary_of(outcome, counts, [HostLeft(*row) for row in left], failures)
+    summary = replace(summary, causes=_failing_hosts(reader) + summary.causes, alike=_alike(reader))
     if summary.unrendered:
         renderings = (page.rendering for page in reader.pages_with_rendering())
         problem = next((each.problem for each in renderings if each and each.problem), None)
         summary = replace(summary, why_unrendered=problem)
     advice = None
     if outcome == "unfinished" and (seed := _refused_seed(reader)):
-        advice = f"The seed {seed} is refused in spite of the credentials; {walls.HOW_TO_RENEW}."
+        advice = f"The seed {seed} is refused in spite of the credentials; {refusals.HOW_TO_RENEW}."
     elif summary.skipped and outcome == "finished":
         first_rows = reader.select(f"id > 0 ORDER BY id LIMIT {ROWS_LOOKED_AT}")
         advice = advice_for(first_rows, notes.SETTINGS.read(reader.db))
@@ -86,10 +100,37 @@ def _refused_seed(reader: Reader) -> str | None:
     """Only with credentials does a refused seed count as failed."""
     for row in reader.select(f"{PUT_OFF} AND kind = {Kind.SEED:d} LIMIT {_MOST_NAMED}"):
         page = reader.page(row)
-        if page and walls.is_refusal(page.record):
+        if page and refusals.is_refusal(page.record) and not page.record.error:
             is_only_a_detour = row.redirect and reader.counts().get("fetched", 0) > _FEW_PAGES
             return None if is_only_a_detour else row.url  # as with single sign-on
     return None
+
+
+def _failing_hosts(reader: Reader) -> list[str]:
+    """Those that have answered, and most of whose pages have failed."""
+    pages = f"kind <= {Kind.PAGE:d}"
+    found = reader.db.rows(
+        f"""SELECT name, failed, (SELECT count(*) FROM requests
+                WHERE host = name AND {IS_OK} AND {pages} AND state <> {State.FAILED:d})
+            FROM hosts JOIN (SELECT host AS failing, count(*) AS failed FROM requests
+                WHERE {PUT_OFF} AND state = {State.FAILED:d} AND {pages} GROUP BY host) AS failures
+            ON name = failing WHERE answered > 0 AND failed >= {_SEVERAL}"""
+    )
+    return [
+        f"{host}: {failed:,} of {failed + good:,} pages failed; the next run tries them again"
+        for host, failed, good in found
+        if failed > good
+    ][:_MOST_NAMED]
+
+
+def _alike(reader: Reader) -> Alike | None:
+    count = reader.counts().get("alike", 0)
+    if count < _SEVERAL:
+        return None
+    link_info = reader.db.dialect.text_of.format("link_info")
+    sql = f"SELECT request FROM pages WHERE {link_info} LIKE ? LIMIT 1"
+    page = reader.page_of(reader.db.rows(sql, '%"is_alike":true%')[0][0])
+    return Alike(count, page.record.url, page.record.title) if page else None
 
 
 def _is_page(reader: Reader, page: StoredPage) -> bool:
@@ -100,8 +141,8 @@ def _is_page(reader: Reader, page: StoredPage) -> bool:
 def _kept_pages(reader: Reader) -> list[str]:
     """Good pages that their site refuses now."""
     rows = reader.select(f"{PUT_OFF} AND is_ok > 0 ORDER BY id LIMIT {_MOST_NAMED}")
-    records = (page.record for page in map(reader.page, rows) if page)
-    return [f"{each.url}: {each.detail}" for each in records if REFUSED in (each.detail or "")]
+    kept = (page.record for page in map(reader.page, rows) if page and page.link_info.is_refused)
+    return [f"{record.url}: {record.detail}" for record in kept]
 
 
 def _traps(reader: Reader) -> list[Trap]:

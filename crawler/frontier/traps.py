@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from crawler import urls
 from crawler.frontier.database import Database, chunks
-from crawler.models import Kind, Record, Request, Result
+from crawler.models import Kind, QueuedRequest, Record, Result
 from crawler.parse.fingerprint import hash_of
 from crawler.patterns import (
     Tally,
@@ -116,13 +116,16 @@ class Findings:
         return [self._tallies.setdefault(name, Tally()) for name in names]
 
 
-def mark_trapped(db: Database, requests: list[Request]) -> None:
+def mark_trapped(db: Database, heads: list[list[QueuedRequest]]) -> list[list[QueuedRequest]]:
     """Give the requests that lie in a trap its name."""
-    suspects = [each for each in requests if each.goes_last and each.kind is Kind.PAGE]
-    found = trapped(db, {request.url: request.host for request in suspects})
-    for request in suspects:
-        if request.url in found:
-            request.trap = name_of(request.url)
+    last = (each for head in heads for each in head if each.goes_last and each.kind is Kind.PAGE)
+    found = trapped(db, {request.url: request.host for request in last})
+    if not found:
+        return heads
+    return [
+        [replace(each, trap=name_of(each.url)) if each.url in found else each for each in head]
+        for head in heads
+    ]
 
 
 def trapped(db: Database, hosts: dict[str, str]) -> set[str]:

@@ -21,7 +21,8 @@ def add_to(parsed: Parsed, reply: Reply, agent: str, drop_params: tuple[str, ...
         if parsed.is_sitemap:  # sites send this to keep the file itself out of search results
             parsed.link_info.nofollow = False
     # An error page leads nowhere, by its headers as by its body.
-    if 200 <= (reply.status or 0) < 300 and ("refresh" in headers or "link" in headers):
+    is_page = 200 <= (reply.status or 0) < 300 and reply.error != "blocked"
+    if is_page and ("refresh" in headers or "link" in headers):
         refresh, resolve = headers.get("refresh", "").partition("\n")[0], urls.resolver(reply.url)
         html.note_move(parsed, refresh, resolve)
         targets = [html.refresh_target(refresh), *_neighbours(headers.get("link", ""))]

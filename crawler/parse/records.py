@@ -7,11 +7,11 @@ from crawler import urls
 from crawler.models import (
     PDF_TYPE,
     ExtractOptions,
+    QueuedRequest,
     Read,
     Record,
     Rendering,
     Reply,
-    Request,
     Result,
     StoredPage,
     timestamp,
@@ -22,7 +22,7 @@ from crawler.parse.parsed import Parsed
 _LONGEST_VALIDATOR = 1000
 
 
-def begin(request: Request, reply: Reply, options: ExtractOptions) -> Result:
+def begin(request: QueuedRequest, reply: Reply, options: ExtractOptions) -> Result:
     record = Record(
         request.url, reply.status, reply.error, reply.detail, reply.redirect, request.depth,
         request.referrer, timestamp(reply.sent_at), round(reply.elapsed, 3), reply.media_type,

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import UNSET
 
-from crawler.models import HostLeft, Outcome, StoredPage, Summary
+from crawler.models import HostLeft, Outcome, Record, StoredPage, Summary
 from crawler.policy import rendering
 from crawler.policy.pace import AT_HOST_LIMIT, AT_MAX_PAGES
 from crawler.policy.retry import TRANSIENT_ERRORS
@@ -16,7 +16,7 @@ def tallies(page: StoredPage) -> list[str]:
     record, names = page.record, ["pages"]
     if record.status is not None:
         names.append(f"status:{record.status}")
-        if not record.redirect and record.error not in TRANSIENT_ERRORS:
+        if not record.redirect and record.error not in (*TRANSIENT_ERRORS, "blocked"):
             names.append("fetched")
     if record.error:
         names += "errors", f"error:{record.error}"
@@ -24,6 +24,8 @@ def tallies(page: StoredPage) -> list[str]:
         names.append(f"unread:{record.content_type or 'unknown'}")
     if not page.location and record.digest and record.ok:
         names.append("unarchived")
+    if page.link_info.is_alike:
+        names.append("alike")
     if page.link_info.is_withdrawn:
         names.append("withdrawn")
     if record.rendered is False:
@@ -44,7 +46,7 @@ def outcome_of(
     if out_of_time or (waiting and is_full and _group(counts, "status")):
         return "limit"
     if (
-        not counts.get("fetched")
+        not has_any_page(counts)
         or counts.get("error:handler")
         or counts.get(f"skipped:{NO_ROBOTS}")
         or list(_group(counts, "change")) == ["not checked"]
@@ -54,12 +56,16 @@ def outcome_of(
     return "limit" if set_aside else "finished"
 
 
+def has_any_page(counts: dict[str, int]) -> bool:
+    return "fetched" in counts and any(name.startswith("status:2") for name in counts)
+
+
 def summary_of(
     outcome: Outcome, counts: dict[str, int], left: list[HostLeft], failures: Iterable[StoredPage]
 ) -> Summary:
     skipped = _group(counts, "skipped")
     deferred = skipped.pop(NO_ROBOTS, 0)
-    records = (page.record for page in failures if page.record.error)
+    records = (page.record for page in failures if not (page.record.ok or page.record.redirect))
     return Summary(
         outcome=outcome,
         pages=counts.get("pages", 0),
@@ -74,8 +80,14 @@ def summary_of(
         unrendered=counts.get("unrendered", 0),
         changes=_group(counts, "change"),
         hosts_left=sorted(left, key=lambda host: -host.waiting),
-        causes=[f"{record.url}: {record.error}: {record.detail}" for record in records],
+        causes=list(map(_cause, records)),
     )
+
+
+def _cause(record: Record) -> str:
+    if record.error:
+        return f"{record.url}: {record.error}: {record.detail}"
+    return f"{record.url}: HTTP {record.status}"
 
 
 def _group(counts: dict[str, int], prefix: str) -> dict[str, int]:

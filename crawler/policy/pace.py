@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from crawler import limits
 from crawler.config import Settings
-from crawler.models import Reply
+from crawler.models import Kind, Purpose, Reply, Request
 from crawler.policy import retry
 
 # Why a host is set aside, which leaves its URLs for a later run.
@@ -18,6 +18,7 @@ OUTAGE = "outage"
 NO_NETWORK = "network"
 WALL = "wall"
 LOGIN = "login"
+COOKIES = "cookies"
 LONG_RETRY_AFTER = "retry-after"
 LONG_CRAWL_DELAY = "crawl-delay"
 
@@ -34,6 +35,7 @@ _SLOW_REPLY = 2.0  # seconds until it begins
 _LONGEST_REST = 60.0
 _LAST_REPLY_WEIGHT = 0.2  # in the error rate; so the three tries of one URL stay below a half
 _HIGH_ERROR_RATE = 0.5
+_CLOCK_SLACK = 0.1  # seconds by which a request may leave before a pause has ended
 
 
 class Pace(Struct, frozen=True):
@@ -55,6 +57,7 @@ class Pace(Struct, frozen=True):
     is_resting: bool = False  # its pause is for a slow reply
     successes: int = 0
     failures: int = 0  # requests, in a row
+    first_pause_end: float = 0.0  # of the Retry-Afters since its last good reply
 
     @property
     def gap(self) -> float:
@@ -96,7 +99,9 @@ def sent(pace: Pace, now: float) -> Pace:
 
 
 def replied(pace: Pace, reply: Reply, tries: int, now: float) -> Pace:
-    """After any reply that has a status. `tries` counts this one."""
+    """`tries` counts this one."""
+    if reply.status is None:
+        return struggled(pace, reply, now) if reply.error == "timeout" else pace
     pace = replace(pace, latency=pace.latency + (reply.elapsed - pace.latency) / 4)
     if pace.delay and reply.head_after > _SLOW_REPLY:
         pace = _paused(pace, now + min(reply.head_after, _LONGEST_REST), is_resting=True)
@@ -117,12 +122,22 @@ def struggled(pace: Pace, reply: Reply, now: float) -> Pace:
     return _slowed(pace, reply, now) if pace.error_rate > _HIGH_ERROR_RATE else pace
 
 
-def succeeded(pace: Pace) -> Pace:
-    return replace(pace, successes=pace.successes + 1, failures=0, failed_urls=0)
-
-
-def failed(pace: Pace) -> Pace:
-    return replace(pace, failures=pace.failures + 1)
+def counted(pace: Pace, request: Request, reply: Reply, patience: float) -> Pace:
+    """After `replied`. A host's first Retry-After is waited out, and patience bounds the rest."""
+    if reply.status and request.kind <= Kind.PAGE and not pace.answered:
+        pace = replace(pace, answered=1)  # URLs left at other hosts do not spoil the outcome
+    if reply.status in retry.THROTTLING_STATUSES and "retry-after" in reply.headers:
+        if not pace.first_pause_end or pace.last_start < pace.first_pause_end - _CLOCK_SLACK:
+            pace = replace(pace, first_pause_end=pace.paused_until)
+        elif pace.paused_until > pace.first_pause_end + patience:
+            detail = f"it keeps answering {reply.status}, for longer than patience allows"
+            pace = set_aside(pace, LONG_RETRY_AFTER, detail)
+    if request.purpose is Purpose.ROBOTS:
+        return pace
+    if retry.has_failed(reply):
+        return replace(pace, failures=pace.failures + 1)
+    successes = pace.successes + 1
+    return replace(pace, successes=successes, failures=0, failed_urls=0, first_pause_end=0.0)
 
 
 def gave_up(pace: Pace, reply: Reply) -> Pace:

@@ -14,8 +14,6 @@ SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 THROTTLING_STATUSES = (429, 503)
 
 _LONGEST_BACK_OFF = 300
-_LONGEST_PROBE_PAUSE = 60
-_PATIENCE_AT_START = 30
 
 
 def error_of(status: int) -> str | None:
@@ -27,29 +25,16 @@ def error_of(status: int) -> str | None:
 
 def has_failed(reply: Reply) -> bool:
     """It says nothing about the page, so a later run asks again."""
-    return reply.status is None or reply.error in TRANSIENT_ERRORS
+    return reply.status is None or reply.error in TRANSIENT_ERRORS or reply.error == "blocked"
 
 
 def may_be_outage(reply: Reply) -> bool:
     return reply.error in TRANSIENT_ERRORS and reply.status != 429
 
 
-def probe_pause(probes: int) -> float:
-    return min(back_off(probes), _LONGEST_PROBE_PAUSE)
-
-
-def patience_for(patience: float, *, has_answered_in_this_run: bool) -> float:
-    """Whoever starts a run against a site that is down should hear of it soon."""
-    return patience if has_answered_in_this_run else min(patience, _PATIENCE_AT_START)
-
-
-def wait_before_retry(reply: Reply, tries: int, retries: int) -> float | None:
-    """Seconds, or None if this reply is the last."""
-    if reply.error not in TRANSIENT_ERRORS or tries > retries:
-        return None
-    if reply.status in THROTTLING_STATUSES:
-        return 0  # its whole host is paused
-    return back_off(tries)
+def pause_after(reply: Reply, failures: int) -> float:
+    """Seconds until the next try. After a 429 or a 503, the whole host is paused instead."""
+    return back_off(failures) if failures and reply.status not in THROTTLING_STATUSES else 0
 
 
 def may_repeat(method: str, reply: Reply) -> bool:

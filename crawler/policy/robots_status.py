@@ -35,14 +35,14 @@ class Rules:
             return True  # with a Crawl-delay of a day, the file would else use up every turn
         return now <= self.fetched_at + limits.ROBOTS_LIFETIME
 
-    def allow_ahead(self, requests: Iterable[Request]) -> None:
-        """Mark the requests that these rules allow, so that they will not need the rules."""
+    def allow_ahead(self, requests: Iterable[Request], allowed_until: dict[str, float]) -> None:
+        """Note the URLs that these rules allow, so that they will not need the rules."""
         deadline = time.thread_time() + _SECONDS_AHEAD
-        for request in requests:
+        for url in (request.url for request in requests if request.url not in allowed_until):
             if time.thread_time() > deadline:
                 break
-            if not request.allowed_until and not self.rules.forbids(urls.target_of(request.url)):
-                request.allowed_until = self.fetched_at + limits.ROBOTS_LIFETIME
+            if not self.rules.forbids(urls.target_of(url)):
+                allowed_until[url] = self.fetched_at + limits.ROBOTS_LIFETIME
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,7 @@ class Failure:
 
     @classmethod
     def of(cls, reply: Reply, had_file: bool, now: float) -> Failure:
-        if reply.status is None:
+        if reply.status is None or reply.error == "blocked":
             return cls(reply.error, reply.detail, had_file, now)
         detail = f"robots.txt could not be had: {reply.detail or f'HTTP {reply.status}'}"
         return cls(NO_ROBOTS, detail, had_file, now)
@@ -72,13 +72,13 @@ class Failure:
             cause = "unreachable"
         else:
             cause = NO_ROBOTS if is_ours else "untested"
-        return Refusal(request, cause, f"{self.error}: {self.detail}")
+        return Refusal(request, cause, f"{self.error}: {self.detail}", self.error)
 
 
 def text_of_reply(reply: Reply) -> str | None:
     """None if the file could not be had. If there is no file, there are no rules."""
     status = reply.status or 0
-    if 200 <= status < 300 and reply.body is not None:
+    if 200 <= status < 300 and reply.body is not None and reply.error != "blocked":
         return robots.text_of(reply.body, cut=reply.cut)
     if 300 <= status < 500 and not retry.error_of(status):
         return ""
@@ -90,7 +90,7 @@ def reply_for_seed(refusal: Refusal, now: float) -> Reply:
     url = refusal.request.url
     if refusal.cause == "robots":
         return Reply(url, now, error="disallowed", detail=refusal.detail)
-    error, _, detail = refusal.detail.partition(": ")
+    error, detail = refusal.error, refusal.detail.removeprefix(f"{refusal.error}: ")
     if error in ("connect", "tls") and url.startswith("https:"):
         detail += " (if the site has only http, put http:// in its seed)"
     return Reply(url, now, error=error, detail=detail)

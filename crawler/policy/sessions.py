@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from urllib.parse import parse_qsl, unquote
 
 from crawler import urls
-from crawler.models import Reply
-from crawler.policy import walls
 from crawler.policy.access import over_https
 
 _HARMFUL = re.compile(
@@ -16,8 +14,7 @@ _HARMFUL = re.compile(
 )
 # Only a link that changes something needs a token against forgery.
 _TOKEN = re.compile(r"sectok|sesskey|_?wpnonce|_?(csrf|xsrf)\w*|authenticity_token", re.IGNORECASE)
-
-LOGIN_PAGE = "the login page"
+_PASSWORD_FIELD = re.compile(rb"""<input[^<>]+type\s*=\s*["']?password""", re.IGNORECASE)
 
 
 def may_do_harm(url: str) -> bool:
@@ -39,25 +36,12 @@ def locks_a_page(url: str) -> bool:
     return "do=edit" in url and ("do", "edit") in parse_qsl(url.partition("?")[2])
 
 
-def sign_of_no_session(
-    reply: Reply, method: str, login_url: str, fields: Iterable[str]
-) -> str | None:
-    """How a reply turns us away, if it does. A POST would be repeated, so no guess will do."""
-    if reply.status in (401, 403):
-        return "a refusal"
-    if reply.redirect and is_address(reply.redirect, login_url):
-        return LOGIN_PAGE
-    if method != "GET" or is_address(reply.url, login_url):
-        return None
-    if reply.redirect:
-        return LOGIN_PAGE if walls.is_login(reply.url, reply.redirect, reply.status) else None
-    return LOGIN_PAGE if shows_login_form(reply, fields) else None
-
-
-def shows_login_form(reply: Reply, fields: Iterable[str]) -> bool:
-    """Every page of a session is looked at, so it is not parsed."""
-    body = reply.body or b""
-    if "html" not in (reply.media_type or "") or not walls.has_password_field(body):
+def has_login_form(body: bytes, fields: Iterable[str]) -> bool:
+    """With these fields. A form that sets a password asks for it twice."""
+    if not _PASSWORD_FIELD.search(body):
+        return False
+    forms = body.lower().split(b"<form")
+    if all(len(_PASSWORD_FIELD.findall(form)) != 1 for form in forms):
         return False
     named = (rb"""name\s*=\s*["']?%b["'\s>/]""" % re.escape(name.encode()) for name in fields)
     return all(re.search(pattern, body) for pattern in named)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from crawler import urls
-from crawler.models import Reply, Request, request_key
+from crawler.models import Purpose, Reply, Request, request_key
 from crawler.policy import retry
 
 BY_SCRIPT = ("XHR", "Fetch")  # the browser's names for kinds of request
@@ -54,7 +54,7 @@ def key_of(request: Request, kind: str, page: str) -> str:
     if facts.get("origin") in ("", urls.origin_of(page)) and urls.is_same_origin(request.url, page):
         facts.pop("origin", None)
     lines = [f"{name}: {value}" for name, value in sorted(facts.items()) if value]
-    if request.is_third_party:
+    if request.purpose is Purpose.THIRD_PARTY:
         lines.append("third party")  # so it never reads what was fetched with credentials
     sent = "\n".join(lines).encode() + request.body
     if request.method == "POST":  # only a replay of its own page looks it up
@@ -65,14 +65,6 @@ def key_of(request: Request, kind: str, page: str) -> str:
 def key_within(page: str, key: str, number: int) -> str:
     """For a reply that is one page's alone. `number` counts that page's requests with the key."""
     return request_key(page, f"{key} {number}")
-
-
-def may_be_forwarded(request: Request) -> bool:
-    """Through the database, which must see no body and no header that a script has set."""
-    own = {
-        name: value for name, value in request.headers.items() if name not in ("origin", "referer")
-    }
-    return request.method == "GET" and own in ({}, {"accept": "*/*"})
 
 
 def is_no_store(reply: Reply) -> bool:

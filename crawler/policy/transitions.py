@@ -217,6 +217,11 @@ def refused(row: Row, cause: str, detail: str) -> Row:
     return replace(row, state=State.DONE if cause == "robots" else State.FAILED)
 
 
+def taken_back(row: Row) -> Row:
+    """What it was served was a block's notice, so its line is removed."""
+    return replace(row, state=State.WAITING, unread=None, links_due=0, is_ok=0, is_replay=0)
+
+
 def cookie_received(row: Row) -> Row:
     """Its redirects led back to it with a cookie, which may be all that the server wanted."""
     return replace(row, state=State.REVISIT, redirect=None)

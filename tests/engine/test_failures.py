@@ -17,9 +17,17 @@ def test_tries_back_off_and_then_give_an_error_line(web):
 
 
 def test_a_404_is_a_result_and_is_not_tried_again(web, crawl):
-    site = web.site({})
+    site = web.site({"/": page("/gone")})
     assert crawl(site, out="out").summary.outcome == "finished"
     crawl(site, out="out")
+    assert site.paths == ["/", "/gone"]
+
+
+@pytest.mark.parametrize("status", [403, 404])
+def test_a_crawl_that_had_no_page_is_not_finished(web, run, status):
+    site = web.site({"/": Reply(status=status)})
+    said = run(site.url(), "--delay=0", status=1).stderr
+    assert "No page could be fetched" in said and f"{site.url()}: HTTP {status}" in said
     assert site.paths == ["/"]
 
 
@@ -46,10 +54,10 @@ async def test_a_few_broken_pages_do_not_set_a_healthy_host_aside(virtual):
 
 def test_pages_that_always_fail_cannot_keep_a_crawl_from_ending(monkeypatch, web, crawl):
     monkeypatch.setattr("crawler.policy.pace._LEAST_SLOWDOWN", 0.002)
-    site = web.site(star(15) | {f"/{n}": Reply(status=500) for n in range(1, 13)})
+    site = web.site(star(25) | {f"/{n}": Reply(status=500) for n in range(1, 13)})
     outcomes = [crawl(site, out="out", retries=0).summary.outcome for _ in range(3)]
     assert outcomes == ["finished"] * 3
-    assert len(lines("out")) == 15
+    assert len(lines("out")) == 25
 
 
 def test_stalled_lookups_hold_up_no_healthy_host(web, crawl):

@@ -112,7 +112,7 @@ def test_small_hosts_get_their_turn_among_large_ones(monkeypatch, web, crawl):
 
 def test_more_hosts_than_memory_holds_take_turns(monkeypatch, web, crawl):
     for name, value in {"_USUAL_HOSTS": 2, "_MOST_HOSTS": 2, "_STAY": 0.1}.items():
-        monkeypatch.setattr(f"crawler.engine.hosts.{name}", value)
+        monkeypatch.setattr(f"crawler.hosts.active.{name}", value)
     sites = [web.site(star(30)) for _ in range(4)]
     assert len(crawl(*sites, delay=0.02)) == 120
     assert max(site.hits[0].start for site in sites) < min(site.hits[-1].start for site in sites)

@@ -8,7 +8,7 @@ import pytest
 
 from crawler import Crawler
 from tests.virtual import NoReply, now
-from tests.web import Reply, gaps, lines, page, star, tree
+from tests.web import Reply, gaps, lines, page, star, text, tree
 
 pytestmark = pytest.mark.looptime(start=0)
 
@@ -58,18 +58,55 @@ async def test_past_patience_the_urls_wait_and_the_next_run_goes_on(virtual):
     assert (summary.outcome, summary.statuses) == ("finished", {200: 30})
 
 
-@pytest.mark.parametrize("broken", [["/3"], ["/9"], ["/8", "/9"]])
-async def test_a_healthy_site_is_asked_for_no_good_page_twice(virtual, broken):
+@pytest.mark.parametrize(
+    ("broken", "probes"), [(["/3"], []), (["/9"], ["/8", "/7"]), (["/8", "/9"], ["/7", "/6"])]
+)
+async def test_a_healthy_site_is_probed_only_where_no_other_page_follows(virtual, broken, probes):
     site = virtual.site(star(10) | dict.fromkeys(broken, Reply(status=500)))
     summary = await virtual.crawl(site)
     assert (summary.outcome, summary.errors) == ("finished", {"server-error": len(broken)})
-    assert Counter(site.paths) == dict.fromkeys(star(10), 1) | dict.fromkeys(broken, 3)
+    assert Counter(site.paths) == Counter([*star(10), *broken, *broken, *probes])
 
 
-async def test_a_broken_section_is_only_a_result(virtual):
-    site = virtual.site(star(40) | {f"/{n}": Reply(status=500) for n in range(5, 35)})
+@pytest.mark.parametrize(("size", "outcome"), [(60, "finished"), (40, "unfinished")])
+async def test_a_broken_section_is_only_a_result_unless_it_is_most_pages(virtual, size, outcome):
+    site = virtual.site(star(size) | {f"/{n}": Reply(status=500) for n in range(5, 35)})
     summary = await virtual.crawl(site)
-    assert (summary.outcome, summary.statuses) == ("finished", {200: 10, 500: 30})
+    assert (summary.outcome, summary.statuses) == (outcome, {200: size - 30, 500: 30})
+
+
+@pytest.mark.parametrize("status", [500, 502])
+async def test_a_robots_txt_that_is_served_proves_nothing_about_the_pages(virtual, status):
+    site = virtual.site({"/robots.txt": text(""), "*": lambda hit: (
+        Reply(status=status) if 9 < hit.start < 29 else chain(30)[hit.path]
+    )})  # fmt: skip
+    summary = await virtual.crawl(site)
+    assert (summary.outcome, summary.statuses) == ("finished", {200: 30})
+
+
+async def test_a_cache_that_serves_the_probes_does_not_make_it_finished(virtual):
+    cached = dict(list(star(31).items())[:8])
+    site = virtual.site(cached | {"/robots.txt": text(""), "*": Reply(status=502)})
+    summary = await virtual.crawl(site)
+    assert (summary.outcome, summary.statuses) == ("unfinished", {200: 8, 502: 23})
+    assert "23 of 31 pages failed" in summary.causes[0]
+
+
+@pytest.mark.parametrize("status", [429, 503])
+@pytest.mark.parametrize("start", [0, 10])
+@pytest.mark.parametrize("wait", [5, 3600])
+async def test_patience_bounds_all_but_the_first_retry_after(virtual, status, start, wait):
+    site = down(
+        virtual.site(star(30)), start, 1e9, Reply(status=status, headers={"Retry-After": wait})
+    )
+    summary = await virtual.crawl(site, patience=3)
+    assert [time for time in site.times if time >= start] == [start, start + wait]
+    assert (summary.outcome, summary.errors, now()) == (
+        "unfinished",
+        {},
+        pytest.approx(start + wait, abs=1),
+    )
+    assert "patience" in summary.hosts_left[0].reason
 
 
 async def test_a_broken_robots_txt_that_is_ignored_is_no_outage(virtual):

@@ -122,7 +122,7 @@ def test_a_refresh_gets_past_a_run_of_broken_pages(monkeypatch, web, crawl):
     site.hits.clear()
     summary = crawl(site, out="out", refresh=True, retries=0).summary
     assert (summary.outcome, summary.changes) == ("finished", {"same": 12, "not checked": 8})
-    assert {path for path in site.paths if site.paths.count(path) > 1} == {"/10"}  # the probe
+    assert len(site.paths) <= 20 + 9  # each check asks for two good pages and one broken one
 
 
 def replayed():

@@ -1,7 +1,11 @@
 """What a site that turns us away may cost: no share of max_pages, little memory, no session."""
 
+import gc
+
 import pytest
 
+from crawler import Crawler
+from crawler.models import Reply as Received
 from tests.web import Reply, page, redirect, star, text
 
 MIB = 1024 * 1024
@@ -30,14 +34,29 @@ async def test_urls_that_stay_queued_behind_a_wall_use_up_none_of_max_pages(virt
 
 
 @pytest.mark.looptime(start=0)
-async def test_large_refusals_are_judged_as_soon_as_they_pass_32_mib(virtual):
-    size = 12 * MIB
-    site = virtual.site(closing_after(5, Reply(b"x" * size, 403)))
-    summary = await virtual.crawl(site, delay=1)
-    assert (summary.outcome, summary.statuses) == ("unfinished", {200: 5})
-    served, later = site.paths[:5], site.paths[5:]
-    held = next(number for number, path in enumerate(later) if path in served)  # the first probe
-    assert (held - 2) * size <= 32 * MIB  # one passes the bound, and one may be on its way by then
+@pytest.mark.parametrize("hosts", [1, 12])
+async def test_held_replies_take_at_most_32_mib_and_are_saved_whole(virtual, hosts):
+    size = 8 * MIB
+    closed = {
+        f"/{n}": lambda hit: Reply(bytes(size), 403, type="text/plain")
+        for n in range(3, 3 + 12 // hosts)
+    }
+    sites = [virtual.site(star(20) | closed) for _ in range(hosts)]
+    most = 0
+
+    def measure(hit):
+        nonlocal most
+        most = max(
+            most,
+            sum(len(each.body or b"") for each in gc.get_objects() if isinstance(each, Received)),
+        )
+        return answer(hit)
+
+    answer, sites[0]._answer = sites[0]._answer, measure
+    crawler = Crawler([site.url() for site in sites], delay=1, archive=False, concurrency=1)
+    sizes = [each.size async for each in crawler if each.status == 403]
+    assert sizes == [size] * 12
+    assert 3 * size <= most <= 32 * MIB + size  # one may be on its way to be saved
 
 
 @pytest.mark.parametrize("way", [["/logout"], ["/welcome", "/account?do=sign-out"]])

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from crawler import ConfigError, Crawler, StoredCrawl
-from crawler.engine import memory
+from crawler.hosts import memory
 from tests.web import Reply, app, keeps_delay, lines, page, peak, script, text
 
 ARTICLE = """

@@ -305,3 +305,59 @@ def test_a_login_page_that_redirects_to_an_address_with_a_token(web, crawl):
     }
     summary = crawl(members.site, hosts=members.hosts()).summary
     assert summary.outcome == "finished", summary.hosts_left
+
+
+def test_a_page_that_fails_and_ends_the_session_gets_its_error_line(web, crawl):
+    inside = {f"/{n}": page(title=f"inside {n}") for n in range(10)}
+    members = Members(web, inside | {"/": page("/bad", *inside)})
+    members.pages["/bad"] = Reply(status=500)
+    answer = members.answer
+
+    def ending_the_session(hit):
+        reply = answer(hit)
+        if reply is members.pages["/bad"]:
+            members.sessions.clear()
+        return reply
+
+    members.site.routes["*"] = ending_the_session
+    summary = crawl(members.site, hosts=members.hosts()).summary
+    assert (summary.outcome, summary.statuses) == ("finished", {200: 11, 500: 1})
+    assert len(members.posts) <= 4
+
+
+@pytest.mark.parametrize(
+    ("box", "logged_out"),
+    [
+        ("<dialog>%s</dialog>", None), ("<div hidden><div>%s</div></div>", None),
+        ('<div class="modal fade">%s</div>', None), ('<div style="display: none">%s</div>', None),
+        ("<a href=/logout>Log out</a><aside>%s</aside>", None), ("<aside>%s</aside>", "body > form"),
+    ],
+)  # fmt: skip
+def test_a_login_dialog_on_every_page_is_no_sign(web, crawl, box, logged_out):
+    dialog = box % (FORM % "/session")
+    inside = {f"/{n}": page(title=f"inside {n}", body=dialog) for n in range(20)}
+    front = {"/": page(*inside, body=dialog), "/welcome": page(body=dialog)}
+    members = Members(web, inside | front, lasts=15, turn_away="form")
+    hosts = members.hosts()
+    hosts[members.site.host]["login"]["logged_out"] = logged_out
+    pages = crawl(members.site, hosts=hosts)
+    assert [pages[path].title for path in inside] == [f"inside {n}" for n in range(20)]
+    assert (pages.summary.outcome, len(members.posts)) == ("finished", 2)
+
+
+@pytest.mark.parametrize(("lasts", "logged_out"), [(14, ".expired"), (41, ".expired"), (14, None)])
+def test_a_session_that_ends_with_an_ordinary_page_is_renewed(web, crawl, lasts, logged_out):
+    inside = {f"/{n}": page(title=f"inside {n}") for n in range(40)}
+    members = Members(web, inside | {"/": page(*inside)}, lasts=lasts)
+    members.turn_away = lambda hit: page(title="Sorry", body="<p class=expired>Session expired")
+    hosts = members.hosts()
+    hosts[members.site.host]["login"]["logged_out"] = logged_out
+    summary = crawl(members.site, hosts=hosts, out="out").summary
+    titles = [lines("out")[members.site.url(path)]["title"] for path in inside]
+    assert (summary.outcome, titles) == ("finished", [f"inside {n}" for n in range(40)])
+
+
+def test_a_wrong_logged_out_is_refused():
+    login = {"url": "http://example.org/enter", "form": {"pw": "x"}, "logged_out": "p["}
+    with pytest.raises(ConfigError, match=r"login.logged_out: 'p\[' is not a CSS selector"):
+        Crawler("http://example.org/", hosts={"example.org": {"login": login}})

@@ -11,8 +11,10 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
+from crawler.cluster import forwarding
+from crawler.cluster.rounds import News, Report
 from crawler.config import Settings
-from crawler.frontier import forwarding, inbox
+from crawler.frontier import inbox
 from crawler.frontier.database import Query
 from crawler.frontier.leases import FREE, Grant, Leases, Usage
 from crawler.frontier.postgres import NOW, Postgres
@@ -88,6 +90,9 @@ class SharedLeases(Leases):
         return not self._read_grant(*self.db.together([(COUNTS, ()), (_FACTS, ())])).is_done
 
     def renew(self, usage: Usage) -> Grant:
+        return self.exchange(usage, Report())[0]
+
+    def exchange(self, usage: Usage, report: Report) -> tuple[Grant, News]:
         self._held -= usage.released.keys()
         me = self.worker
         counts_hosts = self._active_hosts < _CHEAP_COUNT or self.db.now() > self._counted_at + 1
@@ -101,21 +106,20 @@ class SharedLeases(Leases):
             (f"SELECT count(*) FROM hosts WHERE {ACTIVE} AND ?", (counts_hosts,)),
             *forwarding.questions(me),
         ]  # fmt: skip
-        answers = self._run(self._reports(usage), questions)
+        answers = self._run(self._reports(usage, report), questions)
         counts, facts, others, recalled, handed_over, in_inbox, active, to_fetch, replies = answers
         if counts_hosts:
             self._active_hosts, self._counted_at = active[0][0], self.db.now()
         self._others = [Worker(*row) for row in others]
         grant = self._read_grant(counts, facts)
-        grant.is_alone, grant.has_inbox = not others, bool(in_inbox)
-        grant.recalled = [name for (name,) in recalled]
-        grant.to_fetch, grant.replies = dict(to_fetch), dict(replies)
+        news = News(not others, bool(in_inbox), [name for (name,) in recalled])
+        news.to_fetch, news.replies = dict(to_fetch), dict(replies)
         _, has_free_hosts, has_dead_workers = facts[0]
         if has_dead_workers:
             self._remove(None)
-        self._share_hosts(usage, grant, bool(has_free_hosts), bool(handed_over))
-        self._share_slots_and_quota(usage, grant)
-        return grant
+        self._share_hosts(usage, report, grant, news, bool(has_free_hosts), bool(handed_over))
+        self._share_slots_and_quota(usage, report, grant)
+        return grant, news
 
     def leave(self, paces: dict[str, Pace]) -> None:
         self._run(self._pace_updates(paces, owner=None), [])
@@ -124,33 +128,35 @@ class SharedLeases(Leases):
     def _read_grant(self, counts: list[Any], facts: list[Any]) -> Grant:
         return self._new_grant(as_counts(counts), has_urls=facts[0][0])
 
-    def _reports(self, usage: Usage) -> list[Query]:
+    def _reports(self, usage: Usage, report: Report) -> list[Query]:
         """None from a worker that is idle."""
         hand_over = (
             "UPDATE hosts SET wanted_by = ? WHERE name = ? AND owner = ? AND wanted_by IS NULL"
         )
         reports: list[Query] = [
-            *((hand_over, (heir, name, self.worker)) for name, heir in usage.heirs.items()),
+            *((hand_over, (heir, name, self.worker)) for name, heir in report.heirs.items()),
             *self._pace_updates(usage.paces, owner=self.worker),
             *self._pace_updates(usage.released, owner=None),
-            *forwarding.reports(self.worker, usage),
+            *forwarding.reports(self.worker, report),
         ]
-        now = usage.hosts, usage.demand, usage.slots, usage.quota
+        now = report.hosts, report.demand, report.slots, usage.quota
         if now != self._reported:
             self._reported = now
             sql = "UPDATE workers SET hosts = ?, demand = ?, slots = ?, quota = ? WHERE id = ?"
             reports.append((sql, (*now, self.worker)))
         return reports
 
-    def _share_hosts(self, usage: Usage, grant: Grant, has_free: bool, is_heir: bool) -> None:
-        count = usage.room
+    def _share_hosts(
+        self, usage: Usage, report: Report, grant: Grant, news: News, has_free: bool, is_heir: bool
+    ) -> None:
+        count = usage.more_hosts
         if self._others:
             concurrency = self._settings.concurrency
             share = shares.of_hosts(self.worker, self._others, self._active_hosts, concurrency)
-            count = min(share - usage.hosts, count)
-            grant.surplus = shares.surplus(usage.hosts, share, self._others)
+            count = min(share - report.hosts, count)
+            news.surplus = shares.surplus(report.hosts, share, self._others)
         count = min(count, self.MOST_CLAIMS) if has_free and not grant.is_done else 0
-        named = [*usage.wanted, *usage.asked_for]
+        named = [*usage.wanted, *report.asked_for]
         writes: list[Query] = []
         if count > 0:
             writes.append(self._claim_query(f"{FREE} ORDER BY owner, last_start, id LIMIT {count}"))
@@ -162,14 +168,14 @@ class SharedLeases(Leases):
             writes += self._queries_for_named(named, usage.wanted)
         if writes:
             sql = "SELECT name, coalesce(owner, wanted_by) FROM hosts WHERE name IN (?*)"
-            *claimed, owners = self._run([], [*writes, (sql, (usage.asked_for,))], is_fenced=True)
+            *claimed, owners = self._run([], [*writes, (sql, (report.asked_for,))], is_fenced=True)
             grant.claimed = [host for rows in claimed for host in _in_turn(rows)]
-            grant.owners = {
+            news.owners = {
                 name: owner for name, owner in owners if owner not in (None, self.worker)
             }
             self._held.update(host.name for host in grant.claimed)
         grant.has_more_hosts = len(grant.claimed) >= self.MOST_CLAIMS
-        grant.is_crowded = has_free and len(grant.claimed) >= usage.room
+        grant.is_crowded = has_free and len(grant.claimed) >= usage.more_hosts
 
     def _queries_for_named(self, named: list[str], wanted: list[str]) -> list[Query]:
         """Claim those that are free, and recall the wanted ones that are not."""
@@ -190,17 +196,17 @@ class SharedLeases(Leases):
             RETURNING id, {HOST_COLUMNS}"""
         return sql, (*values, self.worker)
 
-    def _share_slots_and_quota(self, usage: Usage, grant: Grant) -> None:
+    def _share_slots_and_quota(self, usage: Usage, report: Report, grant: Grant) -> None:
         concurrency, most = self._settings.concurrency, self._settings.max_pages or 0
-        demand = usage.demand + len(grant.claimed)
+        demand = report.demand + len(grant.claimed)
         slots = shares.of_slots(self.worker, self._others, demand, concurrency)
         quota = most - grant.counts.get("pages", 0) - sum(other.quota for other in self._others)
         if self._others:
-            quota = min(quota, usage.wanted_quota)
+            quota = min(quota, report.wanted_quota)
         else:
             slots = concurrency
-        allowed_slots, allowed_quota = usage.slots, usage.quota
-        if slots > usage.slots or quota > usage.quota:
+        allowed_slots, allowed_quota = report.slots, usage.quota
+        if slots > report.slots or quota > usage.quota:
             # It is only tried, so that a worker that is frozen with it holds no other up.
             values = slots, concurrency, quota, most, self.worker, self.worker
             _, raised = self._run([], [self.db.try_lock(), (_RAISE_SHARES, values)], is_fenced=True)

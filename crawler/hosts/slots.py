@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import contextlib
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 
 from crawler.config import Settings
-from crawler.engine.host import Host
-from crawler.engine.hosts import CLOCK_MARGIN
+from crawler.hosts.host import Host
 from crawler.policy.priority import Priorities
 from scheduler import Scheduler
 
@@ -18,7 +17,7 @@ _FIRST = 0.001  # ahead of its host's next URL, but not of other hosts
 
 
 class Slots:
-    def __init__(self, settings: Settings, now: Callable[[], float]) -> None:
+    def __init__(self, settings: Settings, now: Callable[[], float], margin: float) -> None:
         self.scheduler = Scheduler(
             settings.concurrency,
             per_key=settings.per_host,
@@ -29,29 +28,25 @@ class Slots:
             reserve=_RESERVE if settings.concurrency >= _SLOTS_TO_SPARE_ONE else 0,
         )
         self.granted = 0  # our share of `concurrency`
-        self._now = now
-        self._margin = CLOCK_MARGIN if settings.database else 0
+        self._now, self._margin = now, margin
         self._users: Counter[Host] = Counter()  # waiting for a slot, or in one
         self._configured: dict[Host, tuple[int, float, float]] = {}
         self.priorities = Priorities[Host](settings.concurrency)
 
-    @contextlib.asynccontextmanager
-    async def take(
+    def take(
         self, host: Host, address: str | None, *, goes_first: bool
-    ) -> AsyncIterator[None]:
-        """Inside, call the scheduler's `started` or `skipped`."""
+    ) -> contextlib.AbstractAsyncContextManager[None]:
+        """Inside, call the scheduler's `started` or `skipped`. Afterwards, call `leave`."""
         self._users[host] += 1
         self.update(host)
-        priority = _FIRST if goes_first else 0
-        try:
-            async with self.scheduler.slot(host.name, priority=priority, group=address):
-                yield
-        finally:
-            self._users[host] -= 1
-            if not self._users[host]:
-                del self._users[host]
-                self._configured.pop(host, None)
-                self.scheduler.reset(host.name)
+        return self.scheduler.slot(host.name, priority=_FIRST if goes_first else 0, group=address)
+
+    def leave(self, host: Host) -> None:
+        self._users[host] -= 1
+        if not self._users[host]:
+            del self._users[host]
+            self._configured.pop(host, None)
+            self.scheduler.reset(host.name)
 
     def update(self, host: Host) -> None:
         """Tell the scheduler of a host's pace and priority, if it has a request there."""

@@ -1,0 +1,43 @@
+"""Knows the pages with which bot protection asks a visitor to prove that it is a browser."""
+
+import re
+
+from crawler.health import signs
+from crawler.models import Reply
+
+_HEADERS = {
+    "cf-mitigated": "Cloudflare",
+    "x-amzn-waf-action": "AWS WAF",
+    "x-vercel-mitigated": "Vercel",
+}
+# Only what a challenge has. Most of these firms add other scripts to ordinary pages too.
+_MARKS = {
+    b"anubis_challenge": "Anubis",
+    b"/.within.website/x/cmd/anubis/": "Anubis",
+    b"_cf_chl_opt": "Cloudflare",
+    b"gokuProps": "AWS WAF",
+    b'<iframe id="main-iframe" src="/_Incapsula_Resource': "Incapsula",
+    b"Incapsula incident ID": "Incapsula",
+    b"captcha-delivery.com": "DataDome",
+    b"px-captcha": "HUMAN",
+    b"sucuri_cloudproxy_js": "Sucuri",
+    b"/.well-known/ddos-guard/js-challenge": "DDoS-Guard",
+    b"/.well-known/sgcaptcha/": "SiteGround",
+}
+_ANY_MARK = re.compile(b"|".join(map(re.escape, _MARKS)))
+_MOST_WORDS = 250
+
+
+def maker_of(reply: Reply) -> str | None:
+    """None if it is no challenge. An article that quotes one is none."""
+    for header, maker in _HEADERS.items():
+        if header in reply.headers:
+            return maker
+    body = reply.body
+    if not body or reply.media_type != "text/html" or not signs.is_short(body):
+        return None
+    if b"/_Incapsula_Resource" in body and b"<title" not in body and not signs.words_of(body):
+        return "Incapsula"
+    if not (mark := _ANY_MARK.search(body)) or b"<code" in body or b"<pre" in body:
+        return None
+    return _MARKS[mark[0]] if len(signs.words_of(body)) <= _MOST_WORDS else None

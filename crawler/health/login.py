@@ -1,0 +1,200 @@
+"""Logs in, and tells a reply that shows that the session has ended."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from urllib.parse import urlencode
+
+from msgspec.structs import replace
+
+from crawler import limits, urls
+from crawler.config import Login, Settings
+from crawler.health import refusals
+from crawler.health.probes import Patience
+from crawler.models import (
+    HTML_TYPES,
+    ExtractOptions,
+    Fetched,
+    Kind,
+    Purpose,
+    Read,
+    Refusal,
+    Reply,
+    Request,
+)
+from crawler.parse import forms
+from crawler.parse.parsed import Document
+from crawler.policy import payloads, retry, sessions
+from crawler.workers.pool import Pool
+from crawler.workers.tasks import Task
+
+Get = Callable[[Request], Awaitable[Fetched]]
+
+_CHECK = "check the user name and the password, or set logged_out if every page has that form"
+_DOWN = (502, 503, 504)  # the login was not looked at
+_PASSWORD = "input[type=password i]"
+_HIDING = (
+    "[hidden]", "dialog:not([open])", "[aria-hidden=true]", '[style*="display:none" i]',
+    '[style*="display: none" i]', ".hidden", ".d-none", "[class*=modal i]", "[class*=popup i]",
+    "[class*=dropdown i]",
+)  # fmt: skip
+_FORM_RULES = {
+    "fields": [_PASSWORD],
+    "hidden": [", ".join(f"{box} {_PASSWORD}" for box in _HIDING)],
+    "exits": [", ".join(f"a[href*={word} i]" for word in ("logout", "signout", "sign_out"))],
+}
+
+
+class _LoginError(Exception):
+    """Its message holds no secret."""
+
+
+class _DownError(_LoginError):
+    """The site is down, so the login is worth another try."""
+
+
+class Session:
+    """Without a `login`, the user's cookies or headers hold it, and it cannot be renewed."""
+
+    def __init__(self, login: Login | None, get: Get, settings: Settings, pool: Pool) -> None:
+        self.login, self._get, self._settings, self._pool = login, get, settings, pool
+        self.logins = 0  # so far
+        self.failure: str | None = None  # a login that has failed is not tried again
+        self._lock = asyncio.Lock()
+        self._fields = list(login.form) if login else []  # those that the form shows
+        self._has_worked = False
+
+    async def log_in(self) -> None:
+        """Unless another origin is doing so."""
+        assert self.login
+        clock, logins = asyncio.get_running_loop().time, self.logins
+        patience = Patience(self._settings.patience, clock(), has_answered=logins > 0)
+        async with self._lock:
+            while self.logins == logins and not self.failure:
+                try:
+                    await self._log_in(self.login)
+                    self.logins += 1
+                except _LoginError as error:
+                    pause = patience.next_pause(clock()) if isinstance(error, _DownError) else None
+                    if pause is None:
+                        self.failure = f"the login at {_shown(self.login.url)} failed: {error}"
+                    await asyncio.sleep(pause or 0)
+
+    async def turns_away(self, request: Request, reply: Reply) -> bool:
+        """Where we cannot log in, only a login form counts. A refusal there is any refusal."""
+        if reply.error or not self.login:
+            return request.method == "GET" and await self._is_logged_out(reply)
+        if reply.status in (401, 403):
+            return True
+        if reply.redirect and sessions.is_address(reply.redirect, self.login.url):
+            is_out = True
+        elif request.method != "GET" or sessions.is_address(reply.url, self.login.url):
+            return False  # a POST would be repeated, so no guess will do
+        elif reply.redirect:
+            is_out = refusals.is_login(reply.url, reply.redirect, reply.status)
+        else:
+            is_out = await self._is_logged_out(reply)
+        if is_out and request.kind is Kind.SEED and self.logins == 1 and not self._has_worked:
+            self.failure = f"the login failed: {_shown(request.url)} still leads to it; {_CHECK}"
+        self._has_worked |= not is_out
+        return is_out
+
+    async def _is_logged_out(self, reply: Reply) -> bool:
+        """Every page of a session is looked at, so one that has no login form is not parsed."""
+        if reply.error or reply.media_type not in HTML_TYPES or not reply.body:
+            return False
+        selector = self.login.logged_out if self.login else None
+        if not (selector or sessions.has_login_form(reply.body, self._fields)):
+            return False
+        options = ExtractOptions(extract={"fields": [selector]} if selector else _FORM_RULES)
+        content_type = reply.headers.get("content-type")
+        document = Document(reply.url, reply.media_type, content_type, reply.body, options)
+        found = (await self._pool.submit(Task(document))).parsed.data or {}
+        return len(found.get("fields", ())) > len(found.get("hidden", ())) and not found.get(
+            "exits"
+        )
+
+    async def _log_in(self, login: Login) -> None:
+        page = (await self._follow(self._request(login.url), login))[-1]
+        if page.body is None or page.error:
+            raise _LoginError(f"{_shown(page.url)}: {page.detail or 'it gave no page'}")
+        content_type, start = page.headers.get("content-type"), page.body[: limits.LOGIN_PAGE]
+        form = await asyncio.to_thread(forms.login_form, page.url, content_type, start, login.form)
+        if form is None:
+            if self.logins or (page.status == 200 and self._settings.cookies):
+                return  # a site may hide its form from those who are logged in
+            raise _LoginError(
+                f"{_shown(page.url)} (HTTP {page.status}) has no form with a password field;"
+                " if a script makes the form, log in with a browser and pass --cookies"
+            )
+        self._fields = [name for name in login.form if name in form.visible_fields]
+        replies = await self._follow(self._filled_in(form, page.url, login.form), login)
+        # The page that it leads to may be missing or forbidden, though the login has worked.
+        if await self._is_logged_out(replies[-1]):
+            raise _LoginError(f"the site showed its form again; {_CHECK}")
+        answer = next((each for each in replies if each.status not in (307, 308)), replies[0])
+        if answer.error or (answer.status or 0) >= 400:
+            raise _LoginError(f"the form got {answer.detail or f'HTTP {answer.status}'}")
+
+    def _filled_in(self, form: forms.LoginForm, page: str, own: dict[str, str]) -> Request:
+        known = {*form.visible_fields, *(name for name, _ in form.values)}
+        is_mistaken = own.keys() - known and set(form.visible_fields) - own.keys()
+        if form.password_field not in own or is_mistaken:
+            raise _LoginError(f"its form has the fields {', '.join(form.visible_fields[:20])}")
+        if not form.action:
+            raise _LoginError(
+                "its form is sent by a script; log in with a browser and pass --cookies"
+            )
+        values = [(name, value) for name, value in form.values if name not in own]
+        encoding = "utf-8" if form.encoding.startswith("utf") else form.encoding
+        body = urlencode([*values, *own.items()], encoding=encoding, errors="xmlcharrefreplace")
+        request = self._request(form.action)
+        headers = request.headers | {
+            "content-type": "application/x-www-form-urlencoded",
+            "origin": urls.origin_of(page),
+            "referer": page,
+        }
+        return replace(request, method="POST", headers=headers, body=body.encode())
+
+    async def _follow(self, request: Request, login: Login) -> list[Reply]:
+        """The replies of its hops. A hop after the first that is refused is only left out."""
+        replies: list[Reply] = []
+        has_posted = bool(request.body)
+        for _ in range(limits.REDIRECTS):
+            if request.body and not sessions.may_get_password(request.url, login.url):
+                raise _LoginError(
+                    f"the password would go to another origin, {urls.origin_of(request.url)};"
+                    " if you trust that, make its login page the url"
+                )
+            reply = await self._get(request)
+            if not isinstance(reply, Reply):
+                if replies and not request.body:
+                    return replies
+                is_forbidden = isinstance(reply, Refusal) and reply.cause == "robots"
+                hint = "; if the site is yours, pass --no-robots" if is_forbidden else ""
+                raise _LoginError(f"{_shown(request.url)}: {reply.detail}{hint}")
+            is_repeatable = retry.may_repeat(request.method, reply) or reply.status in _DOWN
+            is_after_form = has_posted and not request.body
+            if retry.may_be_outage(reply) and is_repeatable and not is_after_form:
+                raise _DownError(f"{_shown(request.url)}: {reply.detail}")
+            replies.append(reply)
+            if not reply.redirect or (has_posted and sessions.may_do_harm(reply.redirect)):
+                return replies
+            next_hop = self._request(reply.redirect)
+            if payloads.method_after(request.method, reply.status) == "POST":
+                next_hop = replace(
+                    next_hop, method="POST", headers=request.headers, body=request.body
+                )
+            request = next_hop
+        raise _LoginError("its redirects never end")
+
+    def _request(self, url: str) -> Request:
+        request = self._settings.request(url, Purpose.LOGIN, Kind.ASSET, Read.ANY_TYPE)
+        return replace(request, headers={"accept": "text/html,*/*;q=0.8"})
+
+
+def _shown(url: str) -> str:
+    """Without what may be a session id."""
+    return re.split("[?;]", url)[0]

@@ -1,0 +1,121 @@
+"""What a reply says, in a form that tells whether others say the same.
+
+An ordinary page pays only for its title. Its text is read if it is short, or if another page with
+that title and size has just come.
+"""
+
+import re
+from collections.abc import Iterable
+from zlib import crc32
+
+from msgspec.structs import replace
+
+from crawler.health import refusals
+from crawler.models import HTML_TYPES, QueuedRequest, Reply, ReplyKind, Request, Sign, digest_of
+from crawler.policy import retry
+
+_SHORT = 32 * 1024  # bytes, and links, of a page that may be a notice
+_FEW_LINKS = 8
+_MOST_READ = 256 * 1024
+_SAME_SIZE = 256  # bytes by which ids and tokens may make two notices differ
+
+_OTHER = Sign(ReplyKind.OTHER)
+_TITLE = re.compile(rb"<title[^<>]*>([^<]*)", re.IGNORECASE)
+_UNSEEN = re.compile(
+    rb"<(script|noscript|style|title)\b.*?(?:</\1|\Z)|<!--.*?(?:--|\Z)", re.I | re.S
+)
+_TAG = re.compile(rb"<[^>]*>?")
+_LINK = re.compile(rb"<a\b.*?(?:</a|\Z)", re.I | re.S)
+_TARGET = re.compile(rb"""<(?:a|img)\s[^<>]*?(?:href|src)=["']?([^"'\s<>]*)""", re.IGNORECASE)
+_MOUNT_NODE = re.compile(rb"<div id=[^<>]*></div>")
+_WAY_BACK = re.compile(rb"=(/|%2f|https?[:%])", re.IGNORECASE)
+_TOKEN = re.compile(rb"(?<![\w.:+=-])(?=[a-zA-Z_.:+=-]*\d)[\w.:+=-]{8,}")
+
+
+def sign_for(request: Request, reply: Reply, earlier: Iterable[Sign] | None) -> Sign:
+    """Without `earlier` signs to compare it with, only a failure counts.
+
+    What must not be sent again is never a suspect.
+    """
+    if reply.error in retry.TRANSIENT_ERRORS:
+        return sign_of(reply, ()) if retry.may_repeat(request.method, reply) else _OTHER
+    if earlier is None or (request.method != "GET" and reply.status not in (401, 403)):
+        return _OTHER
+    if reply.status == 304 and isinstance(request, QueuedRequest):
+        return request.sign or Sign(ReplyKind.PAGE)
+    return sign_of(reply, earlier)
+
+
+def sign_of(reply: Reply, earlier: Iterable[Sign]) -> Sign:
+    """`earlier` are those that it will be compared with."""
+    status, body = reply.status or 0, reply.body or b""
+    if reply.error in retry.TRANSIENT_ERRORS:
+        return Sign(ReplyKind.THROTTLED if status == 429 else ReplyKind.FAILURE)
+    if reply.redirect:
+        return Sign(
+            ReplyKind.REDIRECT, crc32(refusals.target_of(reply.url, reply.redirect).encode())
+        )
+    if reply.error == "blocked" or (status >= 400 and status not in (404, 410)):
+        return Sign(ReplyKind.REFUSAL, status, 0, _hash_of_text(body, reply.url))
+    if not 200 <= status < 300:
+        return _OTHER
+    is_html = reply.media_type in HTML_TYPES
+    title = _TITLE.search(body) if is_html else None
+    sign = Sign(ReplyKind.PAGE, crc32(_TOKEN.sub(b"", title[1])) if title else 0, len(body))
+    if not is_html:  # where ids are the data
+        return replace(sign, text=crc32(body), is_blank=status == 200 and not body)
+    if is_short(body) or any(are_alike(sign, other) for other in earlier):
+        is_blank = status == 200 and _is_blank(body)
+        return replace(sign, text=_hash_of_text(body, reply.url), is_blank=is_blank)
+    return sign
+
+
+def are_alike(one: Sign, other: Sign) -> bool:
+    if one.kind is not other.kind or one.kind is ReplyKind.OTHER:
+        return False
+    if one.kind not in (ReplyKind.PAGE, ReplyKind.REDIRECT):
+        return True
+    if one.text is None or other.text is None:
+        return one.title == other.title and abs(one.size - other.size) <= _SAME_SIZE
+    return (one.title, one.text) == (other.title, other.text)
+
+
+def is_as_before(now: Sign, before: Sign | None) -> bool:
+    """For one URL. A long page that was edited is still no notice."""
+    if before is None or (now.kind, now.title) != (before.kind, before.title):
+        return False
+    if now.text is None or before.text is None:
+        return abs(now.size - before.size) <= before.size // 4
+    return now.text == before.text
+
+
+def has_changed(request: QueuedRequest, reply: Reply, sign: Sign) -> bool:
+    if reply.status == 304 or is_as_before(sign, request.sign):
+        return False
+    return digest_of(reply.body or b"") != request.digest
+
+
+def is_short(body: bytes) -> bool:
+    return len(body) <= _SHORT and body.count(b"<a ") <= _FEW_LINKS
+
+
+def words_of(body: bytes) -> list[bytes]:
+    return _TAG.sub(b" ", _seen(body)).split()
+
+
+def _is_blank(body: bytes) -> bool:
+    """It has no words but its links', and is no script that stands alone, as an app's is not."""
+    if _TAG.sub(b"", _LINK.sub(b"<", _seen(body))).strip():
+        return False
+    return b"<script" not in body or _MOUNT_NODE.search(body) is not None
+
+
+def _seen(body: bytes) -> bytes:
+    return _UNSEEN.sub(b"<", body[:_MOST_READ])
+
+
+def _hash_of_text(body: bytes, url: str) -> int:
+    """Of its words, links and images, less long ids, tokens and its own address."""
+    targets = [each for each in _TARGET.findall(_seen(body)) if not _WAY_BACK.search(each)]
+    text = b" ".join(words_of(body) + targets).replace(url.encode(), b"")
+    return crc32(_TOKEN.sub(b"", text))

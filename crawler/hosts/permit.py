@@ -1,0 +1,165 @@
+"""What one request takes of the crawl's limits: a line of max_pages, a slot and memory."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING, Self
+
+from crawler import limits
+from crawler.hosts.coordinator import Coordinator
+from crawler.hosts.host import Host
+from crawler.hosts.memory import ByteLimit, Memory
+from crawler.hosts.visits import Visit
+from crawler.models import Request
+
+if TYPE_CHECKING:
+    from crawler.fetch.dns import Answer
+
+_LEAST_PER_REPLY = 128 * 1024  # so that at most 256 replies are under way, however small
+
+
+class Permit:
+    """On exit it gives all back, but for the line of a page that was saved."""
+
+    def __init__(self, coordinator: Coordinator, memory: Memory, visit: Visit | None) -> None:
+        self._coordinator, self._budget, self._memory = coordinator, coordinator.budget, memory
+        self.visit = visit  # None for a request that has no row
+        self.is_in_flight = False
+        self._needs_line = visit is not None and visit.request.is_new
+        self._has_line = False
+        self._goes_first = False  # ahead of its host's next URL
+        self._held: list[tuple[ByteLimit, int]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release_memory()
+        self._give_line_back()
+
+    @contextlib.asynccontextmanager
+    async def slot(self, host: Host, request: Request) -> AsyncIterator[Answer | None]:
+        """In the order that cannot deadlock, and with no wait inside the slot but for memory."""
+        slots = self._coordinator.slots
+        goes_first = self._goes_first or request.is_subrequest
+        while True:
+            while self._must_wait():
+                await self._wait_for_turn(host)
+            answer, address = await self._coordinator.look_up(host, request.origin)
+            try:
+                async with slots.take(host, address, goes_first=goes_first):
+                    if not self._must_wait():
+                        self._take_line()
+                        self._start(host)
+                        yield answer
+                        return
+                    slots.scheduler.skipped()
+            finally:
+                slots.leave(host)
+
+    async def without_slot(self, host: Host, size: int) -> None:
+        """For a result that needs no further request, and its body."""
+        await self.take_line(host)
+        await self.hold_body(size)
+        self._start(host)
+
+    async def take_line(self, host: Host) -> None:
+        while self._must_wait():
+            await self._wait_for_turn(host)
+        self._take_line()
+
+    def step_back(self, *, keeps_line: bool) -> None:
+        """It is not sent for now, and takes nothing from the others meanwhile."""
+        self.release_memory()
+        self._goes_first = True
+        if not keeps_line:
+            self._give_line_back()
+        if self.visit:
+            self.visit.is_started = False
+
+    async def wait(self, host: Host, waiter: asyncio.Future[bool]) -> bool:
+        """For something that only other visits can bring about. Their queue sees if none can."""
+        if self.visit is None:
+            return await waiter
+        self.visit.waits_on = waiter
+        host.visits.changed.set()
+        try:
+            return await waiter
+        finally:
+            self.visit.waits_on = None
+
+    def mark_saved(self, host: Host) -> None:
+        assert self.visit
+        self._budget.under_way -= self._has_line
+        self._has_line = False
+        host.visits.have_saved = True
+        host.visits.end(self.visit)
+        self._coordinator.slots.update(host)  # its links may have made the host more urgent
+
+    async def hold_body(self, size: int) -> None:
+        is_large = size > limits.LARGE_BODY
+        limit = self._memory.large_bodies if is_large else self._memory.small_bodies
+        size = max(size, _LEAST_PER_REPLY)
+        await limit.acquire(size)
+        self._held.append((limit, size))
+
+    async def hold_large_result(self) -> None:
+        """Its size is not known until it is made, so there is one at a time."""
+        limit = self._memory.large_results
+        await limit.acquire(limit.limit)
+        self._held.append((limit, limit.limit))
+
+    def enter_browser(self, size: int) -> None:
+        assert self.visit
+        self.visit.is_in_browser = True
+        self.release_memory()
+        self._memory.in_browser.used += size
+        self._held.append((self._memory.in_browser, size))
+
+    async def leave_browser(self, size: int) -> None:
+        assert self.visit
+        self.visit.is_in_browser = False
+        await self.hold_body(size)
+        in_browser, held = self._held.pop(0)
+        in_browser.release(held)
+
+    def resize(self, size: int) -> None:
+        """For the body and what was made of it. That is in memory already, so this never waits."""
+        limit, held = self._held[0]
+        size = max(size, _LEAST_PER_REPLY)
+        if size != held:
+            self._held[0] = limit, size
+            limit.release(held - size)
+
+    def release_memory(self) -> None:
+        while self._held:
+            limit, size = self._held.pop()
+            limit.release(size)
+
+    def _must_wait(self) -> bool:
+        in_browser = self._memory.in_browser
+        if self.visit and not self._goes_first and in_browser.used > in_browser.limit:
+            return True
+        return self._needs_line and not self._has_line and self._budget.left <= 0
+
+    async def _wait_for_turn(self, host: Host) -> None:
+        if self._needs_line and not self._has_line and self._budget.left <= 0:
+            await self.wait(host, self._budget.new_waiter())
+        else:
+            await self._memory.in_browser.acquire(0)
+
+    def _take_line(self) -> None:
+        if self._needs_line and not self._has_line:
+            self._budget.take()
+            self._has_line = True
+
+    def _start(self, host: Host) -> None:
+        if self.visit:
+            host.visits.start(self.visit)
+
+    def _give_line_back(self) -> None:
+        if self._has_line:
+            self._budget.give_back()
+            self._has_line = False
