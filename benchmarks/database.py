@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.endless import endless
 from benchmarks.measure import MANNERLY, launch, scratch, table
 from crawler import StoredCrawl
-from crawler.frontier.postgres import Postgres
+from crawler.cluster.postgres import Postgres
 from tests.postgres import Cable, Server, find_programs
 
 HOSTS, PAGES = 120, 20_000

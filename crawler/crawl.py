@@ -13,20 +13,20 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from crawler.blocking import LoopThread, run_blocking
-from crawler.config import check_pattern
-from crawler.crawl_input import CrawlInput
 from crawler.engine.control import Control
-from crawler.engine.handlers import Parser, Rule
 from crawler.engine.progress import progress_of
 from crawler.engine.run import Plan, Run
-from crawler.engine.yields import Handler
 from crawler.errors import ConfigError, CrawlError
-from crawler.models import Progress, Summary, Wanted
+from crawler.models import GivenRequest, Progress, Summary
 from crawler.page import Page
 from crawler.parse import extract
 from crawler.policy.admission import Follow
 from crawler.request import Request
-from crawler.seeds import seed_of
+from crawler.scrape.handlers import Parser, Rule
+from crawler.scrape.output import Handler
+from crawler.settings.config import check_pattern
+from crawler.settings.crawl_input import CrawlInput
+from crawler.settings.seeds import seed_of
 
 Source = str | os.PathLike[str]
 H = TypeVar("H", bound=Handler)
@@ -120,7 +120,7 @@ class Crawler:
         for seed in map(seed_of, seeds):
             if seed.authorization:
                 self._run.access.authorize(seed.url, seed.authorization)
-            self._control.added.append(Wanted(seed.url, seed.payload))
+            self._control.added.append(GivenRequest(seed.url, seed.payload))
         self._notify()
 
     def stop(self) -> None:

@@ -173,7 +173,7 @@ class Payload(Struct, frozen=True, omit_defaults=True):
     ignored: tuple[str, ...] = ()  # marks of the other metas that it was asked for with
 
 
-class Wanted(Struct, array_like=True):
+class GivenRequest(Struct, array_like=True):
     """A seed, or a request that a handler has yielded."""
 
     url: str
@@ -218,7 +218,7 @@ class LinkInfo(Struct, omit_defaults=True):
     is_barren: bool = False  # it brought nothing new, so its links go last
     given: list[str] = field(default_factory=list)  # its links from the user's parsers
     moves_to: str | None = None  # by a refresh that is as good as a redirect
-    requests: list[Wanted] = field(default_factory=list)  # from its handler
+    requests: list[GivenRequest] = field(default_factory=list)  # from its handler
     only_requests: bool = False  # its own links are not followed
     is_withdrawn: bool = False  # no handler asks for it any more, so it has no items
     is_sitemap: bool = False
@@ -280,7 +280,7 @@ class Purpose(IntEnum):
     THIRD_PARTY = 5  # the same, to another site: no credentials, cookies or private address
 
 
-class Request(Struct, frozen=True):
+class CrawlRequest(Struct, frozen=True):
     url: str
     origin: str
     host: str  # the name under which it waits for its turn
@@ -313,7 +313,7 @@ class Request(Struct, frozen=True):
         return self.method == "GET" and not self.headers
 
 
-class QueuedRequest(Request, frozen=True, kw_only=True):
+class QueuedRequest(CrawlRequest, frozen=True, kw_only=True):
     """With what the frontier knows of its URL."""
 
     id: int
@@ -436,7 +436,7 @@ class SubReply(Struct):
 class Refusal(Struct):
     """A URL that will not be requested after all."""
 
-    request: Request
+    request: CrawlRequest
     cause: str
     detail: str
     error: str | None = None  # of its robots.txt

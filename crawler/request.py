@@ -11,9 +11,9 @@ from urllib.parse import urlencode
 import msgspec
 from yarl import URL
 
-from crawler.config import checked_headers
 from crawler.errors import ConfigError
 from crawler.models import Payload
+from crawler.settings.config import checked_headers
 
 NO_CALLBACKS = "there are no callbacks; route pages by their URL with @crawler.on(pattern)"
 

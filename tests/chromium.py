@@ -10,8 +10,8 @@ import json
 import time
 from pathlib import Path
 
-from crawler.browser.devtools import CallError, DevTools
-from crawler.browser.process import Process
+from crawler.render.chromium.devtools import CallError, DevTools
+from crawler.render.chromium.process import Process
 
 PATIENCE = 60  # seconds
 _KEY_CODES = {"Tab": 9, "Enter": 13, "ArrowDown": 40}

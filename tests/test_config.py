@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from crawler import ConfigError, Crawler, profiles
+from crawler import ConfigError, Crawler
+from crawler.settings import profiles
 from tests.conftest import ROOT
 
 

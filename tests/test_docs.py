@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from crawler import Crawler, profiles
+from crawler import Crawler
 from crawler.cli.options import described
 from crawler.models import Record
 from crawler.policy.admission import CAUSES
+from crawler.settings import profiles
 from tests.conftest import ROOT
 from tests.web import Reply, app, page, text
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawler import ConfigError, Crawler
-from crawler.seeds import SeedFile, Seeds
+from crawler.settings.seeds import SeedFile, Seeds
 
 A, B = "https://a.test/x", "http://b.test/"
 

@@ -4,11 +4,11 @@ import asyncio
 from dataclasses import dataclass
 
 from crawler import Crawler
-from crawler.engine.store import Store
-from crawler.fetch.dns import Answer
-from crawler.fetch.fetcher import Fetcher
-from crawler.fetch.request import NotYet
 from crawler.frontier.sqlite import Sqlite
+from crawler.frontier.store import Store
+from crawler.http.dns import Answer
+from crawler.http.fetcher import Fetcher
+from crawler.http.request import NotYet
 from crawler.models import Reply as Received
 from crawler.workers import worker
 from crawler.workers.pool import Pool

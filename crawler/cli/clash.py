@@ -2,10 +2,10 @@
 
 from contextlib import closing
 
-from crawler.config import Settings
 from crawler.errors import ConfigError, CrawlError
 from crawler.reports.source import Source
-from crawler.seeds import Seeds
+from crawler.settings.config import Settings
+from crawler.settings.seeds import Seeds
 
 
 def refuse_clash(seeds: Seeds, settings: Settings) -> None:

@@ -11,16 +11,16 @@ from typing import Any
 
 import click
 
-from crawler import profiles
 from crawler.cli import findings, options, summary
 from crawler.cli.terminal import say, show, show_log
 from crawler.errors import ConfigError
-from crawler.reports.corpus import UNREADABLE
-from crawler.reports.export import FORMATS
-from crawler.reports.markdown_files import LeftOut
+from crawler.reports.export.corpus import UNREADABLE
+from crawler.reports.export.export import FORMATS
+from crawler.reports.export.markdown_files import LeftOut
+from crawler.reports.export.tables import csv_line
 from crawler.reports.plain import count
 from crawler.reports.stored import StoredCrawl
-from crawler.reports.tables import csv_line
+from crawler.settings import profiles
 
 _BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl"}
 _EXPORT_SETTINGS = ("fields", "extract", "main", "strip")

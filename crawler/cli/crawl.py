@@ -11,17 +11,17 @@ from typing import Any
 
 import click
 
-from crawler import profiles
 from crawler.cli import options, summary
 from crawler.cli.clash import refuse_clash
 from crawler.cli.progress import show_progress
 from crawler.cli.terminal import say, show_log
 from crawler.cli.topics import TopicCommand, TopicOption
-from crawler.config import Topic
 from crawler.crawl import Crawler
-from crawler.crawl_input import CrawlInput
 from crawler.errors import ConfigError
 from crawler.models import Summary
+from crawler.settings import profiles
+from crawler.settings.config import Topic
+from crawler.settings.crawl_input import CrawlInput
 from crawler.version import __version__
 
 EXIT_STATUS = {"finished": 0, "limit": 0, "unfinished": 1, "running": 1, "interrupted": 130}

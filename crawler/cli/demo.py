@@ -5,15 +5,15 @@ from pathlib import Path
 
 import click
 
-from crawler.browser.browser import Browser
-from crawler.browser.process import NoBrowserError
 from crawler.cli import summary
 from crawler.cli.crawl import EXIT_STATUS, watch
 from crawler.cli.demo_web import APP, SITES, serve
 from crawler.cli.terminal import say, show_log
-from crawler.config import Settings
 from crawler.crawl import Crawler
+from crawler.render.chromium.browser import Browser
+from crawler.render.chromium.process import NoBrowserError
 from crawler.reports.stored import StoredCrawl
+from crawler.settings.config import Settings
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})

@@ -6,8 +6,8 @@ from typing import Any, get_args
 import click
 
 from crawler.cli.topics import TopicOption
-from crawler.config import UNITS, About, choices_of, declared, description_of
 from crawler.errors import ConfigError
+from crawler.settings.config import UNITS, About, choices_of, declared, description_of
 
 _NOT_FLAGS = ("seeds", "hosts")
 _LISTS_WITH_COMMAS = ("fields", "types", "drop_params")  # a regex or selector may hold a comma

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from crawler.config import Settings
-from crawler.health.refusals import HOW_TO_ACCEPT
+from crawler.archive.files import PAGES
 from crawler.models import Summary
-from crawler.outputs.files import PAGES
-from crawler.policy.rendering import EMPTY_SHELL
+from crawler.policy.refusals import HOW_TO_ACCEPT
+from crawler.render.rules import EMPTY_SHELL
 from crawler.reports.plain import count
+from crawler.settings.config import Settings
 
 _SHOWN = 5
 _HEADLINES = {

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from crawler.config import Topic
+from crawler.settings.config import Topic
 
 
 class TopicOption(click.Option):

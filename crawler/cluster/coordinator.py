@@ -18,18 +18,18 @@ import msgspec
 from crawler.cluster import forwarding
 from crawler.cluster.leases import SharedLeases
 from crawler.cluster.rounds import News, Report
-from crawler.engine.store import Store
 from crawler.errors import DisconnectedError
 from crawler.frontier.leases import Grant, Usage
 from crawler.frontier.seeding import Seeding
+from crawler.frontier.store import Store
 from crawler.hosts.coordinator import Coordinator
 from crawler.hosts.host import Host
-from crawler.models import Fetched, Request
+from crawler.models import CrawlRequest, Fetched
 from crawler.policy.pace import sent
 
 if TYPE_CHECKING:
-    from crawler.fetch.dns import Answer
-    from crawler.fetch.fetcher import Fetcher
+    from crawler.http.dns import Answer
+    from crawler.http.fetcher import Fetcher
 
 _ADDRESS = "@"  # begins its name
 _POLL = 0.2  # seconds between looks at the lease, or at an address that is on its way out
@@ -93,7 +93,7 @@ class SharedCoordinator(Coordinator):
             address.begin_use()
         return address
 
-    async def forward(self, request: Request) -> Fetched | None:
+    async def forward(self, request: CrawlRequest) -> Fetched | None:
         while forwarding.may_be_forwarded(request) and await self._other_holder_of(request.host):
             key = secrets.token_hex(16)
             self._replies[key] = asyncio.get_running_loop().create_future()
@@ -108,10 +108,10 @@ class SharedCoordinator(Coordinator):
         return None
 
     async def serve(
-        self, fetch: Callable[[Request], Awaitable[Fetched]], take_inbox: Callable[[], None]
+        self, fetch: Callable[[CrawlRequest], Awaitable[Fetched]], take_inbox: Callable[[], None]
     ) -> None:
         async def answer(key: str, packed: bytes) -> None:
-            fetched = await fetch(msgspec.msgpack.decode(packed, type=Request))
+            fetched = await fetch(msgspec.msgpack.decode(packed, type=CrawlRequest))
             self._report.replies[key] = forwarding.pack(fetched)
             self.hosts.round_needed.set()
 

@@ -7,12 +7,12 @@ import msgspec
 
 from crawler.cluster.rounds import Report
 from crawler.frontier.database import Query
-from crawler.models import Fetched, Postponed, Refusal, Reply, Request
+from crawler.models import CrawlRequest, Fetched, Postponed, Refusal, Reply
 
 CLEAN_UP: Query = "DELETE FROM forwarded WHERE asker NOT IN (SELECT id FROM workers)", ()
 
 
-def may_be_forwarded(request: Request) -> bool:
+def may_be_forwarded(request: CrawlRequest) -> bool:
     """Through the database, which must see no body and no header that a script has set."""
     own = {
         name: value for name, value in request.headers.items() if name not in ("origin", "referer")
@@ -26,7 +26,7 @@ def pack(fetched: Fetched) -> bytes:
     return msgspec.msgpack.encode(fields)
 
 
-def unpack(packed: bytes, request: Request) -> Fetched:
+def unpack(packed: bytes, request: CrawlRequest) -> Fetched:
     fields = msgspec.msgpack.decode(packed)
     if "cause" in fields:
         return Refusal(request, **fields)

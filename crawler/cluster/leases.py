@@ -11,18 +11,17 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
-from crawler.cluster import forwarding
+from crawler.cluster import forwarding, shares
+from crawler.cluster.postgres import NOW, Postgres
 from crawler.cluster.rounds import News, Report
-from crawler.config import Settings
+from crawler.cluster.shares import Worker
 from crawler.frontier import inbox
 from crawler.frontier.database import Query
 from crawler.frontier.leases import FREE, Grant, Leases, Usage
-from crawler.frontier.postgres import NOW, Postgres
 from crawler.frontier.reader import COUNTS, HOST_COLUMNS, StoredHost, as_counts, as_hosts
 from crawler.frontier.schema import ACTIVE
-from crawler.policy import shares
 from crawler.policy.pace import Pace
-from crawler.policy.shares import Worker
+from crawler.settings.config import Settings
 
 _CHEAP_COUNT = 2000  # with more hosts than this, they are counted once a second
 

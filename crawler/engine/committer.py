@@ -7,9 +7,9 @@ from collections import deque
 from itertools import islice
 
 from crawler.engine.control import Control
-from crawler.engine.store import Store, rest_after
 from crawler.frontier.database import CHUNK
 from crawler.frontier.frontier import LINKS_PER_TRANSACTION, Batch, Item, Saved
+from crawler.frontier.store import Store, rest_after
 from crawler.frontier.timings import Timing
 from crawler.hosts.active import ActiveHosts
 from crawler.models import Refusal, Result, SubReply, TakenBack

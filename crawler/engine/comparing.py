@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import asyncio
 
-from crawler.config import Settings
-from crawler.engine.store import Store
+from crawler.frontier.store import Store
 from crawler.models import ExtractOptions, Reply, Result
 from crawler.parse import comparing
 from crawler.parse.parsed import Document
+from crawler.settings.config import Settings
 from crawler.workers.pool import Pool
 from crawler.workers.tasks import Task, task_for
 

@@ -6,15 +6,17 @@ import asyncio
 import contextlib
 from collections import deque
 
+from crawler.archive.crawl_files import CrawlFiles
 from crawler.hosts.permit import Permit
-from crawler.models import Reply, Result, StoredPage, Wanted
-from crawler.outputs.crawl_files import CrawlFiles
+from crawler.models import GivenRequest, Reply, Result, StoredPage
 from crawler.page import Page
 
 
 class Control:
     def __init__(self) -> None:
-        self.added: deque[Wanted] = deque()  # seeds; any thread may append, and a commit removes
+        self.added: deque[GivenRequest] = (
+            deque()
+        )  # seeds; any thread may append, and a commit removes
         self.commit_needed = asyncio.Event()
         self.output = OutputQueue(self.commit_needed)
         self.is_stopping = False  # any thread may set it, and then has the loop call `notify`

@@ -14,27 +14,27 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from crawler.engine.browsers import LazyBrowser
-from crawler.engine.client import Client
 from crawler.engine.committer import Committer
 from crawler.engine.comparing import Comparer
 from crawler.engine.control import Control
-from crawler.engine.handlers import Handlers
-from crawler.engine.parsing import Parsing
-from crawler.engine.rendering import Renderer
-from crawler.engine.sender import Sender
-from crawler.engine.store import Store
 from crawler.errors import first_of
+from crawler.fetch.client import Client
+from crawler.fetch.parsing import Parsing
+from crawler.fetch.sender import Sender
 from crawler.frontier.seeding import Seeding
+from crawler.frontier.store import Store
 from crawler.hosts.coordinator import Coordinator
 from crawler.hosts.host import Host
 from crawler.hosts.queue import HostQueue
 from crawler.hosts.visits import Visit
 from crawler.models import Postponed, Purpose, Refusal
+from crawler.render.lazy_browser import LazyBrowser
+from crawler.render.renderer import Renderer
+from crawler.scrape.handlers import Handlers
 from crawler.workers.pool import Pool
 
 if TYPE_CHECKING:
-    from crawler.fetch.fetcher import Fetcher
+    from crawler.http.fetcher import Fetcher
 
 _GRACE = 0.8  # seconds that requests in flight get to be saved, once the crawl is stopped
 _POLL = 0.2  # seconds between looks for seeds that another worker has left

@@ -8,31 +8,32 @@ import dataclasses
 import logging
 from collections.abc import Mapping
 
-from crawler.browser.process import NoBrowserError
-from crawler.config import Settings
-from crawler.engine import credentials, re_extract
-from crawler.engine.browsers import LazyBrowser
+from crawler.archive.crawl_files import CrawlFiles
+from crawler.archive.folder import Folder
 from crawler.engine.control import Control
-from crawler.engine.handlers import Handlers, Parser
 from crawler.engine.loop import Engine, Tools
-from crawler.engine.store import Store
 from crawler.errors import ConfigError, DisconnectedError, StorageError
-from crawler.frontier import notes, opening, recovery
+from crawler.frontier import notes, opening
 from crawler.frontier.frontier import Frontier
+from crawler.frontier.rerun import re_extract, recovery
+from crawler.frontier.rerun.setup import Setup
 from crawler.frontier.seeding import Seeding
-from crawler.frontier.setup import Setup
+from crawler.frontier.store import Store
 from crawler.frontier.summary import settle_outcome, summarize
 from crawler.hosts.coordinator import Coordinator
-from crawler.models import Outcome, Summary, Wanted
-from crawler.outputs.crawl_files import CrawlFiles
-from crawler.outputs.folder import Folder
+from crawler.http import credentials
+from crawler.models import GivenRequest, Outcome, Summary
 from crawler.page import Page
-from crawler.paths import user_path
-from crawler.policy import rendering
 from crawler.policy.admission import Admission, Follow
 from crawler.policy.pace import Pace
-from crawler.seeds import Seeds
-from crawler.stored_settings import check_agreement, check_handlers, describe
+from crawler.render import rules
+from crawler.render.chromium.process import NoBrowserError
+from crawler.render.lazy_browser import LazyBrowser
+from crawler.scrape.handlers import Handlers, Parser
+from crawler.settings.config import Settings
+from crawler.settings.paths import user_path
+from crawler.settings.seeds import Seeds
+from crawler.settings.stored_settings import check_agreement, check_handlers, describe
 from crawler.workers.pool import Pool
 
 log = logging.getLogger(__name__)
@@ -77,13 +78,13 @@ class Run:
             pool = Pool()
             stack.push_async_callback(pool.close)
             pool.warm_up()
-            from crawler.fetch.fetcher import Fetcher  # aiohttp loads while the workers start
+            from crawler.http.fetcher import Fetcher  # aiohttp loads while the workers start
 
             fetcher = Fetcher(settings, self.access, self._cookies)
             stack.push_async_callback(fetcher.close)
             browser = LazyBrowser(settings)
             stack.push_async_callback(browser.close)
-            if rendering.is_ever_always(settings):
+            if rules.is_ever_always(settings):
                 await _require(browser)
             tools = Tools(fetcher, pool, browser, _coordinator_for(settings))
             folder = None
@@ -139,7 +140,9 @@ class Run:
 
     async def _crawl(self, store: Store, tools: Tools) -> Outcome:
         frontier, output = store.frontier, self._control.output
-        seeding = Seeding(frontier, lambda: (Wanted(s.url, s.payload) for s in self._plan.seeds))
+        seeding = Seeding(
+            frontier, lambda: (GivenRequest(s.url, s.payload) for s in self._plan.seeds)
+        )
         try:
             if await store.call(self._set_up, frontier, seeding, tools.browser):
                 await re_extract.re_extract(frontier, tools.pool, self._check_stop)

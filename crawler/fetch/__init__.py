@@ -1,1 +1,1 @@
-"""The only place that knows aiohttp. A reply, or a failure, comes back as a value."""
+"""From a request to its result: the archive, robots.txt, the tries, and parsing."""

@@ -18,17 +18,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from crawler import urls
+from crawler.archive.crawl_files import CrawlFiles
 from crawler.errors import ConflictError
-from crawler.frontier import (
-    inbox,
-    notes,
-    queues,
-    scope_seeds,
-    subrequests,
-    timings,
-    traps,
-    withdrawals,
-)
+from crawler.frontier import inbox, notes, queues, scope_seeds, subreplies, timings, withdrawals
 from crawler.frontier.changes import Changes
 from crawler.frontier.inbox import Taken
 from crawler.frontier.leases import Grant, Leases, Usage
@@ -37,9 +29,9 @@ from crawler.frontier.reader import Reader
 from crawler.frontier.schema import LINKS_DUE
 from crawler.frontier.scope_seeds import ScopeSeeds
 from crawler.frontier.timings import Timing
-from crawler.health import refusals
 from crawler.models import (
     ExtractOptions,
+    GivenRequest,
     Kind,
     QueuedRequest,
     Refusal,
@@ -48,16 +40,16 @@ from crawler.models import (
     StoredPage,
     SubReply,
     TakenBack,
-    Wanted,
     request_key,
 )
-from crawler.outputs.crawl_files import CrawlFiles
-from crawler.policy import rendering, revisit, transitions
+from crawler.policy import refusals, revisit, transitions
 from crawler.policy.admission import Admission
 from crawler.policy.links import LinkJudge
 from crawler.policy.redirects import LoopCheck
 from crawler.policy.revisit import Update
 from crawler.policy.transitions import Link, Row, Verdict
+from crawler.render import rules
+from crawler.traps import patterns
 
 LINKS_PER_TRANSACTION = 30_000
 
@@ -73,7 +65,7 @@ class Batch:
     robots: list[RobotsFile] = field(default_factory=list)
     subreplies: list[SubReply] = field(default_factory=list)
     timings: list[Timing] = field(default_factory=list)
-    added: list[Wanted] = field(default_factory=list)  # seeds, from the user's program
+    added: list[GivenRequest] = field(default_factory=list)  # seeds, from the user's program
     delivered: list[str] = field(default_factory=list)  # pages that this program is done with
     takes_inbox: bool = False  # links from other workers
 
@@ -147,7 +139,7 @@ class Frontier:
         return grant
 
     def add_seeds(
-        self, seeds: list[Wanted], source: str, also: Callable[[], None] = lambda: None
+        self, seeds: list[GivenRequest], source: str, also: Callable[[], None] = lambda: None
     ) -> set[str]:
         """`also` writes in the same transaction. Returns the hosts that were touched."""
         links = self._links_to_seeds(seeds, source)
@@ -160,20 +152,22 @@ class Frontier:
 
     def queues_of(self, refills: list[Refill]) -> list[list[QueuedRequest]]:
         heads = queues.load(self.reader, refills)
-        return traps.mark_trapped(self.db, heads) if self.admission.settings.skip_traps else heads
+        return (
+            patterns.mark_trapped(self.db, heads) if self.admission.settings.skip_traps else heads
+        )
 
     def save(self, batch: Batch) -> Saved:
         links = self._links_to_seeds(batch.added, "added")
         taken = self.leases.take_inbox(all_of_it=False) if batch.takes_inbox else Taken([], [])
         accepted, ask_again = self._accept(batch.results)
-        findings = traps.Findings(self.db, accepted)  # which marks the barren pages
+        findings = patterns.Novelty(self.db, accepted)  # which marks the barren pages
         updates = self._updates_for(accepted)
         for update in updates:
             links += self.links.of_page(update.row, update.page)
         for file in batch.robots:
             links += self.links.of_robots(file.origin, file.sitemaps)
         self.files.archive_all([file.warc for file in batch.robots])
-        subrequests.archive(self.files, batch.subreplies)
+        subreplies.archive(self.files, batch.subreplies)
         saved = (update.page.record.unique_url for update in updates)
         self.files.note_deliveries(saved, batch.delivered)
         refused = {refusal.request.key: refusal for refusal in batch.refusals}
@@ -195,7 +189,7 @@ class Frontier:
             inbox.remove(self.db, taken)
             findings.write()
             self._save_robots(batch.robots)
-            subrequests.write(self.db, batch.subreplies)
+            subreplies.write(self.db, batch.subreplies)
             timings.write(self.db, self.run, batch.timings)
 
         hosts = self.commit(change).hosts
@@ -282,7 +276,7 @@ class Frontier:
                 changes.replace_page(old, new)
                 changes[key] = transitions.links_changed(changes[key])
 
-    def _links_to_seeds(self, seeds: list[Wanted], source: str) -> list[Link]:
+    def _links_to_seeds(self, seeds: list[GivenRequest], source: str) -> list[Link]:
         self.scope_seeds.add([seed.url for seed in seeds], source)
         for seed in seeds:
             if seed.payload:
@@ -305,7 +299,7 @@ class Frontier:
         old_pages = [stored.get(row.id) for row, _ in accepted]
         for (row, result), old in zip(accepted, old_pages, strict=True):
             refusals.keep_if_refused(row, old, result)
-            rendering.keep_if_worse(old, result)
+            rules.keep_if_worse(old, result)
             if row.kind is Kind.SEED and refusals.is_refusal(result.record):
                 # The next run may have better credentials.
                 result.has_failed |= self.admission.access.has_credentials(urls.origin_of(row.url))

@@ -9,12 +9,12 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from crawler.config import Settings
 from crawler.frontier import inbox
 from crawler.frontier.database import Database, Query
 from crawler.frontier.reader import Reader, StoredHost
 from crawler.frontier.schema import ACTIVE
 from crawler.policy.pace import STORED, Pace, wait_after
+from crawler.settings.config import Settings
 
 FREE = f"{ACTIVE} AND owner IS NULL AND wanted_by IS NULL"
 _SAVE_PACE = (

@@ -9,9 +9,9 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 import msgspec
 
+from crawler.archive.files import Checkpoint
 from crawler.frontier.database import Database
 from crawler.models import ExtractOptions, Outcome
-from crawler.outputs.files import Checkpoint
 
 T = TypeVar("T")
 

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import contextlib
 
-from crawler.config import Settings
+from crawler.archive.files import PAGES
+from crawler.archive.folder import ANY_TOKEN, DATABASE, Folder
 from crawler.errors import ConfigError
 from crawler.frontier import notes
 from crawler.frontier.leases import Leases
 from crawler.frontier.sqlite import DamagedError, Sqlite
-from crawler.outputs.files import PAGES
-from crawler.outputs.folder import ANY_TOKEN, DATABASE, Folder
 from crawler.policy.pace import Pace
+from crawler.settings.config import Settings
 
 
 def open_leases(settings: Settings, folder: Folder | None) -> Leases:
     if settings.database:
         from crawler.cluster.leases import SharedLeases  # its driver is an optional extra
-        from crawler.frontier.postgres import Postgres
+        from crawler.cluster.postgres import Postgres
 
         return SharedLeases(Postgres(settings.database, str(settings.name), create=True), settings)
     if folder is None:

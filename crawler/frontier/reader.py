@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from crawler.frontier import migrate
 from crawler.frontier.database import CHUNK, Database, Query, chunks
+from crawler.frontier.rerun import migrate
 from crawler.frontier.schema import IS_OK, QUEUED
 from crawler.models import (
     Kind,

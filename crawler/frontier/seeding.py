@@ -8,13 +8,15 @@ from itertools import islice
 from crawler.frontier import notes
 from crawler.frontier.database import CHUNK
 from crawler.frontier.frontier import Frontier
-from crawler.models import Wanted
+from crawler.models import GivenRequest
 
 
 class Seeding:
-    def __init__(self, frontier: Frontier, read_seeds: Callable[[], Iterable[Wanted]]) -> None:
+    def __init__(
+        self, frontier: Frontier, read_seeds: Callable[[], Iterable[GivenRequest]]
+    ) -> None:
         self._frontier, self._read_seeds = frontier, read_seeds
-        self._rest: Iterator[Wanted] | None = None
+        self._rest: Iterator[GivenRequest] | None = None
         self.stored = 0
 
     @property

@@ -10,8 +10,9 @@ from typing import Any
 
 from crawler import limits
 from crawler.errors import ConfigError, CrawlError, StorageError
-from crawler.frontier import migrate, schema
+from crawler.frontier import schema
 from crawler.frontier.database import Dialect, Query
+from crawler.frontier.rerun import migrate
 from crawler.frontier.schema import FORMAT_VERSION
 from crawler.models import request_key
 

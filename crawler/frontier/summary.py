@@ -5,10 +5,9 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from crawler.frontier import notes, subrequests
+from crawler.frontier import notes, subreplies
 from crawler.frontier.reader import Reader
 from crawler.frontier.schema import IS_OK, PUT_OFF, TRAPPED
-from crawler.health import refusals
 from crawler.models import (
     PDF_ERRORS,
     Alike,
@@ -20,12 +19,13 @@ from crawler.models import (
     Summary,
     Trap,
 )
-from crawler.policy import rendering
+from crawler.policy import refusals
 from crawler.policy.advice import ROWS_LOOKED_AT, advice_for
 from crawler.policy.outcome import has_any_page, outcome_of, summary_of
 from crawler.policy.pace import AT_MAX_PAGES, LOGIN, NO_NETWORK
 from crawler.policy.transitions import NO_ROBOTS
-from crawler.policy.traps import NESTING
+from crawler.render import rules
+from crawler.traps.nesting import NESTING
 
 _MOST_NAMED = 100
 _FEW_PAGES = 10
@@ -46,7 +46,7 @@ def settle_outcome(reader: Reader, max_pages: int | None, out_of_time: bool) -> 
     ):
         outcome = "unfinished"
     if outcome == "finished":
-        subrequests.drop_unarchived(reader.db)
+        subreplies.drop_unarchived(reader.db)
     notes.OUTCOME.write(reader.db, outcome)
     if notes.REFRESH.read(reader.db) and not out_of_time:
         notes.REFRESH.write(reader.db, "unfinished" if outcome == "unfinished" else "ended")
@@ -85,13 +85,13 @@ def summarize(reader: Reader, outcome: Outcome, out: Path | None) -> Summary:
 
 def _has_only_shells(reader: Reader) -> bool:
     """Unless the user has chosen to render none."""
-    if not reader.counts().get(f"unread:{rendering.EMPTY_SHELL}"):
+    if not reader.counts().get(f"unread:{rules.EMPTY_SHELL}"):
         return False
     for page in reader.all_pages():
         if page.rendering and page.rendering.is_turned_off:
             return False
-        is_read = rendering.has_html(page.record) and not page.record.redirect
-        if is_read and not rendering.is_unread(page) and _is_page(reader, page):
+        is_read = rules.has_html(page.record) and not page.record.redirect
+        if is_read and not rules.is_unread(page) and _is_page(reader, page):
             return False
     return True
 

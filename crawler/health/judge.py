@@ -15,7 +15,16 @@ from crawler.health.prober import Prober
 from crawler.health.state import Health, Phase, Tries, Verdict
 from crawler.hosts.host import Host
 from crawler.hosts.permit import Permit
-from crawler.models import Kind, Postponed, Purpose, Reply, ReplyKind, Request, State, TakenBack
+from crawler.models import (
+    CrawlRequest,
+    Kind,
+    Postponed,
+    Purpose,
+    Reply,
+    ReplyKind,
+    State,
+    TakenBack,
+)
 from crawler.policy import pace, retry
 
 _MOST_HELD_BYTES = 32 * limits.MIB  # past that, a body is dropped, and fetched again if need be
@@ -42,7 +51,7 @@ class Monitor:
 class Judge:
     """Of the replies to one request."""
 
-    def __init__(self, monitor: Monitor, host: Host, request: Request, permit: Permit) -> None:
+    def __init__(self, monitor: Monitor, host: Host, request: CrawlRequest, permit: Permit) -> None:
         self._monitor, self._host, self._request, self._permit = monitor, host, request, permit
         self._queued = permit.visit.request if permit.visit else None
         self._is_for_check = request.purpose in _FOR_CHECKS

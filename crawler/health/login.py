@@ -10,11 +10,10 @@ from urllib.parse import urlencode
 from msgspec.structs import replace
 
 from crawler import limits, urls
-from crawler.config import Login, Settings
-from crawler.health import refusals
 from crawler.health.probes import Patience
 from crawler.models import (
     HTML_TYPES,
+    CrawlRequest,
     ExtractOptions,
     Fetched,
     Kind,
@@ -22,15 +21,15 @@ from crawler.models import (
     Read,
     Refusal,
     Reply,
-    Request,
 )
 from crawler.parse import forms
 from crawler.parse.parsed import Document
-from crawler.policy import payloads, retry, sessions
+from crawler.policy import payloads, refusals, retry, sessions
+from crawler.settings.config import Login, Settings
 from crawler.workers.pool import Pool
 from crawler.workers.tasks import Task
 
-Get = Callable[[Request], Awaitable[Fetched]]
+Get = Callable[[CrawlRequest], Awaitable[Fetched]]
 
 _CHECK = "check the user name and the password, or set logged_out if every page has that form"
 _DOWN = (502, 503, 504)  # the login was not looked at
@@ -82,7 +81,7 @@ class Session:
                         self.failure = f"the login at {_shown(self.login.url)} failed: {error}"
                     await asyncio.sleep(pause or 0)
 
-    async def turns_away(self, request: Request, reply: Reply) -> bool:
+    async def turns_away(self, request: CrawlRequest, reply: Reply) -> bool:
         """Where we cannot log in, only a login form counts. A refusal there is any refusal."""
         if reply.error or not self.login:
             return request.method == "GET" and await self._is_logged_out(reply)
@@ -138,7 +137,7 @@ class Session:
         if answer.error or (answer.status or 0) >= 400:
             raise _LoginError(f"the form got {answer.detail or f'HTTP {answer.status}'}")
 
-    def _filled_in(self, form: forms.LoginForm, page: str, own: dict[str, str]) -> Request:
+    def _filled_in(self, form: forms.LoginForm, page: str, own: dict[str, str]) -> CrawlRequest:
         known = {*form.visible_fields, *(name for name, _ in form.values)}
         is_mistaken = own.keys() - known and set(form.visible_fields) - own.keys()
         if form.password_field not in own or is_mistaken:
@@ -158,7 +157,7 @@ class Session:
         }
         return replace(request, method="POST", headers=headers, body=body.encode())
 
-    async def _follow(self, request: Request, login: Login) -> list[Reply]:
+    async def _follow(self, request: CrawlRequest, login: Login) -> list[Reply]:
         """The replies of its hops. A hop after the first that is refused is only left out."""
         replies: list[Reply] = []
         has_posted = bool(request.body)
@@ -190,7 +189,7 @@ class Session:
             request = next_hop
         raise _LoginError("its redirects never end")
 
-    def _request(self, url: str) -> Request:
+    def _request(self, url: str) -> CrawlRequest:
         request = self._settings.request(url, Purpose.LOGIN, Kind.ASSET, Read.ANY_TYPE)
         return replace(request, headers={"accept": "text/html,*/*;q=0.8"})
 

@@ -4,11 +4,11 @@ import asyncio
 from collections import OrderedDict
 
 from crawler import urls
-from crawler.engine.store import Store
+from crawler.frontier.store import Store
 from crawler.health.login import Get
 from crawler.health.probes import Patience
 from crawler.health.state import Health
-from crawler.models import Kind, Purpose, Read, Reply, Request
+from crawler.models import CrawlRequest, Kind, Purpose, Read, Reply
 
 _SEVERAL = 3  # new hosts in a row that give no reply, and known ones that are asked then
 
@@ -23,7 +23,7 @@ class Network:
         self._outages = 0  # that have ended
         self._is_lost = False
 
-    def observe(self, request: Request, reply: Reply, health: Health) -> None:
+    def observe(self, request: CrawlRequest, reply: Reply, health: Health) -> None:
         if reply.status is not None:
             self._silent.clear()
             self._is_lost = False

@@ -4,15 +4,15 @@ import asyncio
 
 from msgspec.structs import replace
 
-from crawler.engine.store import Store
-from crawler.health import refusals, signs
+from crawler.frontier.store import Store
+from crawler.health import signs
 from crawler.health.login import Get, Session
 from crawler.health.network import Network
 from crawler.health.probes import Outcome, Patience, Probes
 from crawler.health.state import Health, Phase, Streak
 from crawler.hosts.host import Host
 from crawler.models import Kind, Purpose, QueuedRequest, Read, Reply, ReplyKind, Sign, digest_of
-from crawler.policy import pace, retry
+from crawler.policy import pace, refusals, retry
 from crawler.workers.pool import Pool
 
 _REASONS = {

@@ -10,9 +10,16 @@ from zlib import crc32
 
 from msgspec.structs import replace
 
-from crawler.health import refusals
-from crawler.models import HTML_TYPES, QueuedRequest, Reply, ReplyKind, Request, Sign, digest_of
-from crawler.policy import retry
+from crawler.models import (
+    HTML_TYPES,
+    CrawlRequest,
+    QueuedRequest,
+    Reply,
+    ReplyKind,
+    Sign,
+    digest_of,
+)
+from crawler.policy import refusals, retry
 
 _SHORT = 32 * 1024  # bytes, and links, of a page that may be a notice
 _FEW_LINKS = 8
@@ -32,7 +39,7 @@ _WAY_BACK = re.compile(rb"=(/|%2f|https?[:%])", re.IGNORECASE)
 _TOKEN = re.compile(rb"(?<![\w.:+=-])(?=[a-zA-Z_.:+=-]*\d)[\w.:+=-]{8,}")
 
 
-def sign_for(request: Request, reply: Reply, earlier: Iterable[Sign] | None) -> Sign:
+def sign_for(request: CrawlRequest, reply: Reply, earlier: Iterable[Sign] | None) -> Sign:
     """Without `earlier` signs to compare it with, only a failure counts.
 
     What must not be sent again is never a suspect.

@@ -20,11 +20,10 @@ from collections import deque
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from crawler.health import refusals
 from crawler.health.probes import Outcome, Patience, Probes
 from crawler.health.signs import are_alike
-from crawler.models import Kind, Purpose, ReplyKind, Request, Sign
-from crawler.policy import pace
+from crawler.models import CrawlRequest, Kind, Purpose, ReplyKind, Sign
+from crawler.policy import pace, refusals
 
 _SEVERAL = 3  # URLs in a streak, for it to be checked when it ends
 # A streak of this many is checked at once. The second is for a sign that has proved to be a result.
@@ -57,7 +56,7 @@ class Verdict(Enum):
 class Tries:
     """One request, what it has used up, and its latest reply."""
 
-    request: Request
+    request: CrawlRequest
     retries: int
     is_watched: bool  # it is a page or a robots.txt of ours, so its replies tell of the site
     has_failed_before: bool = False  # in an earlier run
@@ -124,7 +123,7 @@ class Health:
         self.first: Tries | None = None  # of them
         self.guarded: Tries | None = None  # one that was served only after a new login
         self.results: deque[Sign] = deque(maxlen=_MOST_RESULTS)  # what checks found to be honest
-        self.taken_back: list[Request] = []  # for the caller to queue again
+        self.taken_back: list[CrawlRequest] = []  # for the caller to queue again
         self.has_answered = False
         self._harmless_forms = 0
         self._has_varying_refusals = False

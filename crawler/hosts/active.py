@@ -5,11 +5,11 @@ import contextlib
 from collections.abc import Callable
 from itertools import islice
 
-from crawler.config import Settings
-from crawler.engine.store import rest_after
 from crawler.frontier.leases import Grant, Usage
+from crawler.frontier.store import rest_after
 from crawler.hosts.host import Host
 from crawler.policy.pace import Pace
+from crawler.settings.config import Settings
 
 _USUAL_HOSTS = 3_000
 _MOST_HOSTS = 10_000  # while the usual number cannot keep the slots busy

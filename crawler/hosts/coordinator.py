@@ -8,19 +8,19 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from crawler.engine.store import Store
 from crawler.frontier.catch_up import catch_up
 from crawler.frontier.leases import Grant, Usage
 from crawler.frontier.seeding import Seeding
+from crawler.frontier.store import Store
 from crawler.hosts.active import ActiveHosts
 from crawler.hosts.budget import PageBudget
 from crawler.hosts.host import Host
 from crawler.hosts.slots import Slots
-from crawler.models import Fetched, Request
+from crawler.models import CrawlRequest, Fetched
 
 if TYPE_CHECKING:
-    from crawler.fetch.dns import Answer
-    from crawler.fetch.fetcher import Fetcher
+    from crawler.http.dns import Answer
+    from crawler.http.fetcher import Fetcher
 
 
 class Coordinator:
@@ -61,12 +61,12 @@ class Coordinator:
         """To the worker that sends to its address. If so, it is closed."""
         return False
 
-    async def forward(self, request: Request) -> Fetched | None:
+    async def forward(self, request: CrawlRequest) -> Fetched | None:
         """Have the worker that holds its host send it. None if that is for this one to do."""
         return None
 
     async def serve(
-        self, fetch: Callable[[Request], Awaitable[Fetched]], take_inbox: Callable[[], None]
+        self, fetch: Callable[[CrawlRequest], Awaitable[Fetched]], take_inbox: Callable[[], None]
     ) -> None:
         """Do what other workers ask for, until it is cancelled."""
 

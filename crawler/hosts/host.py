@@ -9,12 +9,12 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from crawler.config import Settings
 from crawler.frontier.reader import StoredHost
 from crawler.hosts.visits import Visits
 from crawler.models import Kind, QueuedRequest
 from crawler.policy import pace
 from crawler.policy.pace import Pace
+from crawler.settings.config import Settings
 
 
 @dataclass(slots=True)

@@ -12,10 +12,10 @@ from crawler.hosts.coordinator import Coordinator
 from crawler.hosts.host import Host
 from crawler.hosts.memory import ByteLimit, Memory
 from crawler.hosts.visits import Visit
-from crawler.models import Request
+from crawler.models import CrawlRequest
 
 if TYPE_CHECKING:
-    from crawler.fetch.dns import Answer
+    from crawler.http.dns import Answer
 
 _LEAST_PER_REPLY = 128 * 1024  # so that at most 256 replies are under way, however small
 
@@ -40,7 +40,7 @@ class Permit:
         self._give_line_back()
 
     @contextlib.asynccontextmanager
-    async def slot(self, host: Host, request: Request) -> AsyncIterator[Answer | None]:
+    async def slot(self, host: Host, request: CrawlRequest) -> AsyncIterator[Answer | None]:
         """In the order that cannot deadlock, and with no wait inside the slot but for memory."""
         slots = self._coordinator.slots
         goes_first = self._goes_first or request.is_subrequest

@@ -3,8 +3,8 @@
 from collections.abc import AsyncIterator
 
 from crawler import urls
-from crawler.engine.store import Store
 from crawler.frontier.queues import Refill
+from crawler.frontier.store import Store
 from crawler.hosts.active import ActiveHosts
 from crawler.hosts.host import Host
 from crawler.hosts.visits import Visit

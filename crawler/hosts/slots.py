@@ -6,9 +6,9 @@ import contextlib
 from collections import Counter
 from collections.abc import Callable
 
-from crawler.config import Settings
 from crawler.hosts.host import Host
-from crawler.policy.priority import Priorities
+from crawler.hosts.priority import Priorities
+from crawler.settings.config import Settings
 from scheduler import Scheduler
 
 _RESERVE = 0.05  # seconds for which one slot may wait for the host that has most left to do

@@ -1,9 +1,9 @@
 """Picks the parser for a body, and bounds what it finds."""
 
 from crawler import limits, urls
-from crawler.gzipped import GZIP_MAGIC
 from crawler.models import HTML_TYPES, PDF_TYPE
 from crawler.parse import bugs, charsets, comparing, css, html, pdf, sitemaps, sniff
+from crawler.parse.gzipped import GZIP_MAGIC
 from crawler.parse.parsed import Document, Parsed
 
 _MAY_BE_SITEMAP = ("xml", "zip", "compressed", "octet-stream", "text/plain")

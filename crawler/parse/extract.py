@@ -13,7 +13,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from crawler.errors import ConfigError
 from crawler.models import ExtractOptions
-from crawler.parse import content, selectors
+from crawler.parse import selectors
+from crawler.parse.content import content
 
 _ATTRIBUTE = re.compile(r"(.*?)\s*@([\w:.-]+)\s*", re.DOTALL)
 _URL_ATTRIBUTES = ("href", "src", "action", "poster")

@@ -11,11 +11,9 @@ from crawler import limits, urls
 from crawler.models import Anchors, ExtractOptions, Shell
 from crawler.parse import (
     bugs,
-    content,
     css,
     directives,
     extract,
-    fingerprint,
     link_check,
     routes,
     selectors,
@@ -23,8 +21,10 @@ from crawler.parse import (
     shells,
     structured,
 )
-from crawler.parse.markdown import markdown
+from crawler.parse.content import content
+from crawler.parse.markdown.markdown import markdown
 from crawler.parse.parsed import Document, Parsed, pack_anchors
+from crawler.traps import fingerprint
 
 Resolve = Callable[[str], str | None]
 Root = LexborHTMLParser | LexborNode

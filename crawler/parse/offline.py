@@ -4,7 +4,8 @@ import re
 
 from crawler import urls
 from crawler.models import HTML_TYPES
-from crawler.parse import charsets, content, css, html, routes
+from crawler.parse import charsets, css, html, routes
+from crawler.parse.content import content
 from crawler.parse.parsed import Document
 
 _LINK_ATTRIBUTES = (

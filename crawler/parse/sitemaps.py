@@ -4,8 +4,8 @@ import re
 from xml.parsers import expat
 
 from crawler import limits, urls
-from crawler.gzipped import GZIP_MAGIC, CorruptError, gunzip
 from crawler.parse import charsets, sniff
+from crawler.parse.gzipped import GZIP_MAGIC, CorruptError, gunzip
 from crawler.parse.parsed import Document, Parsed
 
 # Sites often leave & unescaped, which XML refuses. CDATA is matched only so that it is left alone.

@@ -2,7 +2,7 @@
 
 import re
 
-from crawler.gzipped import GZIP_MAGIC, CorruptError, gunzip
+from crawler.parse.gzipped import GZIP_MAGIC, CorruptError, gunzip
 
 SNIFFED_BYTES = 1024
 _UNKNOWN_TYPES = (None, "unknown/unknown", "application/unknown")

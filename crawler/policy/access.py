@@ -3,8 +3,8 @@
 import ipaddress
 
 from crawler import urls
-from crawler.config import Settings, port_of
 from crawler.policy.scope import Scope
+from crawler.settings.config import Settings, port_of
 
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 

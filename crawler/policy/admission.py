@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable
 
 from crawler import limits, urls
-from crawler.config import Settings
 from crawler.models import Kind
-from crawler.policy import sessions, traps
+from crawler.policy import sessions
 from crawler.policy.access import Access
 from crawler.policy.scope import Scope
 from crawler.policy.transitions import Row, Verdict
+from crawler.settings.config import Settings
+from crawler.traps import nesting
 
 Follow = Callable[[str], object]
 
@@ -86,7 +87,7 @@ class Admission:
             return "assets"
         if self.is_unsafe(url):
             return "unsafe"
-        if self.settings.skip_traps and traps.is_endless(url):
+        if self.settings.skip_traps and nesting.is_endless(url):
             return "trap"
         if kind is not Kind.PAGE:
             return None

@@ -7,7 +7,7 @@ from crawler import urls
 from crawler.models import Kind
 from crawler.policy.admission import CAUSES
 from crawler.policy.transitions import Row
-from crawler.policy.traps import folder_of
+from crawler.traps.nesting import folder_of
 
 ROWS_LOOKED_AT = 500  # the first ones found tell whether a crawl got past its seeds
 

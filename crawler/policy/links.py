@@ -7,10 +7,11 @@ from collections.abc import Callable, Collection, Iterable
 from math import inf
 
 from crawler import limits, urls
-from crawler.models import Kind, Record, StoredPage, Wanted, request_key
-from crawler.policy import payloads, traps
+from crawler.models import GivenRequest, Kind, Record, StoredPage, request_key
+from crawler.policy import payloads
 from crawler.policy.admission import Admission
 from crawler.policy.transitions import Link, Row
+from crawler.traps import nesting
 
 _REMEMBERED_BYTES = 16 * limits.MIB
 _BYTES_PER_URL = 120  # beside its characters
@@ -28,7 +29,7 @@ class LinkJudge:
         self._seen: dict[tuple[Kind, str | None, bool], dict[str, int]] = defaultdict(dict)
         self._seen_bytes = 0
 
-    def of_seeds(self, seeds: list[Wanted]) -> list[Link]:
+    def of_seeds(self, seeds: list[GivenRequest]) -> list[Link]:
         return [self._judge_request(seed, Kind.SEED) for seed in seeds]
 
     def of_robots(self, origin: str, named: list[str]) -> list[Link]:
@@ -50,8 +51,8 @@ class LinkJudge:
             sitemaps = [url for url in pages if self._admission.may_be_listed(url, row.url)]
             links += self._judge(sitemaps, Kind.SITEMAP, row.depth, row.id, row.hops + 1)
             pages = _without(pages, set(sitemaps))
-        elif traps.is_echo(record, self._parent_of):
-            deeper = traps.ways_down(record)
+        elif nesting.is_echo(record, self._parent_of):
+            deeper = nesting.ways_down(record)
             links += self._judge(deeper, Kind.PAGE, depth, row.id, veto="trap")
             pages = _without(pages, deeper)
         veto = (
@@ -85,7 +86,12 @@ class LinkJudge:
         return self._judge([target], role, row.depth, row.id, row.hops + 1, goes_last=goes_last)
 
     def _judge_request(
-        self, wanted: Wanted, role: Kind, depth: int = 0, referrer: int | None = None, hops: int = 0
+        self,
+        wanted: GivenRequest,
+        role: Kind,
+        depth: int = 0,
+        referrer: int | None = None,
+        hops: int = 0,
     ) -> Link:
         url, payload = wanted.url, wanted.payload
         method = payload.method if payload else "GET"
@@ -138,11 +144,11 @@ class LinkJudge:
         return page.record if page else None
 
 
-def redirected(row: Row, record: Record, target: str | None = None) -> Wanted:
+def redirected(row: Row, record: Record, target: str | None = None) -> GivenRequest:
     """The request that follows a redirect."""
     target = target or record.redirect or ""
     payload = row.payload and payloads.after_redirect(row.payload, record.status, row.url, target)
-    return Wanted(target, payload)
+    return GivenRequest(target, payload)
 
 
 def _without(links: list[str], others: set[str]) -> list[str]:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 
 from crawler import limits, urls
-from crawler.config import DEFAULT_MAX_SIZE, MEDIA_TYPES, Settings
 from crawler.models import Kind, Record
+from crawler.settings.config import DEFAULT_MAX_SIZE, MEDIA_TYPES, Settings
 
 ANY_TYPE = re.compile("")
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from msgspec import UNSET
 
 from crawler.models import HostLeft, Outcome, Record, StoredPage, Summary
-from crawler.policy import rendering
 from crawler.policy.pace import AT_HOST_LIMIT, AT_MAX_PAGES
 from crawler.policy.retry import TRANSIENT_ERRORS
 from crawler.policy.transitions import NO_ROBOTS
+from crawler.render import rules
 
 
 def tallies(page: StoredPage) -> list[str]:
@@ -30,8 +30,8 @@ def tallies(page: StoredPage) -> list[str]:
         names.append("withdrawn")
     if record.rendered is False:
         names.append("unrendered")
-    if rendering.is_unread(page):
-        names.append(f"unread:{rendering.EMPTY_SHELL}")
+    if rules.is_unread(page):
+        names.append(f"unread:{rules.EMPTY_SHELL}")
     if record.change is not UNSET:
         names.append(f"change:{record.change or 'not checked'}")
     return names

@@ -6,9 +6,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crawler import limits
-from crawler.config import Settings
-from crawler.models import Kind, Purpose, Reply, Request
+from crawler.models import CrawlRequest, Kind, Purpose, Reply
 from crawler.policy import retry
+from crawler.settings.config import Settings
 
 # Why a host is set aside, which leaves its URLs for a later run.
 AT_MAX_PAGES = "max_pages"
@@ -122,7 +122,7 @@ def struggled(pace: Pace, reply: Reply, now: float) -> Pace:
     return _slowed(pace, reply, now) if pace.error_rate > _HIGH_ERROR_RATE else pace
 
 
-def counted(pace: Pace, request: Request, reply: Reply, patience: float) -> Pace:
+def counted(pace: Pace, request: CrawlRequest, reply: Reply, patience: float) -> Pace:
     """After `replied`. A host's first Retry-After is waited out, and patience bounds the rest."""
     if reply.status and request.kind <= Kind.PAGE and not pace.answered:
         pace = replace(pace, answered=1)  # URLs left at other hosts do not spoil the outcome

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from crawler import limits, urls
-from crawler.models import Kind, Refusal, Reply, Request, RobotsFile
+from crawler.models import CrawlRequest, Kind, Refusal, Reply, RobotsFile
 from crawler.policy import retry, robots
 from crawler.policy.robots import Robots
 from crawler.policy.transitions import NO_ROBOTS
@@ -35,7 +35,9 @@ class Rules:
             return True  # with a Crawl-delay of a day, the file would else use up every turn
         return now <= self.fetched_at + limits.ROBOTS_LIFETIME
 
-    def allow_ahead(self, requests: Iterable[Request], allowed_until: dict[str, float]) -> None:
+    def allow_ahead(
+        self, requests: Iterable[CrawlRequest], allowed_until: dict[str, float]
+    ) -> None:
         """Note the URLs that these rules allow, so that they will not need the rules."""
         deadline = time.thread_time() + _SECONDS_AHEAD
         for url in (request.url for request in requests if request.url not in allowed_until):
@@ -63,7 +65,7 @@ class Failure:
     def is_fresh(self, now: float, last_start: float) -> bool:
         return now < self.failed_at + _FAILURE_LIFETIME
 
-    def refusal_of(self, request: Request) -> Refusal:
+    def refusal_of(self, request: CrawlRequest) -> Refusal:
         """Only a site of our own that has been up leaves the crawl unfinished."""
         is_ours = request.kind <= Kind.PAGE
         if self.error == "private":

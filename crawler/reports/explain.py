@@ -8,10 +8,10 @@ from crawler.models import Kind, Record, State
 from crawler.policy.admission import CAUSES
 from crawler.policy.robots import Robots
 from crawler.policy.transitions import Row
-from crawler.policy.traps import NESTING
-from crawler.reports.graph import is_sitemap, targets_of
+from crawler.reports.links.graph import is_sitemap, targets_of
 from crawler.reports.source import Source
-from crawler.seeds import seed_of
+from crawler.settings.seeds import seed_of
+from crawler.traps.nesting import NESTING
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import TypeVar
 
 from crawler import urls
-from crawler.config import check_pattern
+from crawler.archive import damage, warc
+from crawler.archive.folder import DATABASE, is_in_use
 from crawler.errors import ConfigError, DisconnectedError
 from crawler.frontier import notes, timings
 from crawler.frontier.reader import Reader
 from crawler.frontier.sqlite import Sqlite
 from crawler.frontier.summary import summarize
 from crawler.models import ExtractOptions, Kind, Location, StoredPage, Summary
-from crawler.outputs import damage, warc
-from crawler.outputs.folder import DATABASE, is_in_use
-from crawler.paths import user_path
 from crawler.reports.plain import printable
+from crawler.settings.config import check_pattern
+from crawler.settings.paths import user_path
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ class Source(Reader):
         self.folder: Path | None = None
         self._folders = list(folders)
         if "://" in crawl:
-            from crawler.frontier.postgres import Postgres  # its driver is an optional extra
+            from crawler.cluster.postgres import Postgres  # its driver is an optional extra
 
             if not name:
                 raise ConfigError("a crawl in a database needs its --name")

@@ -12,27 +12,27 @@ from typing import Any, Self
 import msgspec
 from isal import isal_zlib
 
+from crawler.archive.folder import DATABASE
 from crawler.blocking import run_blocking
-from crawler.config import Settings
 from crawler.errors import ConfigError, CrawlError
 from crawler.frontier import notes
 from crawler.frontier.sqlite import DamagedError
 from crawler.models import ExtractOptions, Summary
-from crawler.outputs.folder import DATABASE
 from crawler.page import Page
 from crawler.parse.extract import check_selectors
-from crawler.paths import user_path
-from crawler.reports import export
 from crawler.reports.diff import Difference, differences
 from crawler.reports.explain import Explanation, explain
-from crawler.reports.items import items_of
-from crawler.reports.links import LinkReport, check_links
-from crawler.reports.markdown_files import LeftOut, MarkdownFiles
-from crawler.reports.mirror import Mirror
-from crawler.reports.report import render
-from crawler.reports.selection import Selection
+from crawler.reports.export import export
+from crawler.reports.export.items import items_of
+from crawler.reports.export.markdown_files import LeftOut, MarkdownFiles
+from crawler.reports.export.mirror import Mirror
+from crawler.reports.export.selection import Selection
+from crawler.reports.export.target import one_file
+from crawler.reports.html.report import render
+from crawler.reports.links.links import LinkReport, check_links
 from crawler.reports.source import Source
-from crawler.reports.target import one_file
+from crawler.settings.config import Settings
+from crawler.settings.paths import user_path
 
 log = logging.getLogger(__name__)
 

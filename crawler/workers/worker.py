@@ -21,10 +21,10 @@ import msgspec
 from selectolax.lexbor import SelectolaxError
 
 from crawler import limits
-from crawler.gzipped import GZIP_MAGIC
+from crawler.archive import warc
 from crawler.models import digest_of
-from crawler.outputs import warc
 from crawler.parse import document, html, offline
+from crawler.parse.gzipped import GZIP_MAGIC
 from crawler.parse.parsed import Document, Parsed
 from crawler.workers import memory
 from crawler.workers.logs import Collector, sendable

@@ -8,7 +8,7 @@ import click
 
 from crawler.cli.crawl import crawl
 from crawler.cli.options import described
-from crawler.config import Topic, declared, description_of
+from crawler.settings.config import Topic, declared, description_of
 from tests.web import page
 
 

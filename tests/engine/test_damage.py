@@ -53,7 +53,7 @@ def tagged(hit):
 @pytest.fixture
 def large(monkeypatch):
     """An archive that is too large to be read whole at every start."""
-    monkeypatch.setattr("crawler.outputs.files._ALWAYS_CHECKED", 0)
+    monkeypatch.setattr("crawler.archive.files._ALWAYS_CHECKED", 0)
 
 
 @pytest.mark.parametrize("form", ["markdown", "mirror"])
@@ -95,7 +95,7 @@ def test_a_refresh_does_not_let_a_304_stand_for_a_damaged_body(web, crawl, large
 def test_the_pages_of_a_deleted_file_are_fetched_again(
     web, crawl, monkeypatch, large, refresh, number
 ):
-    monkeypatch.setattr("crawler.outputs.files.WARC_BYTES", 4000)
+    monkeypatch.setattr("crawler.archive.files.WARC_BYTES", 4000)
     site = web.site({"/": star(12)["/"], "*": tagged})
     crawl(site, out="out", robots=False)
     path = sorted(Path("out").glob("*.warc.gz"))[number]

@@ -104,7 +104,7 @@ def test_a_paused_host_holds_no_slot(web, crawl):
 
 
 def test_small_hosts_get_their_turn_among_large_ones(monkeypatch, web, crawl):
-    monkeypatch.setattr("crawler.policy.priority._HEAD_START", 0.02)
+    monkeypatch.setattr("crawler.hosts.priority._HEAD_START", 0.02)
     large, small = web.site(star(150, latency=0.02)), web.site(star(3))
     crawl(large, small, concurrency=1)
     assert small.hits[-1].start < large.hits[100].start

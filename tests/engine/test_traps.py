@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from crawler import StoredCrawl, urls
-from crawler.patterns import date_numbers, may_be_trap, name_of
-from crawler.reports.report_data import collect
+from crawler.reports.html.report_data import collect
 from crawler.reports.source import Source
+from crawler.settings.patterns import date_numbers, may_be_trap, name_of
 from tests.web import Reply, page, redirect, text
 
 NOINDEX = '<meta name="robots" content="noindex">'

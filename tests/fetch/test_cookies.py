@@ -3,7 +3,7 @@
 import pytest
 
 from crawler import limits
-from crawler.fetch.cookies import CookieJar
+from crawler.http.cookies import CookieJar
 from tests.web import Reply, page, star
 
 EPOCH = "Thu, 01 Jan 1970 00:00:00 GMT"

@@ -9,7 +9,7 @@ import zlib
 import brotli
 import pytest
 
-from crawler.fetch.codings import zstd
+from crawler.http.codings import zstd
 from tests.web import Raw, Reply, page, star
 
 HTML = page(title="café", body="words " * 500)

@@ -166,7 +166,7 @@ def test_neither_a_reader_nor_a_kill_while_migrating_changes_it(web, unpack, kil
     program = f"""
 import os
 from crawler import Crawler
-from crawler.frontier.postgres import Postgres
+from crawler.cluster.postgres import Postgres
 from crawler.frontier.sqlite import Sqlite
 
 for kind in (Sqlite, Postgres):

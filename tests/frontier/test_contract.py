@@ -8,19 +8,20 @@ from pathlib import Path
 import pytest
 
 from crawler import StoredCrawl
-from crawler.config import Settings
+from crawler.archive.crawl_files import CrawlFiles
+from crawler.archive.folder import Folder
 from crawler.frontier.catch_up import catch_up
 from crawler.frontier.frontier import Batch, Frontier
 from crawler.frontier.leases import Usage
 from crawler.frontier.opening import open_leases
 from crawler.frontier.queues import Refill
 from crawler.frontier.summary import summarize
-from crawler.models import Record, Refusal, Result, RobotsFile, Wanted
-from crawler.outputs.crawl_files import CrawlFiles
-from crawler.outputs.folder import Folder
-from crawler.policy import redirects, traps
+from crawler.models import GivenRequest, Record, Refusal, Result, RobotsFile
+from crawler.policy import redirects
 from crawler.policy.admission import Admission
 from crawler.policy.pace import Pace
+from crawler.settings.config import Settings
+from crawler.traps import nesting
 from tests.web import Reply, page, redirect, star, text
 
 A = "http://a.test"
@@ -60,7 +61,7 @@ def result(request, *links, **record):
 
 def step(frontier, *results, held=(), added=(), **batch):
     """Saves results, and returns the next requests of a.test."""
-    frontier.save(Batch(list(results), added=list(map(Wanted, added)), **batch))
+    frontier.save(Batch(list(results), added=list(map(GivenRequest, added)), **batch))
     frontier.leases.has_work = bool  # the test itself does the work
     while catch_up(frontier):
         pass
@@ -101,7 +102,7 @@ def test_no_user_code_redirect_walk_or_trap_check_runs_in_a_transaction(join, mo
             yield
             depth.pop()
 
-    for module, name in ((redirects, "chain"), (traps, "is_echo"), (traps, "is_endless")):
+    for module, name in ((redirects, "chain"), (nesting, "is_echo"), (nesting, "is_endless")):
         monkeypatch.setattr(module, name, watched(name, getattr(module, name)))
     frontier = join(follow=watched("follow", bool), max_depth=2)
     real, frontier.db.transaction = frontier.db.transaction, transaction

@@ -46,7 +46,7 @@ def test_a_field_that_fails_costs_only_itself(monkeypatch, caplog, function, los
 
 
 def test_a_field_that_runs_out_of_memory_is_left_to_the_worker(monkeypatch):
-    monkeypatch.setattr("crawler.parse.content.text", raising(MemoryError()))
+    monkeypatch.setattr("crawler.parse.content.content.text", raising(MemoryError()))
     with pytest.raises(MemoryError):
         parse(Document("http://a.test/", "text/html", None, BODY, OPTIONS))
 
@@ -54,7 +54,7 @@ def test_a_field_that_runs_out_of_memory_is_left_to_the_worker(monkeypatch):
 @pytest.mark.parametrize(
     ("function", "reply"),
     [
-        ("fetch.cookies.parse", Reply(headers={"Set-Cookie": "a=1"})),
+        ("http.cookies.parse", Reply(headers={"Set-Cookie": "a=1"})),
         ("policy.retry.retry_after", Reply(status=429)),
         ("parse.directives.obey", Reply(headers={"X-Robots-Tag": "all"})),
     ],
@@ -80,7 +80,7 @@ def test_a_bug_that_a_robots_txt_meets_closes_only_its_site(web, crawl, monkeypa
     assert tracebacks(caplog) == [ZeroDivisionError]
 
 
-@pytest.mark.parametrize("function", ["fetch.cookies.parse", "parse.directives.obey"])
+@pytest.mark.parametrize("function", ["http.cookies.parse", "parse.directives.obey"])
 def test_a_storage_error_still_ends_the_crawl(web, crawl, monkeypatch, function):
     monkeypatch.setattr(f"crawler.{function}", raising(StorageError("full")))
     with pytest.raises(StorageError):

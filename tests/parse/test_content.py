@@ -4,7 +4,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from crawler.models import ExtractOptions
-from crawler.parse import content, outline
+from crawler.parse.content import content, outline
 from crawler.parse.html import parse_fields
 from crawler.parse.parsed import Document
 

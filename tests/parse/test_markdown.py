@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
-from crawler.parse import content
+from crawler.parse.content import content
 from crawler.parse.html import Tree
-from crawler.parse.markdown import markdown
+from crawler.parse.markdown.markdown import markdown
 
 BASE = "http://a.test"
 

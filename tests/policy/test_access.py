@@ -2,9 +2,9 @@
 
 import pytest
 
-from crawler.config import Settings
 from crawler.policy.access import Access, is_private
 from crawler.policy.scope import Scope
+from crawler.settings.config import Settings
 
 
 @pytest.mark.parametrize(

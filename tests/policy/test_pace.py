@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawler import limits
+from crawler.cluster import shares
 from crawler.models import Reply
-from crawler.policy import pace, retry, shares
+from crawler.policy import pace, retry
 from crawler.policy.pace import Pace
 
 paces = st.builds(Pace, delay=st.sampled_from([0, 0.1, 1, 30]), crawl_delay=st.sampled_from([0, 5]))

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from crawler.config import Settings
 from crawler.models import Kind, Read, State
 from crawler.policy import transitions
 from crawler.policy.admission import Admission
 from crawler.policy.transitions import Link
+from crawler.settings.config import Settings
 
 URL = "http://a.test/blog/1"
 

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from crawler.browser import browser, process
+from crawler.render.chromium import browser, process
 from tests.web import Reply, app, redirect, script
 
 ADDRESS = "127.0.9.9"

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from crawler import StoredCrawl
-from crawler.browser import process
+from crawler.render.chromium import process
 from tests.conftest import needs
 from tests.web import Reply, app, archived, lines, page, redirect, script, text
 

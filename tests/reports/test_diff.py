@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from crawler import StoredCrawl
-from crawler.parse import content
+from crawler.parse.content import content
 from tests.web import Reply, page, redirect, text
 
 

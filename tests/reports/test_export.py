@@ -204,7 +204,7 @@ def test_the_archives_headers_agree_with_its_bytes(web, crawl):
 
 
 def test_archive_files_are_rotated(web, crawl, monkeypatch):
-    monkeypatch.setattr("crawler.outputs.files.WARC_BYTES", 4000)
+    monkeypatch.setattr("crawler.archive.files.WARC_BYTES", 4000)
     crawl(web.site(star(12)), out="out")
     sizes = [path.stat().st_size for path in Path("out").glob("*.warc.gz")]
     assert len(sizes) > 2 and max(sizes) <= 4000

@@ -9,8 +9,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from crawler import Crawler, StoredCrawl
-from crawler.browser import process
-from crawler.browser.devtools import CallError, DevTools
+from crawler.render.chromium import process
+from crawler.render.chromium.devtools import CallError, DevTools
 from tests.conftest import needs
 from tests.web import Reply, page, script
 
@@ -86,7 +86,7 @@ def test_a_short_page_that_needed_no_browser_keeps_its_scripts(web, crawl, brows
 
 @contextlib.contextmanager
 def serving(folder):
-    """Yields its URL, and the paths that it could not find."""
+    """HandlerOutput its URL, and the paths that it could not find."""
     missing = []
 
     class Handler(SimpleHTTPRequestHandler):

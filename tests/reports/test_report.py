@@ -9,9 +9,9 @@ import pytest
 from msgspec.structs import replace
 
 from crawler import StoredCrawl
-from crawler.reports import report_data
-from crawler.reports.graph import Node
-from crawler.reports.links import Finding, LinkReport
+from crawler.reports.html import report_data
+from crawler.reports.links.graph import Node
+from crawler.reports.links.links import Finding, LinkReport
 from tests.chromium import Chromium
 from tests.web import Reply, page, redirect, star, text
 

@@ -6,8 +6,8 @@ import pytest
 
 from crawler import Crawler, Request, StoredCrawl
 from crawler.policy.pace import Pace
-from crawler.reports.politeness import chart
-from crawler.reports.report_data import collect
+from crawler.reports.html.politeness import chart
+from crawler.reports.html.report_data import collect
 from crawler.reports.source import Source
 from tests.web import Reply, app, page, redirect, star, text
 

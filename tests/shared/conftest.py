@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from crawler.frontier.postgres import Postgres
+from crawler.cluster.postgres import Postgres
 from tests.postgres import Cable
 
 

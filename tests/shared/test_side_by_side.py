@@ -13,7 +13,7 @@ from crawler import Crawler, StoredCrawl
 from crawler.frontier.frontier import Batch
 from crawler.frontier.leases import Usage
 from crawler.frontier.queues import Refill
-from crawler.models import Record, Result, Wanted
+from crawler.models import GivenRequest, Record, Result
 from tests.postgres import find_programs
 from tests.shared.test_workers import finish, joined, owners, records
 from tests.web import (
@@ -79,7 +79,7 @@ def test_depths_and_counts_are_those_of_one_machine(web, crawl, worker, shared, 
 
 def test_a_save_takes_a_few_round_trips_and_a_conflict_is_unseen(shared, monkeypatch):
     with joined(shared) as first, joined(shared) as second:
-        first.add_seeds([Wanted(f"http://a.test/{n}") for n in range(200)], "seed")
+        first.add_seeds([GivenRequest(f"http://a.test/{n}") for n in range(200)], "seed")
         (requests,) = first.queues_of([Refill("a.test", [], 200)])
         results = [
             Result(each, Record(each.url, 200, digest="x", links=[f"{each.url}/more", "http://a.test/new"]))
@@ -90,7 +90,7 @@ def test_a_save_takes_a_few_round_trips_and_a_conflict_is_unseen(shared, monkeyp
         first.save(Batch(results[:100]))
         assert len(trips) <= 5
 
-        conflicts = [[Wanted("http://a.test/150/more")], [Wanted("http://a.test/new")]]
+        conflicts = [[GivenRequest("http://a.test/150/more")], [GivenRequest("http://a.test/new")]]
         first.files.add_lines = lambda *_, **__: (
             conflicts and second.add_seeds(conflicts.pop(0), "added")
         )
@@ -102,7 +102,7 @@ def test_a_save_takes_a_few_round_trips_and_a_conflict_is_unseen(shared, monkeyp
 
 def test_an_idle_worker_takes_no_lock(shared, monkeypatch):
     with joined(shared) as busy, joined(shared) as idle:
-        busy.add_seeds([Wanted("http://a.test/")], "seed")
+        busy.add_seeds([GivenRequest("http://a.test/")], "seed")
         assert busy.renew(Usage()).claimed
         idle.renew(Usage())
         sent, together = [], idle.db.together

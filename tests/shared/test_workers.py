@@ -12,15 +12,15 @@ import psycopg
 import pytest
 
 from crawler import ConfigError, StoredCrawl
-from crawler.config import Settings
+from crawler.archive.crawl_files import CrawlFiles
 from crawler.errors import DisconnectedError
 from crawler.frontier.frontier import Batch, Frontier
 from crawler.frontier.leases import Usage
 from crawler.frontier.opening import open_leases
 from crawler.frontier.queues import Refill
-from crawler.models import Record, Result, Wanted
-from crawler.outputs.crawl_files import CrawlFiles
+from crawler.models import GivenRequest, Record, Result
 from crawler.policy.admission import Admission
+from crawler.settings.config import Settings
 from tests.postgres import PASSWORD, Cable
 from tests.web import (
     Reply,
@@ -186,7 +186,7 @@ def test_a_worker_that_does_not_fit_is_refused(web, worker, run, flags):
 
 def test_late_writes_are_refused(shared, db):
     with joined(shared) as late, joined(shared) as heir:
-        late.add_seeds([Wanted("http://a.test/")], "added")
+        late.add_seeds([GivenRequest("http://a.test/")], "added")
         assert late.leases.renew(Usage()).claimed
         ((request,),) = late.queues_of([Refill("a.test", [], 1)])
         batch = Batch([Result(request, Record(request.url, 200))])

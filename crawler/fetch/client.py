@@ -1,0 +1,117 @@
+"""`fetch`: the only way to the network. Every request that passes here keeps every limit."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+
+from crawler.fetch.robots_cache import RobotsCache
+from crawler.fetch.sender import Sender
+from crawler.fetch.stored_replies import StoredReplies
+from crawler.frontier.frontier import Commit
+from crawler.frontier.store import Store
+from crawler.health.judge import Again, Judge, Monitor
+from crawler.health.prober import Prober
+from crawler.hosts.coordinator import Coordinator
+from crawler.hosts.host import Host
+from crawler.hosts.memory import Memory
+from crawler.hosts.permit import Permit
+from crawler.hosts.visits import Visit
+from crawler.models import CrawlRequest, Fetched, Kind, Postponed, Purpose, QueuedRequest, Refusal
+from crawler.policy.robots_status import reply_for_seed
+from crawler.workers.pool import Pool
+
+_LOOK = 0.5  # seconds between looks at a third party's pause
+
+
+class Client:
+    def __init__(
+        self,
+        store: Store,
+        coordinator: Coordinator,
+        commit: Commit,
+        sender: Sender,
+        pool: Pool,
+        is_stopping: Callable[[], bool],
+    ) -> None:
+        self._coordinator, self._hosts, self._sender = coordinator, coordinator.hosts, sender
+        # Each purpose has its own, so that none waits for the replies that wait for it.
+        self.memory = {purpose: Memory() for purpose in Purpose}
+        self.robots = RobotsCache(self.fetch, self.permit, store, commit)
+        self.stored = StoredReplies(store, commit, coordinator.settings)
+        self.monitor = Monitor(Prober(self.get, store, pool), commit, is_stopping)
+
+    def permit(self, purpose: Purpose, visit: Visit | None = None) -> Permit:
+        return Permit(self._coordinator, self.memory[purpose], visit)
+
+    async def fetch(self, request: CrawlRequest, permit: Permit) -> Fetched:
+        """A reply, a refusal or a postponement. A reply's body is counted in the permit."""
+        host = self._hosts.by_name.get(request.host) or await self._hosts.claim(request.host)
+        host.begin_use()
+        try:
+            if outcome := await self._without_sending(host, request, permit):
+                return outcome
+            with Judge(self.monitor, host, request, permit) as health:
+                while True:  # which the judge's count of tries bounds
+                    if postponed := await health.ready():  # logs in, waits out a check
+                        return postponed
+                    async with permit.slot(host, request) as answer:  # budget, DNS, slot
+                        reply = await self._sender.send(host, health.tries, answer, permit)
+                    match await health.judge(reply):
+                        case Again(after, keeps_line):
+                            permit.step_back(keeps_line=keeps_line)
+                            await asyncio.sleep(0 if host.is_closed and permit.visit else after)
+                        case outcome:
+                            return outcome
+        finally:
+            host.end_use()
+
+    async def get(self, request: CrawlRequest) -> Fetched:
+        """For a reply that is looked at and dropped."""
+        with self.permit(request.purpose) as permit:
+            if request.purpose is Purpose.THIRD_PARTY:
+                return await self.fetch_unless_paused(request, permit)
+            return await self.fetch(request, permit)
+
+    async def fetch_for_page(self, request: CrawlRequest, permit: Permit) -> Fetched:
+        """A sub-request. In a shared crawl, another site's holder may send it."""
+        if request.purpose is not Purpose.THIRD_PARTY:
+            return await self.fetch(request, permit)
+        if forwarded := await self._coordinator.forward(request):
+            await permit.hold_body(len(getattr(forwarded, "body", None) or b""))
+            return forwarded
+        return await self.fetch_unless_paused(request, permit)
+
+    async def fetch_unless_paused(self, request: CrawlRequest, permit: Permit) -> Fetched:
+        """A page waits for its own site however long that takes, but not for another."""
+        fetch = asyncio.ensure_future(self.fetch(request, permit))
+        timeout = self._hosts.settings.at(request.origin).timeout
+        try:
+            while not (await asyncio.wait([fetch], timeout=_LOOK))[0]:
+                host = self._hosts.by_name.get(request.host)
+                wait = host.pace.ready_at - self._hosts.now() if host else 0
+                if wait > timeout and not permit.is_in_flight:
+                    return Postponed(f"its host asks for {wait:.0f} s of rest")
+            return fetch.result()
+        finally:
+            fetch.cancel()
+            await asyncio.wait([fetch])
+
+    async def _without_sending(
+        self, host: Host, request: CrawlRequest, permit: Permit
+    ) -> Fetched | None:
+        """A trap, the archive or robots.txt may settle it."""
+        origin, refusal = host.origin(request.origin), None
+        if isinstance(request, QueuedRequest):
+            if request.trap:
+                refusal = Refusal(request, "trap", request.trap)
+            elif stored := await self.stored.reply_for(host, request, permit):
+                return stored
+            elif await self._coordinator.must_move(host, request.origin):
+                return Postponed("another worker sends to its address")
+        if not (refusal or request.is_for_robots):
+            refusal = await self.robots.check(host, origin, request)
+        if not refusal or request.kind is not Kind.SEED:
+            return refusal
+        await permit.without_slot(host, 0)  # a seed gets a line, whatever becomes of it
+        return reply_for_seed(refusal, self._hosts.now())

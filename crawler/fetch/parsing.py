@@ -1,0 +1,92 @@
+"""From a reply to its line. The body is parsed and compressed in a worker process."""
+
+from __future__ import annotations
+
+import asyncio
+
+from crawler.archive import warc
+from crawler.errors import CrawlError
+from crawler.hosts.permit import Permit
+from crawler.models import Capture, QueuedRequest, Reply, Result
+from crawler.parse import bugs, records
+from crawler.parse.parsed import Document, Parsed
+from crawler.policy import retry, robots
+from crawler.settings.config import Settings
+from crawler.workers.pool import Pool
+from crawler.workers.tasks import Task, TaskResult
+
+_USUAL_RESULT = 256 * 1024  # beside three times the body; a larger one must wait for room
+_BYTES_PER_LINK = 400  # by the time it is saved
+
+
+class Parsing:
+    def __init__(self, settings: Settings, pool: Pool) -> None:
+        self._options, self._pool = settings.extract_options, pool
+        self._archives = settings.archive and settings.out is not None
+        self._agent = robots.agent_token(settings.user_agent)
+
+    async def parse(self, request: QueuedRequest, reply: Reply, permit: Permit) -> Result:
+        result = records.begin(request, reply, self._options)
+        result.has_failed = retry.has_failed(reply)
+        result.is_final = result.has_failed and not retry.may_repeat(request.method, reply)
+        if self._archives and reply.status and not reply.is_stored:
+            result.capture = Capture.of(reply)
+        try:
+            parsed = await self._parse_body(result, reply, permit)
+            records.fill(result, reply, parsed, self._options, self._agent)
+        except (CrawlError, OSError):
+            raise  # a worker cannot start
+        except Exception as error:
+            bugs.report(error, result.record, "the handling", reply.url)
+        result.link_info.sign = reply.sign
+        result.link_info.is_alike = reply.is_alike and not result.rendering
+        permit.resize(_size_of(result, reply))
+        return result
+
+    async def parse_rendered(
+        self, result: Result, reply: Reply, encoding: str, html: bytes, permit: Permit
+    ) -> None:
+        """Replace what was made of the server's bytes. Their noindex and nofollow still hold."""
+        record, content_type = result.record, f"{reply.media_type}; charset={encoding}"
+        noindex, nofollow = record.noindex, result.link_info.nofollow
+        document = Document(
+            reply.url, reply.media_type, content_type, html, self._options, True, self._agent, True
+        )
+        done = await self._submit(document, None, permit)
+        records.fill(result, reply, done.parsed, self._options, self._agent)
+        record.noindex |= noindex
+        result.link_info.sign = reply.sign
+        result.link_info.nofollow |= nofollow
+        result.html, result.etag, result.modified = (content_type, html), None, None
+        if self._archives:
+            arguments = reply.url, content_type, html
+            result.html_warc = await asyncio.to_thread(warc.rendered_record, *arguments)
+        permit.resize(_size_of(result, reply) + len(html) + len(result.html_warc))
+
+    async def _parse_body(self, result: Result, reply: Reply, permit: Permit) -> Parsed:
+        if reply.body is None or reply.status == 304:
+            if result.capture:
+                result.warc = warc.records(result.capture, b"")
+            return Parsed()
+        document = Document(
+            reply.url, reply.media_type, reply.headers.get("content-type"), reply.body,
+            self._options, result.record.ok, self._agent,
+        )  # fmt: skip
+        done = await self._submit(document, result.capture, permit)
+        result.record.digest, result.warc = done.digest, done.warc
+        return done.parsed
+
+    async def _submit(
+        self, document: Document, capture: Capture | None, permit: Permit
+    ) -> TaskResult:
+        most = _USUAL_RESULT + 3 * len(document.body)
+        done = await self._pool.submit(Task(document, capture, result_limit=most))
+        if done.is_oversized:
+            await permit.hold_large_result()
+            done = await self._pool.submit(Task(document, capture))
+        return done
+
+
+def _size_of(result: Result, reply: Reply) -> int:
+    links = len(result.record.links) + len(result.link_info.assets)
+    return len(reply.body or b"") + len(result.warc) + _BYTES_PER_LINK * links

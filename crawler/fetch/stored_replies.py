@@ -1,0 +1,117 @@
+"""Replies that the crawl has already: those of sub-requests, and those of pages in a replay.
+
+They are read from disk each time, so that they take no memory and outlast a restart.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from weakref import WeakValueDictionary
+
+from crawler import urls
+from crawler.archive import warc
+from crawler.frontier import subreplies
+from crawler.frontier.frontier import Commit
+from crawler.frontier.store import Store
+from crawler.hosts.host import Host
+from crawler.hosts.permit import Permit
+from crawler.models import (
+    REDIRECT_STATUSES,
+    Capture,
+    Kind,
+    Location,
+    QueuedRequest,
+    Reply,
+    SubReply,
+    request_key,
+)
+from crawler.parse import sniff
+from crawler.policy import retry
+from crawler.settings.config import Settings
+
+Stored = list[Location | bytes]  # where a reply may be read, the best first
+
+_READERS = 2
+_MOST_FAILURES = 10_000
+
+
+class StoredReplies:
+    def __init__(self, store: Store, commit: Commit, settings: Settings) -> None:
+        self._store, self._commit, self._frontier = store, commit, store.frontier
+        self._archives = settings.archive and settings.out is not None
+        self._reading = asyncio.Semaphore(_READERS)  # a body is in memory before it has room
+        self.failed: dict[str, None] = {}  # the keys of the latest sub-requests that have
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def reply_for(self, host: Host, request: QueuedRequest, permit: Permit) -> Reply | None:
+        """For a URL of the frontier. A route or an asset may have been fetched for another page."""
+        found = Stored()
+        if request.is_replay:
+            page = await self._store.page_of(request.id)
+            if page and page.location and page.record.digest:
+                found.append(page.location)
+        if (request.kind is Kind.ASSET or urls.is_route(request.url)) and request.is_plain:
+            key = request_key(urls.without_route(request.url))
+            found += await self.find(key, any_age=request.is_replay)
+        if not found:
+            return None
+        await permit.take_line(host)
+        if reply := await self.read(found, request.url, permit):
+            host.visits.start(host.visits.by_id[request.id])
+        return reply
+
+    async def find(self, key: str, *, any_age: bool) -> Stored:
+        return await self._store.call_quick(subreplies.find, self._frontier.reader, key, any_age)
+
+    async def find_asset(self, url: str) -> Stored:
+        return await self._store.call_quick(subreplies.find_asset, self._frontier.reader, url)
+
+    async def read(self, found: Stored, url: str, permit: Permit) -> Reply | None:
+        """None if they are all damaged, or in other workers' folders."""
+        for place in found:
+            async with self._reading:
+                if reply := await asyncio.to_thread(self._read, place, url):
+                    await permit.hold_body(len(reply.body or b""))
+                    return reply
+        return None
+
+    async def save(self, key: str, reply: Reply, *, is_shared: bool) -> Location | None:
+        """With the archive off, a reply that other pages may need is kept in the database."""
+        if not (self._archives or is_shared):
+            return None
+        records = await asyncio.to_thread(warc.records, Capture.of(reply), reply.body or b"")
+        item = SubReply(key, records, is_archived=self._archives)
+        await self._commit(item)
+        return item.location
+
+    def note_outcome(self, key: str, *, has_failed: bool) -> None:
+        self.failed.pop(key, None)
+        if has_failed:
+            self.failed[key] = None
+            if len(self.failed) > _MOST_FAILURES:
+                del self.failed[next(iter(self.failed))]
+
+    @contextlib.asynccontextmanager
+    async def only_one(self, key: str) -> AsyncIterator[None]:
+        """So that pages that need a bundle at the same time fetch it once."""
+        async with self._locks.setdefault(key, asyncio.Lock()):
+            yield
+
+    def _read(self, place: Location | bytes, url: str) -> Reply | None:
+        if isinstance(place, bytes):
+            reply = warc.reply_in(place, url)
+        else:
+            folder = self._frontier.files.folder
+            reply = warc.read_reply(folder.path, place, url) if folder else None
+        if reply is None:
+            return None
+        declared = sniff.declared_type(reply.headers.get("content-type", ""))
+        reply.media_type = declared
+        if declared in sniff.VAGUE_TYPES and reply.body is not None:
+            reply.media_type = sniff.media_type(declared, reply.body[: sniff.SNIFFED_BYTES])
+        if reply.status in REDIRECT_STATUSES and "location" in reply.headers:
+            reply.redirect = urls.resolve(reply.headers["location"].partition("\n")[0], url)
+        is_whole = reply.body is not None or reply.redirect is not None
+        return reply if is_whole and not retry.error_of(reply.status or 0) else None

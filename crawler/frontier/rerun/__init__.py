@@ -1,0 +1,1 @@
+"""Brings a stored crawl up to date before a run."""

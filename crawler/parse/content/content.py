@@ -1,0 +1,101 @@
+"""A page's main content, without its menus, and its text."""
+
+from collections.abc import Sequence
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from crawler.parse.content import boilerplate, marks, tabs
+from crawler.parse.content.outline import BLOCKS
+from crawler.parse.markdown import code_blocks, formulas
+
+__all__ = ["BLOCKS", "is_within", "main_element", "remove", "text"]
+
+_UNSEEN = ["script", "style", "template", "svg", "iframe", "button", "select", "textarea", "input"]
+_PERMALINK_MARKS = ("¶", "#", "§", "🔗", "\u200b", "↩", "↩\ufe0e")
+
+
+def main_element(
+    dom: LexborHTMLParser, main: str | None = None, strip: Sequence[str] = ()
+) -> LexborNode:
+    """Removes the rest from the tree. `main` and `strip` are the user's CSS selectors."""
+    body = dom.body or dom.root
+    assert body
+    chosen = dom.css(main) if main else []  # first, since it may refer to what is stripped
+    stripped = [node for selector in strip for node in dom.css(selector)]
+    if any(node.tag in ("html", "body") for node in stripped):
+        return dom.create_node("div")
+    remove(stripped)
+    root = _gathered(chosen, body) if chosen else body
+    formulas.replace_all(root)
+    marks.keep_all(root)
+    tabs.open_all(root)
+    root.strip_tags(_UNSEEN)
+    code_blocks.tidy(root)
+    if not chosen:
+        root = boilerplate.prune(root)
+    remove([node for node in root.css("a[href*='#']") if _is_permalink(node)])
+    return root
+
+
+def _gathered(chosen: list[LexborNode], body: LexborNode) -> LexborNode:
+    """A new element with the outermost of the chosen ones, each as a block."""
+    if any(node.tag in ("html", "body") for node in chosen):
+        return body
+    wanted = {node.mem_id for node in chosen}
+    root = body.parser.create_node("div")
+    pending = [body]
+    while pending:
+        node = pending.pop()
+        if node.mem_id in wanted:
+            block = body.parser.create_node("div")
+            block.insert_child(node, move=True)
+            root.insert_child(block, move=True)
+        else:
+            pending += reversed(list(node.iter()))
+    return root
+
+
+def _is_permalink(link: LexborNode) -> bool:
+    return link.text(strip=True) in _PERMALINK_MARKS
+
+
+def remove(nodes: list[LexborNode]) -> None:
+    for node in reversed(nodes):
+        node.decompose(recursive=False)
+
+
+def text(main: LexborNode) -> str:
+    """A line for each block. Preformatted text keeps its own lines."""
+    lines: list[str] = []
+    words: list[str] = []
+    pending: list[LexborNode | None] = [None, main]  # None ends a line
+    while pending:
+        node = pending.pop()
+        if node is None:
+            lines.append(" ".join("".join(words).split()))
+            words.clear()
+        elif node.is_text_node:
+            words.append(node.text_content or "")
+        elif node.tag == "pre":
+            lines.append(" ".join("".join(words).split()))
+            lines.append(code_blocks.verbatim(node))
+            words.clear()
+        elif node.is_element_node:
+            tag = node.tag
+            if tag in ("td", "th"):
+                words.append(" ")
+            elif tag == "sup":
+                words.append("^")
+            children = reversed(list(node.iter(include_text=True)))
+            if tag in BLOCKS:
+                pending += [None, *children, None]
+            else:
+                pending += children
+    return "\n".join(filter(None, lines))
+
+
+def is_within(node: LexborNode, tags: tuple[str, ...]) -> bool:
+    parent = node.parent
+    while parent and parent.tag not in tags:
+        parent = parent.parent
+    return parent is not None

@@ -1,0 +1,272 @@
+"""Loads one page in a tab, and runs its scripts until they are done.
+
+A request may wait for seconds until its turn comes, and the page's own timeouts must not fire
+meanwhile. So the page runs in virtual time, which stands still while a request is unanswered and
+otherwise runs as fast as it can.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import html
+import re
+from typing import Any, Protocol
+
+from crawler.models import Rendered, Reply, Shell
+from crawler.parse import shells
+from crawler.parse.html import Tree
+from crawler.render.chromium.devtools import CallError, DevTools, Message
+from crawler.render.chromium.request import BrowserRequest
+
+_FIRST_ROUND = 5000  # milliseconds of virtual time
+_ROUND = 500
+# Animation frames, workers and IndexedDB need real time, and virtual time for each answer.
+_STEPS = 5  # in a round
+_REAL_PAUSE = 0.02  # seconds in each step
+_ROUNDS_WHILE_CHANGING = 5  # with no request; a clock or a carousel never stops
+_ROUNDS_WHILE_BLANK = 30
+_TICK = 0.1
+_SECONDS_TO_READ = 3.0  # a page that was cut short
+_SMALL_PAGE = 100_000
+# The page's clock starts at the time of its fetch, so that a replay asks for the same URLs. And it
+# finds nothing of the page that had its tab before. A POST with keepalive is a beacon.
+_AT_START = """{
+    const RealDate = Date, shift = %d - RealDate.now(), now = () => RealDate.now() + shift;
+    globalThis.Date = new Proxy(RealDate, {
+        construct: (_, args, as) => Reflect.construct(RealDate, args.length ? args : [now()], as),
+        apply: () => new RealDate(now()).toString(),
+        get: (_, name) => name == "now" ? now : RealDate[name],
+    });
+    RealDate.prototype.constructor = Date;
+    const realFetch = fetch, nothing = async () => new Response(null, {status: 204});
+    const isBeacon = options => options?.keepalive && /^post$/i.test(options.method);
+    globalThis.fetch = (...args) => isBeacon(args[1]) ? nothing() : realFetch(...args);
+    if (top == self) {
+        window.name = "";
+        sessionStorage.clear();
+    }
+}"""
+_SCROLL = """
+for (const box of [document.scrollingElement, ...document.querySelectorAll("body, body *")])
+    if (box.scrollHeight > box.clientHeight)
+        box.scrollTo({top: box.scrollHeight, behavior: "instant"});
+"""
+
+
+class Network(Protocol):
+    """What answers a page's requests."""
+
+    requests: int  # that it did not turn down at once
+
+    async def answer(self, asked: BrowserRequest) -> None:
+        """A request that this leaves unanswered fails."""
+
+    @property
+    def is_waiting_for_turn(self) -> bool:
+        """Such time does not count against the page."""
+
+
+class PageLoad:
+    def __init__(self, devtools: DevTools, session: str, target: str) -> None:
+        self._devtools, self._session = devtools, session
+        self._main_frame = target
+        self.frames = {target}
+        self._rendered = Rendered()
+        self._page: Reply | None = None  # until the browser has asked for it
+        self._network: Network | None = None
+        self._answers: set[asyncio.Task[None]] = set()
+        self._is_refreshing = False
+        self._url = self._address = ""  # at the start, and now
+        self._time_is_up = asyncio.Event()
+        self._ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    async def render(self, page: Reply, network: Network, timeout: float, scroll: int) -> Rendered:
+        self._page, self._network, self._url = page, network, page.url
+        loading = asyncio.create_task(self._load(page, network, scroll))
+        loading.add_done_callback(self._on_loaded)
+        try:
+            await self._wait_for_end(network, timeout)
+        finally:
+            self._network = None
+            for task in (tasks := [loading, *self._answers]):
+                task.cancel()
+            await asyncio.wait(tasks)
+        if self._rendered.limit and not self._rendered.has_crashed:
+            await self._read_by_force()
+        return self._rendered
+
+    def cut_short(self, limit: str) -> None:
+        if not self._ended.done():
+            self._rendered.limit = limit
+            self._ended.set_result(None)
+
+    def on_event(self, name: str, params: Message) -> None:
+        match name:
+            case "Emulation.virtualTimeBudgetExpired":
+                self._time_is_up.set()
+            case "Page.frameAttached":
+                self.frames.add(params["frameId"])
+            case "Page.frameRequestedNavigation" if params["frameId"] == self._main_frame:
+                self._is_refreshing = params["reason"] in ("metaTagRefresh", "httpHeaderRefresh")
+            case "Inspector.targetCrashed":
+                self._crashed()
+
+    def on_request(self, asked: BrowserRequest) -> None:
+        is_navigation = asked.type == "Document" and asked.frame == self._main_frame
+        if is_navigation and not self._page:
+            # A refresh is a link, which the parser finds. A form is never submitted.
+            if asked.method == "GET" and not (self._is_refreshing or self._rendered.has_left):
+                self._rendered.moved_to, self._rendered.has_left = asked.url, True
+            asked.fail("Aborted")  # which leaves the page as it is
+        elif self._rendered.has_left or not self._network:
+            asked.fail()
+        else:
+            if is_navigation and self._page:
+                answering, self._page = asked.answer(self._page), None
+            else:
+                answering = self._network.answer(asked)
+            task = asyncio.create_task(answering)
+            self._answers.add(task)
+            task.add_done_callback(lambda _: self._on_answered(asked, task))
+
+    async def _wait_for_end(self, network: Network, timeout: float) -> None:
+        clock, left = asyncio.get_running_loop().time, timeout
+        while not self._ended.done():
+            began = clock()
+            await asyncio.wait([self._ended], timeout=min(_TICK, left))
+            if not network.is_waiting_for_turn:
+                left -= clock() - began
+            if self._devtools.receiver.done():
+                self._crashed()
+            elif left <= 0:
+                self.cut_short(f"its scripts do not finish within {timeout:g} s; see timeout")
+        self._ended.result()
+
+    async def _load(self, page: Reply, network: Network, scroll: int) -> None:
+        source = _AT_START % (1000 * round(page.sent_at))
+        script = await self._call("Page.addScriptToEvaluateOnNewDocument", source=source)
+        await self._set_time(policy="pause")
+        loaded = await self._call("Page.navigate", url=page.url)
+        if loaded.get("errorText"):
+            self.cut_short(f"the browser does not load it: {loaded['errorText']}")
+            return
+        await self._advance(_FIRST_ROUND)
+        self._devtools.send("Page.removeScriptToEvaluateOnNewDocument", self._session, **script)
+        await self._settle(network)
+        # Before scrolling, since an endless list may keep its place in the address.
+        self._rendered.moved_to = self._rendered.moved_to or self._address
+        for _ in range(scroll):
+            before = self._rendered.html
+            await self._call("Runtime.evaluate", expression=_SCROLL)
+            await self._round()
+            await self._settle(network)
+            if self._rendered.html == before:
+                break
+
+    async def _settle(self, network: Network) -> None:
+        """Until a round asks for nothing and changes nothing."""
+        quiet_rounds = 0
+        await self._read()
+        while not self._rendered.has_left:
+            requests, before = network.requests, self._rendered.html
+            await self._round()
+            await self._read()
+            quiet_rounds = quiet_rounds + 1 if network.requests == requests else 0
+            if _shows_nothing_yet(self._url, self._rendered.html or ""):
+                enough = _ROUNDS_WHILE_BLANK
+            elif self._rendered.html != before:
+                enough = _ROUNDS_WHILE_CHANGING
+            else:
+                enough = 1
+            if quiet_rounds >= enough:
+                return
+
+    async def _round(self) -> None:
+        for _ in range(_STEPS):
+            await asyncio.sleep(_REAL_PAUSE)
+            await self._advance(_ROUND // _STEPS)
+
+    async def _advance(self, milliseconds: int) -> None:
+        self._time_is_up.clear()
+        await self._set_time(
+            policy="pauseIfNetworkFetchesPending",
+            budget=milliseconds,
+            maxVirtualTimeTaskStarvationCount=1000,  # or tasks that post tasks stop the clock
+        )
+        await self._time_is_up.wait()
+        while self._answers:  # a worker's requests do not stop the clock
+            await asyncio.wait(self._answers)
+
+    async def _read(self) -> None:
+        """By the protocol, since a script can forge `outerHTML`."""
+        root = (await self._call("DOM.getDocument", depth=0))["root"]
+        if not root["documentURL"].startswith("http"):
+            return
+        found = await self._call(
+            "DOM.getOuterHTML", backendNodeId=root["backendNodeId"], includeShadowDOM=True
+        )
+        self._address, markup = root["documentURL"], found["outerHTML"]
+        if self._address.partition("#")[0] != self._url.partition("#")[0]:
+            markup = _with_base(markup, root["baseURL"])
+        self._rendered.html = markup
+
+    async def _read_by_force(self) -> None:
+        self._devtools.send("Emulation.setScriptExecutionDisabled", self._session, value=True)
+        reading = asyncio.create_task(self._read())
+        with contextlib.suppress(TimeoutError, CallError):
+            try:
+                async with asyncio.timeout(_SECONDS_TO_READ):
+                    while not reading.done():  # another timer may start the loop anew
+                        self._devtools.send("Runtime.terminateExecution", self._session)
+                        await asyncio.wait([reading], timeout=_TICK)
+                reading.result()
+            finally:
+                reading.cancel()
+
+    async def _set_time(self, **params: Any) -> None:
+        await self._call("Emulation.setVirtualTimePolicy", **params)
+
+    async def _call(self, method: str, **params: Any) -> Message:
+        return await self._devtools.call(method, self._session, **params)
+
+    def _crashed(self) -> None:
+        self.cut_short("the browser crashed on it")
+        self._rendered.has_crashed = True
+
+    def _on_loaded(self, loading: asyncio.Task[None]) -> None:
+        error = None if loading.cancelled() else loading.exception()
+        if isinstance(error, CallError):
+            self._crashed()
+        else:
+            self._end(error)
+
+    def _on_answered(self, asked: BrowserRequest, task: asyncio.Task[None]) -> None:
+        self._answers.remove(task)
+        if task.cancelled():
+            return  # a failure would make the page show an error, just before it is read
+        asked.fail()
+        error = task.exception()
+        if error and not isinstance(error, CallError):  # as when the page has withdrawn it
+            self._end(error)
+
+    def _end(self, error: BaseException | None) -> None:
+        if self._ended.done():
+            return
+        if error:
+            self._ended.set_exception(error)
+        else:
+            self._ended.set_result(None)
+
+
+def _shows_nothing_yet(url: str, markup: str) -> bool:
+    if len(markup) > _SMALL_PAGE:  # it would be parsed in this process, under no limit
+        return False
+    dom = Tree(url, "text/html; charset=utf-8", markup.encode(errors="replace")).dom
+    return shells.judge_rendered(dom) is not Shell.NO
+
+
+def _with_base(markup: str, base: str) -> str:
+    """For a page whose scripts have changed the address that its links are relative to."""
+    tag = f'<base href="{html.escape(base)}">'
+    return re.sub(r"<head\b[^>]*>", lambda head: head[0] + tag, markup, count=1)

@@ -1,0 +1,226 @@
+"""Answers the requests of one page in the browser, from the archive or through the client."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from crawler import limits, urls
+from crawler.fetch.client import Client
+from crawler.hosts.permit import Permit
+from crawler.models import (
+    CrawlRequest,
+    Fetched,
+    Kind,
+    Postponed,
+    Purpose,
+    Read,
+    Refusal,
+    Reply,
+    request_key,
+)
+from crawler.policy import retry
+from crawler.policy.admission import CAUSES, Admission
+from crawler.policy.transitions import NO_ROBOTS
+from crawler.render import request_rules
+
+if TYPE_CHECKING:
+    from crawler.render.chromium.request import BrowserRequest
+    from crawler.render.chromium.tab import Tab
+    from crawler.render.page_cookies import PageCookies
+
+_LONGEST_URL_SHOWN = 300
+
+
+@dataclass
+class Problems:
+    """The first request of each kind that the page needed and did not get, in words."""
+
+    refused: str | None = None
+    missing: str | None = None  # as with a 404
+    failed: str | None = None  # for now, as with a 503
+    failed_on_own_site: str | None = None
+
+
+class SubRequests:
+    def __init__(
+        self,
+        page: CrawlRequest,
+        tab: Tab,
+        cookies: PageCookies,
+        client: Client,
+        admission: Admission,
+    ) -> None:
+        self._page, self._tab, self._cookies, self._client = page, tab, cookies, client
+        self._admission, self._access, self._settings = (
+            admission,
+            admission.access,
+            admission.settings,
+        )
+        self.problems = Problems()
+        self._asked: Counter[str] = Counter()  # these two by key
+        self._sent: Counter[str] = Counter()
+        self._calls: Counter[str] = Counter()  # one after the other, by `_shape`
+        self._under_way: dict[BrowserRequest, tuple[CrawlRequest, Permit]] = {}
+        self._polls: set[BrowserRequest] = set()
+        self._repeats = limits.RENDER_REPEATS + self._settings.at(urls.origin_of(page.url)).scroll
+        self.requests = self._bytes = 0
+
+    @property
+    def is_waiting_for_turn(self) -> bool:
+        """A page that polls would wait for ever, so its waits count as its own time."""
+        permits = [permit for _, permit in self._under_way.values()]
+        return bool(permits) and not self._polls and not any(p.is_in_flight for p in permits)
+
+    async def answer(self, asked: BrowserRequest) -> None:
+        url, page = urls.resolve(asked.url), self._page.url
+        assets = self._settings.assets
+        if not url or not request_rules.is_wanted(
+            asked.type, url, asked.headers, page, assets=assets
+        ):
+            return
+        self.requests += 1
+        if self.requests > limits.RENDER_REQUESTS:
+            self._tab.cut_short(f"it makes more than {limits.RENDER_REQUESTS:,} requests")
+            return
+        is_third_party = self._access.is_third_party(url, page)
+        purpose = Purpose.THIRD_PARTY if is_third_party else Purpose.SUBREQUEST
+        request = replace(
+            self._settings.request(url, purpose, Kind.ASSET, Read.ANY_TYPE),
+            method=asked.method,
+            headers=request_rules.headers_to_send(asked.type, asked.headers),
+            body=asked.body,
+            is_replay=self._page.is_replay,
+        )
+        if reason := self._why_refused(request, asked):
+            self._note(asked, request, Refusal(request, "refused", reason))
+            return
+        permit = self._client.permit(Purpose.SUBREQUEST)
+        self._under_way[asked] = request, permit
+        try:
+            with permit:
+                reply = await self._reply_to(request, asked, permit)
+                self._note(asked, request, reply)
+                if isinstance(reply, Reply) and _is_whole(reply) and self._has_room_for(reply):
+                    await asked.answer(reply)
+        finally:
+            del self._under_way[asked]
+            self._polls.discard(asked)
+
+    def _why_refused(self, request: CrawlRequest, asked: BrowserRequest) -> str | None:
+        origin = urls.origin_of(request.url)
+        method = request_rules.method_meant(request.method, asked.headers)
+        if len(request.url) > limits.URL_LENGTH:
+            return f"it is longer than {limits.URL_LENGTH:,} characters"
+        if pattern := self._admission.excluded_by(request.url):
+            return f"it matches exclude = {pattern!r}"
+        if self._admission.is_unsafe(request.url):
+            return CAUSES["unsafe"]
+        if method in ("GET", "HEAD"):
+            return None
+        if method != "POST" or asked.type not in (*request_rules.BY_SCRIPT, "Preflight"):
+            return "scripts may only GET, and POST by fetch or XHR"
+        if self._access.has_credentials(origin) and self._settings.at(origin).render != "always":
+            return 'with credentials, a POST needs render = "always" for its host'
+        return None
+
+    async def _reply_to(
+        self, request: CrawlRequest, asked: BrowserRequest, permit: Permit
+    ) -> Fetched:
+        stored = self._client.stored
+        key = request_rules.key_of(request, asked.type, self._page.url)
+        self._asked[key] += 1
+        own_key = request_rules.key_within(self._page.url, key, self._asked[key])
+        async with stored.only_one(key):
+            found = await stored.find(own_key, any_age=True) if request.is_replay else []
+            found += await stored.find(key, any_age=request.is_replay)
+            if not found and key == request_key(request.url):
+                found = await stored.find_asset(request.url)
+            if reply := await stored.read(found, request.url, permit):
+                return reply
+            if self._is_endless_polling(request, asked, key):
+                return Refusal(request, "refused", "it repeats for ever")
+            await self._cookies.take_from_browser()
+            request = replace(request, may_retry=key not in stored.failed)  # for another page
+            fetched = await self._client.fetch_for_page(request, permit)
+            stored.note_outcome(
+                key, has_failed=isinstance(fetched, Reply) and retry.has_failed(fetched)
+            )
+            if isinstance(fetched, Reply) and fetched.response_head:
+                await self._cookies.give_to_browser()
+                is_shared = _is_whole(fetched) and request_rules.is_shared(
+                    request, asked.type, fetched
+                )
+                await stored.save(key if is_shared else own_key, fetched, is_shared=is_shared)
+            return fetched
+
+    def _is_endless_polling(self, request: CrawlRequest, asked: BrowserRequest, key: str) -> bool:
+        self._sent[key] += 1
+        if asked.type in request_rules.BY_SCRIPT:
+            path = _shape(request)
+            others = (other for other, _ in self._under_way.values() if other is not request)
+            if path not in map(_shape, others):  # many at once are a list's items, and no polling
+                self._calls[path] += 1
+            if self._calls[path] > self._repeats:
+                self._polls.add(asked)
+        if self._sent[key] <= self._repeats:
+            return False
+        self._tab.cut_short(f"it asks for {_named(request)} again and again")
+        return True
+
+    def _has_room_for(self, reply: Reply) -> bool:
+        self._bytes += len(reply.body or b"")
+        if self._bytes > limits.RENDER_BYTES or len(reply.body or b"") > limits.RENDER_BODY:
+            self._tab.cut_short("it loads more bytes than the browser is given")
+            return False
+        return True
+
+    def _note(self, asked: BrowserRequest, request: CrawlRequest, reply: Fetched) -> None:
+        if asked.type not in request_rules.NEEDED:
+            return
+        problems, name = self.problems, _named(request)
+        if reason := _refusal_in(reply):
+            problems.refused = problems.refused or f"{name} was not sent: {reason}"
+        elif not isinstance(reply, Reply) or retry.has_failed(reply):
+            words = f"{name} failed: {reply.detail}"
+            problems.failed = problems.failed or words
+            if request.purpose is Purpose.SUBREQUEST and _may_come_back(reply):
+                problems.failed_on_own_site = problems.failed_on_own_site or words
+        elif reply.error or (reply.status or 0) >= 400:
+            words = f"{name} failed: {reply.detail or f'HTTP {reply.status}'}"
+            problems.missing = problems.missing or words
+
+
+def _refusal_in(reply: Fetched) -> str | None:
+    """Why our own settings stand against a request, if they do."""
+    if isinstance(reply, Reply):
+        return reply.detail if reply.error in ("private", "too-large") else None
+    if isinstance(reply, Postponed):
+        return None
+    if reply.cause == "robots":
+        return f"robots.txt disallows it ({reply.detail}); if the site is yours, pass --no-robots"
+    return reply.detail if reply.cause in ("refused", "private") else None
+
+
+def _may_come_back(reply: Fetched) -> bool:
+    if isinstance(reply, Reply):
+        return reply.error in retry.TRANSIENT_ERRORS
+    return isinstance(reply, Postponed) or reply.error in (*retry.TRANSIENT_ERRORS, NO_ROBOTS)
+
+
+def _is_whole(reply: Reply) -> bool:
+    """It can be shown to the page, as a 404 or a 500 can."""
+    is_shown = bool(reply.response_head) and reply.error != "blocked"
+    return is_shown and (reply.body is not None or reply.redirect is not None)
+
+
+def _shape(request: CrawlRequest) -> str:
+    return re.sub(r"\d+", "", request.url.partition("?")[0])
+
+
+def _named(request: CrawlRequest) -> str:
+    return f"{request.method} {request.url[:_LONGEST_URL_SHOWN]}"

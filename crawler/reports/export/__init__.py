@@ -1,0 +1,1 @@
+"""A stored crawl in other forms."""

@@ -1,0 +1,113 @@
+"""A stored crawl in other forms, streamed in crawl order."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from collections.abc import AsyncIterator
+
+from crawler.errors import ConfigError, StorageError
+from crawler.models import ExtractOptions, Shell, StoredPage, Summary
+from crawler.policy import redirects
+from crawler.reports.export import items, tables
+from crawler.reports.export.manifest import Owner
+from crawler.reports.export.markdown_files import MarkdownFiles
+from crawler.reports.export.mirror import FRONT_PAGE, Mirror
+from crawler.reports.export.names import Names
+from crawler.reports.export.selection import Selection
+from crawler.reports.export.target import Target, one_file
+from crawler.reports.plain import count
+from crawler.reports.source import Source
+from crawler.settings.paths import user_path
+from crawler.workers.pool import Pool
+
+log = logging.getLogger(__name__)
+
+FORMATS = ("jsonl", "csv", "markdown", "mirror")
+
+
+def write_items(selection: Selection, form: str, to: str) -> int:
+    if form not in ("jsonl", "csv"):
+        raise ConfigError("format: items are written as jsonl or csv")
+    if not selection.source.settings.get("handlers"):
+        raise ConfigError("this crawl had no handlers, so it has no items")
+    _checked_summary(selection.source)
+    write = items.write_csv if form == "csv" else items.write_jsonl
+    with one_file(to) as file:
+        return write(file, selection)
+
+
+async def write_table(selection: Selection, options: ExtractOptions, form: str, to: str) -> int:
+    if selection.must_parse(options):
+        selection.source.require_bodies()
+    has_changes = bool(_checked_summary(selection.source).changes)
+    async with _workers() as pool:
+        records = (record async for _, record in selection.records(options, pool))
+        with one_file(to) as file:
+            if form == "jsonl":
+                written = await tables.write_jsonl(file, records)
+            else:
+                written = await tables.write_csv(file, records, options, has_changes=has_changes)
+    return _unless_some_are_lost(written, selection)
+
+
+async def write_folder(selection: Selection, files: MarkdownFiles | Mirror, to: str) -> int:
+    source = selection.source
+    form = "mirror" if isinstance(files, Mirror) else "markdown"
+    if isinstance(files, Mirror) or selection.must_parse(files.options):
+        source.require_bodies()
+    _checked_summary(source)
+    if to == "-":
+        raise ConfigError(f"--format {form} writes a folder; name one with --to")
+    with (
+        contextlib.closing(Names()) as names,
+        contextlib.closing(Target(user_path(to), Owner.of(source, form))) as target,
+    ):
+        # Names do not depend on the selection, so that a page keeps its file from export to export.
+        for page in source.all_pages():
+            has_file = page.record.has_body and not _is_mere_redirect(source, page)
+            if has_file and (suffix := files.suffix_of(page.record)):
+                names.give(page.record.unique_url, *suffix)
+        for page in selection.pages():
+            if name := names.of(page.record.unique_url):
+                target.check(name)
+        async with _workers() as pool:
+            written = await files.write(selection, names, target, pool)
+        target.prune(lambda name: name == FRONT_PAGE or names.is_given(name))
+    return _unless_some_are_lost(written, selection)
+
+
+@contextlib.asynccontextmanager
+async def _workers() -> AsyncIterator[Pool]:
+    pool = Pool()
+    try:
+        yield pool
+    finally:
+        await pool.close()
+
+
+def _checked_summary(source: Source) -> Summary:
+    """Warns if the crawl is not whole."""
+    summary = source.summary()
+    if summary.outcome in ("running", "interrupted"):
+        log.warning("the crawl is %s, so this export is partial", summary.outcome)
+    elif summary.waiting:
+        log.warning("the crawl still has URLs waiting, so this export is partial")
+    return summary
+
+
+def _unless_some_are_lost(written: int, selection: Selection) -> int:
+    if selection.lost:
+        raise StorageError(
+            f"wrote {count(written, 'page')}, and left out {selection.lost:,} that the archive "
+            "has lost; run the crawl's command again to fetch what is missing"
+        )
+    return written
+
+
+def _is_mere_redirect(source: Source, page: StoredPage) -> bool:
+    """A page that a script has left may show content that its target never gave us."""
+    if not (page.rendering and page.record.redirect):
+        return False
+    target = source.page_at(redirects.end_of(page.record.url, source.redirect_of))
+    return page.rendering.shell is Shell.EMPTY or (target is not None and target.record.ok)

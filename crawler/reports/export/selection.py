@@ -1,0 +1,98 @@
+"""The pages that an export is of, parsed again where it asks for more than their lines have."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import AsyncIterator, Iterable, Iterator
+
+import msgspec
+
+from crawler.models import PDF_TYPE, ExtractOptions, Record, StoredPage
+from crawler.reports.source import Source
+from crawler.settings.config import check_pattern
+from crawler.workers.pool import Pool
+from crawler.workers.tasks import Task, task_for
+
+log = logging.getLogger(__name__)
+
+_LOST_PAGES_NAMED = 100
+
+
+class Selection:
+    def __init__(self, source: Source, match: str | None, exclude: Iterable[str] = ()) -> None:
+        self.source, self.stored_options = source, source.options()
+        self._match = check_pattern(match or "")
+        self._exclude = [check_pattern(pattern) for pattern in exclude]
+        self._assets: set[str] = set()
+        self.lost = 0  # pages whose body is damaged or gone
+
+    def has(self, url: str) -> bool:
+        is_wanted = url in self._assets or self._match.search(url)
+        return bool(is_wanted) and not any(pattern.search(url) for pattern in self._exclude)
+
+    def add_assets(self) -> None:
+        """Those of the pages that match, and those of these assets in turn."""
+        for page in self.pages() if self._match.pattern else ():
+            pending = list(page.link_info.assets)
+            while pending:
+                if (url := pending.pop()) not in self._assets:
+                    self._assets.add(url)
+                    if asset := self.source.page_at(url):
+                        pending += filter(None, [asset.record.redirect, *asset.link_info.assets])
+
+    def pages(self) -> Iterator[StoredPage]:
+        return (page for page in self.source.all_pages() if self.has(page.record.url))
+
+    def must_parse(self, options: ExtractOptions) -> bool:
+        stored = self.stored_options
+        if not set(options.fields) <= set(stored.fields) or options.extract not in (
+            {},
+            stored.extract,
+        ):
+            return True
+        if not options.wants_content:
+            return False
+        if not options.keeps_urls:
+            return True
+        is_outdated = options.rules != stored.rules and self.source.has_bodies()
+        return is_outdated or (options.main, options.strip) != (stored.main, stored.strip)
+
+    async def records(
+        self, options: ExtractOptions, pool: Pool
+    ) -> AsyncIterator[tuple[StoredPage, Record]]:
+        """Each page, and its line as the options want it."""
+        must_parse = self.must_parse(options)
+
+        def tasks() -> Iterator[tuple[StoredPage, Task | None]]:
+            for page in self.pages():
+                if not (must_parse and _has_text(page.record)):
+                    yield page, None
+                elif task := self.task(page, options):
+                    yield page, task
+
+        async for page, result in pool.map(tasks()):
+            record = page.record
+            if result:
+                result.parsed.fill_content(record, options)
+                if result.parsed.error or record.rendered is None:
+                    record.error, record.detail = result.parsed.error, result.parsed.detail
+            elif must_parse:
+                options.blank(record)
+            else:
+                for unwanted in set(self.stored_options.fields) - set(options.fields):
+                    setattr(record, unwanted, msgspec.UNSET)
+            yield page, record
+
+    def task(self, page: StoredPage, options: ExtractOptions) -> Task | None:
+        """None if the page's body is damaged or gone."""
+        if stored := self.source.document(page):
+            return task_for(page, *stored, options)
+        self.lost += 1
+        if self.lost <= _LOST_PAGES_NAMED:
+            log.warning("%s is left out: its body is damaged or missing", page.record.url)
+        return None
+
+
+def _has_text(record: Record) -> bool:
+    kind = record.content_type or ""
+    return record.has_body and (record.is_html or kind == PDF_TYPE or kind.startswith("text/"))

@@ -1,0 +1,1 @@
+"""The links between a crawl's pages, and what is wrong with them."""

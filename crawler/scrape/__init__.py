@@ -1,0 +1,1 @@
+"""Runs the user's handlers and parsers."""

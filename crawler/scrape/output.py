@@ -1,0 +1,104 @@
+"""Calls one handler, and sorts what it yields into items and requests."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from collections.abc import AsyncIterable, Callable, Iterable, Mapping
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from crawler import limits, urls
+from crawler.models import GivenRequest, Payload
+from crawler.page import Page
+from crawler.request import Link, Request
+from scheduler import Scheduler
+
+Handler = Callable[[Page], Any]
+
+
+class HandlerOutput:
+    def __init__(self, page: Page, dropped_params: tuple[str, ...]) -> None:
+        self._page, self._dropped_params = page, dropped_params
+        self.items = bytearray()  # as JSON Lines
+        self.requests: list[GivenRequest] = []
+
+    async def collect(self, handler: Handler, thread: Scheduler) -> None:
+        """Plain code runs in the thread."""
+        if inspect.iscoroutinefunction(handler) or inspect.isasyncgenfunction(handler):
+            outcome = handler(self._page)
+        else:
+            outcome = await thread.submit(self._call_plain, handler)
+        if inspect.isawaitable(outcome):
+            outcome = await outcome
+        if isinstance(outcome, AsyncIterable):
+            async for value in outcome:
+                self._add(value)
+        else:
+            self._add_all(outcome)
+
+    def stamped_requests(self, source: str, generation: int) -> list[GivenRequest]:
+        """Each with where and when it was made, which decides whose meta wins."""
+        stamped, seen = [], set()
+        for wanted in self.requests:
+            # After a refresh or a replay, an empty payload must be able to replace an earlier one.
+            if payload := wanted.payload or (Payload() if generation else None):
+                own_source = "" if wanted.key in seen else source  # it does not correct the first
+                seen.add(wanted.key)
+                payload = replace(payload, source=own_source, generation=generation)
+            stamped.append(GivenRequest(wanted.url, payload))
+        return stamped
+
+    def _call_plain(self, handler: Handler) -> list[Any] | Any:
+        outcome = handler(self._page)
+        if inspect.isawaitable(outcome) or isinstance(outcome, AsyncIterable):
+            return outcome  # as from a lambda around an async function
+        self._add_all(outcome)
+        return None
+
+    def _add_all(self, outcome: Any) -> None:
+        is_one = isinstance(outcome, Mapping | str | bytes) or not isinstance(outcome, Iterable)
+        if outcome is not None:
+            for value in [outcome] if is_one else outcome:
+                self._add(value)
+
+    def _add(self, value: Any) -> None:
+        if isinstance(value, Request):
+            self._add_request(value)
+        elif _is_item(value):
+            self._add_item(dict(value) if isinstance(value, Mapping) else value)
+        else:
+            raise TypeError(
+                f"a handler gave a {type(value).__name__}; yield an item (a dict, a dataclass or a"
+                " msgspec Struct), a Request, or page.follow(link)"
+            )
+        if len(self.requests) > limits.LINKS or len(self.items) > limits.ITEM_BYTES:
+            raise ValueError(
+                f"one page may give {limits.LINKS:,} requests and {limits.ITEM_BYTES:,} bytes of"
+                " items, and a handler gave more"
+            )
+
+    def _add_item(self, item: Any) -> None:
+        try:
+            self.items += msgspec.json.encode(item) + b"\n"
+        except TypeError as error:
+            advice = "; of a node, take its .text()" if "Node" in str(error) else ""
+            raise TypeError(f"an item must be fit for JSON: {error}{advice}") from None
+
+    def _add_request(self, request: Request) -> None:
+        url = urls.resolve_page(request.url, self._page.url)
+        if isinstance(request, Link):
+            if not request.url or not url:
+                return
+            url = urls.drop_params(url, self._dropped_params)
+        elif not url:
+            raise ValueError(f"{urls.without_credentials(request.url)!r} is not an http(s) URL")
+        self.requests.append(GivenRequest(url, request.payload()))
+
+
+def _is_item(value: Any) -> bool:
+    if isinstance(value, type | Page):
+        return False
+    return isinstance(value, Mapping | msgspec.Struct) or dataclasses.is_dataclass(value)

@@ -1,0 +1,1 @@
+"""What a user gives a crawl: settings, profiles and seeds."""
