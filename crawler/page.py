@@ -16,8 +16,8 @@ from w3lib.encoding import html_to_unicode
 from crawler import urls
 from crawler.models import PDF_ERRORS, PDF_TYPE, Change, ExtractOptions, Fields, Record, Reply
 from crawler.parse import charsets, selectors, sniff, structured
-from crawler.parse.html import Tree
 from crawler.parse.parsed import Document, Parsed
+from crawler.parse.tree import Tree
 from crawler.request import NO_CALLBACKS, Link, Request
 from crawler.workers import on_demand
 from crawler.workers.tasks import Task

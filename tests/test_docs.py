@@ -141,7 +141,7 @@ def test_the_tables_are_those_of_the_code():
 
 def test_every_error_code_is_listed():
     source = "".join(path.read_text() for path in (ROOT / "crawler").rglob("*.py"))
-    source = re.sub(r'return "', 'error = "', read("crawler/fetch/failures.py")) + source
+    source = re.sub(r'return "', 'error = "', read("crawler/http/failures.py")) + source
     codes = set(re.findall(r'(?:error(?:, \w+\.detail)? ?= ?|_RefusedError\()"([a-z-]+)"', source))
     assert len(codes) > 15
     assert not [code for code in codes if f"`{code}`" not in read("docs/limits.md")]

@@ -62,7 +62,7 @@ APP = Site("Gallery", {"prints": 4}, latency=0.02, is_app=True)
 
 @contextlib.contextmanager
 def serve(sites: list[Site]) -> Iterator[list[str]]:
-    """HandlerOutput the sites' URLs."""
+    """Yields the sites' URLs."""
     with contextlib.ExitStack() as stack:
         seeds = []
         for number, site in enumerate(sites, 1):

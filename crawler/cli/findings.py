@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from crawler.reports.links.links import VERDICTS, Finding, LinkReport
+from crawler.reports.links.finding import VERDICTS, Finding
+from crawler.reports.links.links import LinkReport
 from crawler.reports.plain import count
 
 _SECTIONS = {

@@ -20,7 +20,7 @@ from msgspec.structs import replace
 from crawler import urls
 from crawler.archive.crawl_files import CrawlFiles
 from crawler.errors import ConflictError
-from crawler.frontier import inbox, notes, queues, scope_seeds, subreplies, timings, withdrawals
+from crawler.frontier import inbox, notes, queues, scope_seeds, subreplies, timings
 from crawler.frontier.changes import Changes
 from crawler.frontier.inbox import Taken
 from crawler.frontier.leases import Grant, Leases, Usage
@@ -52,6 +52,7 @@ from crawler.render import rules
 from crawler.traps import patterns
 
 LINKS_PER_TRANSACTION = 30_000
+WITHDRAWALS_DUE = "withdrawals due"  # a count
 
 _DUE_PAGES_AT_ONCE = 200
 _MOST_CONFLICTS = 1000
@@ -185,7 +186,7 @@ class Frontier:
                 changes[key] = transitions.cookie_received(changes[key])
             changes.take_back(batch.taken_back)
             changes.add_links(links, taken.links)
-            changes.count(withdrawals.ARE_DUE, sum(map(revisit.may_withdraw_requests, updates)))
+            changes.count(WITHDRAWALS_DUE, sum(map(revisit.may_withdraw_requests, updates)))
             inbox.remove(self.db, taken)
             findings.write()
             self._save_robots(batch.robots)

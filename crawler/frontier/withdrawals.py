@@ -7,26 +7,21 @@ keeps its line and its reply, and is handled again if it is asked for again.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from crawler.frontier.database import chunks
+from crawler.frontier.frontier import WITHDRAWALS_DUE, Frontier
 from crawler.models import Kind, StoredPage
 from crawler.policy import links, transitions
 from crawler.policy.transitions import Row
-
-if TYPE_CHECKING:
-    from crawler.frontier.frontier import Frontier
-
-ARE_DUE = "withdrawals due"  # a count
 
 _PAGES_AT_ONCE = 200
 
 
 def settle(frontier: Frontier) -> bool:
     """Once the queues are empty. False if there was nothing to look at."""
-    due = frontier.reader.counts().get(ARE_DUE)
+    due = frontier.reader.counts().get(WITHDRAWALS_DUE)
     if not due:
         return False
     unwanted, wanted_again = _unwanted(frontier), []
@@ -45,7 +40,7 @@ def settle(frontier: Frontier) -> bool:
     for rows in chunks(wanted_again):  # last, since other workers then start on them
         frontier.judge_again(rows, transitions.replayed)
     with frontier.transaction() as changes:
-        changes.count(ARE_DUE, -due)
+        changes.count(WITHDRAWALS_DUE, -due)
     return True
 
 

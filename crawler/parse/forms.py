@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborNode
 
-from crawler.parse.html import Tree
+from crawler.parse.tree import Tree
 
 _PASSWORD = "input[type=password i][name]"
 _NOT_SENT = ("button", "reset", "file", "image")

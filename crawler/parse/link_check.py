@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from selectolax.lexbor import LexborNode
 
 from crawler import urls
-
-if TYPE_CHECKING:
-    from crawler.parse.html import Tree
+from crawler.parse.tree import Tree
 
 LONGEST_TEXT = 200
 

@@ -7,6 +7,7 @@ from crawler.models import HTML_TYPES
 from crawler.parse import charsets, css, html, routes
 from crawler.parse.content import content
 from crawler.parse.parsed import Document
+from crawler.parse.tree import Tree
 
 _LINK_ATTRIBUTES = (
     "href",
@@ -26,7 +27,7 @@ def rewrite(document: Document, local_paths: dict[str, str]) -> tuple[bytes, lis
     """`local_paths` maps URLs to relative links. The others are made absolute, and returned too."""
     not_local: dict[str, None] = {}
     if document.media_type in HTML_TYPES:
-        tree = html.Tree(document.url, document.content_type, document.body, flattens=False)
+        tree = Tree(document.url, document.content_type, document.body, flattens=False)
         resolve = tree.resolve
     else:
         tree, resolve = None, urls.resolver(document.url)
@@ -80,7 +81,7 @@ def rewrite(document: Document, local_paths: dict[str, str]) -> tuple[bytes, lis
     return re.sub(r"<head\b[^>]*>", rf"\g<0>{tags}", text, count=1).encode(), list(not_local)
 
 
-def _is_own_anchor(link: str, tree: html.Tree, document: Document) -> bool:
+def _is_own_anchor(link: str, tree: Tree, document: Document) -> bool:
     if document.is_rendered and link.startswith(("#/", "#!")):
         return False
     return link.startswith("#") and tree.base == urls.without_route(document.url)

@@ -356,7 +356,7 @@ class Settings(Struct, frozen=True, dict=True):
         bool,
         About(
             Topic.SCOPE,
-            "CrawlRequest each link that leaves the scope once, to see whether it works. Canonical"
+            "Request each link that leaves the scope once, to see whether it works. Canonical"
             " and hreflang URLs then count as links.",
         ),
     ] = False

@@ -26,9 +26,9 @@ def tracebacks(caplog):
 @pytest.mark.parametrize(
     ("function", "lost"),
     [
-        ("content.text", ["text"]),
+        ("content.content.text", ["text"]),
         ("html.markdown", ["markdown"]),
-        ("content.main_element", ["markdown", "text"]),
+        ("content.content.main_element", ["markdown", "text"]),
         ("extract.apply", ["data"]),
         ("html._assets", ["assets"]),
     ],

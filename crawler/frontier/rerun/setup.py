@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 
 from crawler import urls
 from crawler.archive.files import warc_files
-from crawler.frontier import notes, withdrawals
+from crawler.frontier import notes
 from crawler.frontier.database import chunks
-from crawler.frontier.frontier import Frontier
+from crawler.frontier.frontier import WITHDRAWALS_DUE, Frontier
 from crawler.frontier.rerun import recovery, refresh
 from crawler.frontier.schema import PUT_OFF, TABLES
 from crawler.frontier.seeding import Seeding
@@ -90,7 +90,7 @@ class Setup:
             self._apply_settings(changed)
         if self._reader.counts().get("withdrawn"):  # this run may ask for some again
             with frontier.transaction() as changes:
-                changes.count(withdrawals.ARE_DUE, 1)
+                changes.count(WITHDRAWALS_DUE, 1)
         refresh.start_if_due(frontier, self._check_stop, is_asked_for=is_refresh)
         for rows in self._scan(PUT_OFF):
             frontier.judge_again(rows, transitions.queued_again)

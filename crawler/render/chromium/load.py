@@ -15,7 +15,7 @@ from typing import Any, Protocol
 
 from crawler.models import Rendered, Reply, Shell
 from crawler.parse import shells
-from crawler.parse.html import Tree
+from crawler.parse.tree import Tree
 from crawler.render.chromium.devtools import CallError, DevTools, Message
 from crawler.render.chromium.request import BrowserRequest
 

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
 from crawler.frontier import notes
 from crawler.models import ExtractOptions
 from crawler.parse.parsed import unpack_anchors
+from crawler.reports.links.finding import Finding
 from crawler.reports.source import Source
 from crawler.workers import on_demand
 from crawler.workers.tasks import task_for
-
-if TYPE_CHECKING:
-    from crawler.reports.links.links import Finding
 
 MOST_PARSED = 2000  # pages, if the crawl has not kept their links' texts
 

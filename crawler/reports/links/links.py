@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import unquote
 
 from crawler import urls
@@ -16,11 +16,9 @@ from crawler.policy.admission import CAUSES
 from crawler.policy.transitions import Row
 from crawler.render.rules import is_render_error
 from crawler.reports.links import link_texts
+from crawler.reports.links.finding import VERDICTS, Finding, Verdict
 from crawler.reports.plain import count
 from crawler.reports.source import Source
-
-Verdict = Literal["broken", "missing-anchor", "untested", "redirect"]
-VERDICTS: tuple[Verdict, ...] = ("broken", "missing-anchor", "untested", "redirect")
 
 _NOT_THE_LINKS_FAULT = ("rate-limited", "disallowed", "robots-unavailable", "private", "proxy")
 _OUR_OWN_LIMITS = (
@@ -47,16 +45,6 @@ _LEFT_OUT = {
     "too-long": "too long to request",
 }
 _LINKS_NOT_READ = ("too-large", "too-many-links", "parse-limit", "bad-sitemap", "internal-error")
-
-
-@dataclass
-class Finding:
-    verdict: Verdict
-    url: str
-    reason: str
-    chain: list[str] = field(default_factory=list)  # where it redirects to, hop by hop
-    pages: list[str] = field(default_factory=list)  # none for a seed
-    texts: list[str] = field(default_factory=list)  # of the link on each page; empty if unknown
 
 
 @dataclass(frozen=True)

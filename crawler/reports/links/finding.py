@@ -1,0 +1,17 @@
+"""One link that the link check has found fault with."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Verdict = Literal["broken", "missing-anchor", "untested", "redirect"]
+VERDICTS: tuple[Verdict, ...] = ("broken", "missing-anchor", "untested", "redirect")
+
+
+@dataclass
+class Finding:
+    verdict: Verdict
+    url: str
+    reason: str
+    chain: list[str] = field(default_factory=list)  # where it redirects to, hop by hop
+    pages: list[str] = field(default_factory=list)  # none for a seed
+    texts: list[str] = field(default_factory=list)  # of the link on each page; empty if unknown
