@@ -9,7 +9,7 @@ from crawler.errors import DisconnectedError
 from crawler.frontier.leases import Leases
 from crawler.frontier.timings import Timing
 from crawler.health import challenges
-from crawler.health.state import Tries
+from crawler.health.suspects import Tries
 from crawler.hosts.coordinator import Coordinator
 from crawler.hosts.host import Host
 from crawler.hosts.permit import Permit

@@ -12,7 +12,8 @@ from crawler import limits
 from crawler.frontier.frontier import Commit
 from crawler.health import signs
 from crawler.health.prober import Prober
-from crawler.health.state import Health, Phase, Tries, Verdict
+from crawler.health.state import Health, Phase
+from crawler.health.suspects import Tries, Verdict
 from crawler.hosts.host import Host
 from crawler.hosts.permit import Permit
 from crawler.models import (

@@ -9,7 +9,8 @@ from crawler.health import signs
 from crawler.health.login import Get, Session
 from crawler.health.network import Network
 from crawler.health.probes import Outcome, Patience, Probes
-from crawler.health.state import Health, Phase, Streak
+from crawler.health.state import Health, Phase
+from crawler.health.suspects import Streak
 from crawler.hosts.host import Host
 from crawler.models import Kind, Purpose, QueuedRequest, Read, Reply, ReplyKind, Sign, digest_of
 from crawler.policy import pace, refusals, retry

@@ -22,10 +22,10 @@ from enum import Enum, auto
 
 from crawler.health.probes import Outcome, Patience, Probes
 from crawler.health.signs import are_alike
+from crawler.health.suspects import FAILURES, SEVERAL, Streak, Tries, Verdict
 from crawler.models import CrawlRequest, Kind, Purpose, ReplyKind, Sign
 from crawler.policy import pace, refusals
 
-_SEVERAL = 3  # URLs in a streak, for it to be checked when it ends
 # A streak of this many is checked at once. The second is for a sign that has proved to be a result.
 _LONG_STREAK = 8, 24
 _LONG_STREAK_OF_FAILURES = 3, 8
@@ -35,7 +35,6 @@ _MOST_OUTAGES = 4  # for one URL, since it may be what brings its server down
 _MOST_REQUESTS = 50  # for one URL, whatever happens
 _MOST_HARMLESS_FORMS = 10  # where we cannot log in; after that, a form is no sign
 _RECENT = 2  # pages that this run was served, which are probed first
-_FAILURES = ReplyKind.FAILURE, ReplyKind.THROTTLED
 
 
 class Phase(Enum):
@@ -44,59 +43,6 @@ class Phase(Enum):
     LOGGING_IN = auto()
     RECHECKING = auto()
     CLOSED = auto()
-
-
-class Verdict(Enum):
-    ACCEPT = auto()
-    AGAIN = auto()
-    POSTPONE = auto()
-
-
-@dataclass(slots=True, eq=False)
-class Tries:
-    """One request, what it has used up, and its latest reply."""
-
-    request: CrawlRequest
-    retries: int
-    is_watched: bool  # it is a page or a robots.txt of ours, so its replies tell of the site
-    has_failed_before: bool = False  # in an earlier run
-    count: int = 0
-    failures: int = 0
-    outages: int = 0
-    refusal_after_login: int | None = None  # the title of its sign
-    sign: Sign = field(default=Sign(ReplyKind.NO_SESSION))
-    sent_at: float = 0.0
-    was_good: bool = False  # in an earlier run
-    is_changed: bool = False  # since then
-    checks: int = 0  # how many had ended when it was sent
-    is_in_doubt: bool = False  # it came right after a check or a restart
-    verdict: Verdict | None = None  # None while it is held
-
-    @property
-    def has_retry(self) -> bool:
-        return self.sign.kind in _FAILURES and self.failures <= self.retries
-
-
-@dataclass(slots=True, eq=False)
-class Streak:
-    sign: Sign
-    urls: set[str] = field(default_factory=set)  # since its last check
-    held: list[Tries] = field(default_factory=list)
-    saved: list[Tries] = field(default_factory=list)  # before a second page showed them alike
-    sent_at: float = 0.0  # of the latest
-    others: int = 0  # replies that are unlike it, and were asked for later
-    was_checked: bool = False
-    needs_recheck: bool = False  # however short, since it may be the end of a longer block
-    is_notice: bool = False  # its page has proved to be one, so it is kept in mind
-
-    @property
-    def is_several(self) -> bool:
-        return len(self.urls) >= _SEVERAL or self.was_checked
-
-    @property
-    def has_new_failure(self) -> bool:
-        """A URL that failed in an earlier run too says little of its site."""
-        return self.sign.kind in _FAILURES and not all(t.has_failed_before for t in self.held)
 
 
 @dataclass(slots=True)
@@ -133,7 +79,7 @@ class Health:
 
     def replied(self, tries: Tries) -> None:
         tries.count, tries.verdict = tries.count + 1, None
-        tries.failures += tries.sign.kind in _FAILURES
+        tries.failures += tries.sign.kind in FAILURES
         met_check = self.check is not None or tries.checks != self.checks
         tries.is_in_doubt = self._is_in_doubt or met_check or tries.count > 1
         self.has_answered |= tries.sign.kind is not ReplyKind.FAILURE
@@ -189,7 +135,7 @@ class Health:
         wanted = [*[url for url in recent if url != front][:_RECENT], *stored[1:], front]
         good = [url for url in dict.fromkeys(wanted) if url and url not in suspects]
         if len(good) < 2 and streak.is_several:  # then suspects that were good pages must do
-            good = [url for url, tries in suspects.items() if tries.was_good][:_SEVERAL] + good
+            good = [url for url, tries in suspects.items() if tries.was_good][:SEVERAL] + good
         if not good and self.has_answered and streak.sign.kind is ReplyKind.FAILURE:
             return Probes(robots, patience)  # for want of any page
         return Probes(good, patience, new=[u for u in new if u not in streak.urls], front=front)
@@ -296,7 +242,7 @@ class Health:
         if kind is ReplyKind.NO_SESSION:
             is_sign = self._can_log_in or self._harmless_forms < _MOST_HARMLESS_FORMS
             return None if is_sign else Verdict.ACCEPT
-        if kind in _FAILURES:  # its last try waits until the site is known to be up
+        if kind in FAILURES:  # its last try waits until the site is known to be up
             is_waited_for = tries.is_watched and tries.outages < _MOST_OUTAGES
             if tries.request.purpose is Purpose.ROBOTS and self.phase is not Phase.OPEN:
                 is_waited_for = False  # a probe may need it
@@ -317,7 +263,7 @@ class Health:
     def _is_long(self, streak: Streak) -> bool:
         if any(tries.request.purpose is Purpose.ROBOTS for tries in streak.held):
             return True  # all else waits for it
-        lengths = _LONG_STREAK_OF_FAILURES if streak.sign.kind in _FAILURES else _LONG_STREAK
+        lengths = _LONG_STREAK_OF_FAILURES if streak.sign.kind in FAILURES else _LONG_STREAK
         return len(streak.urls) >= lengths[self.is_result(streak.sign)]
 
     def _site_is_served(self, check: Check) -> None:
@@ -357,7 +303,7 @@ class Health:
                 self.guarded = tries
             self._end(streak, Verdict.AGAIN)
             return False
-        is_failure = streak.sign.kind in _FAILURES
+        is_failure = streak.sign.kind in FAILURES
         if is_after_login and not (is_failure or tries.refusal_after_login == tries.sign.title):
             tries.refusal_after_login, self._has_forbidden_pages = tries.sign.title, True
             streak.held.append(tries)
@@ -379,7 +325,7 @@ class Health:
     def _is_same(self, check: Check, tries: Tries) -> bool:
         """A refusal in other words may have another cause, unless a site words each one anew."""
         now, before = tries.sign, check.sample_sign
-        self._has_varying_refusals |= now.text != before.text and tries.count > _SEVERAL
+        self._has_varying_refusals |= now.text != before.text and tries.count > SEVERAL
         return now.title == before.title and (now.text == before.text or self._has_varying_refusals)
 
     def _note_result(self, sign: Sign) -> None:
