@@ -11,15 +11,15 @@ from crawler.frontier.database import CHUNK
 from crawler.frontier.frontier import LINKS_PER_TRANSACTION, Batch, Item, Saved
 from crawler.frontier.store import Store, rest_after
 from crawler.frontier.timings import Timing
-from crawler.hosts.active import ActiveHosts
+from crawler.hosts.coordinator import Coordinator
 from crawler.models import Refusal, Result, SubReply, TakenBack
 
 _QUICK_LINKS = 10_000  # a batch with more is saved in a thread
 
 
 class Committer:
-    def __init__(self, store: Store, hosts: ActiveHosts, control: Control) -> None:
-        self._store, self._hosts, self._control = store, hosts, control
+    def __init__(self, store: Store, coordinator: Coordinator, control: Control) -> None:
+        self._store, self._coordinator, self._control = store, coordinator, control
         self._pending: deque[tuple[Item, asyncio.Future[Saved]]] = deque()
         self._is_saving = self._has_inbox = False
         self.results_saved = 0
@@ -77,7 +77,7 @@ class Committer:
         for _ in batch.added:
             added.popleft()
         self.results_saved += len(batch.results)
-        self._hosts.update_sizes(saved.sizes)
+        self._coordinator.update_sizes(saved.sizes)
         for waiter in waiters:
             if not waiter.cancelled():
                 waiter.set_result(saved)

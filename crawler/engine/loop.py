@@ -59,7 +59,7 @@ class Engine:
         self.seeding, self.handlers, self.control = seeding, handlers, control
         self.coordinator = tools.coordinator(store, tools.fetcher)
         self.hosts = self.coordinator.hosts
-        self.committer = Committer(store, self.hosts, control)
+        self.committer = Committer(store, self.coordinator, control)
         leases, commit, timings = (
             self.frontier.leases,
             self.committer.commit,
@@ -172,6 +172,6 @@ class Engine:
         while not self.hosts.is_closed:
             if self.seeding.is_under_way:
                 hosts = await self.store.call(self.seeding.step)
-                self.hosts.update_sizes(await self.store.call(self.frontier.sizes_of, hosts))
+                self.coordinator.update_sizes(await self.store.call(self.frontier.sizes_of, hosts))
             else:
                 await asyncio.sleep(_POLL)

@@ -21,8 +21,8 @@ from crawler.models import (
 )
 from crawler.policy import refusals, retry
 
-_SHORT = 32 * 1024  # bytes, and links, of a page that may be a notice
-_FEW_LINKS = 8
+_SHORT = 32 * 1024  # bytes of a page that may be a notice
+_MANY_LINKS = 9
 _MOST_READ = 256 * 1024
 _SAME_SIZE = 256  # bytes by which ids and tokens may make two notices differ
 
@@ -103,7 +103,7 @@ def has_changed(request: QueuedRequest, reply: Reply, sign: Sign) -> bool:
 
 
 def is_short(body: bytes) -> bool:
-    return len(body) <= _SHORT and body.count(b"<a ") <= _FEW_LINKS
+    return len(body) <= _SHORT and len(body.split(b"<a ", _MANY_LINKS)) <= _MANY_LINKS
 
 
 def words_of(body: bytes) -> list[bytes]:

@@ -44,15 +44,16 @@ class ActiveHosts:
         self.round_needed.set()
         await self.wanted.setdefault(name, asyncio.Event()).wait()
 
-    def update_sizes(self, sizes: dict[str, tuple[int, int]]) -> None:
-        """After a commit: how many URLs each of these hosts has queued, and how many lines."""
-        for name, size in sizes.items():
-            if host := self.by_name.get(name):
-                host.queued, host.pages = size
-                host.visits.has_moved_on = True
-                host.visits.changed.set()
-        if not sizes or sizes.keys() - self.by_name.keys() or self.settings.max_pages:
+    def update_sizes(self, sizes: dict[str, tuple[int, int]]) -> list[Host]:
+        """Given each one's queued URLs and lines. Returns those of them that we hold."""
+        held = [self.by_name[name] for name in sizes if name in self.by_name]
+        for host in held:
+            host.queued, host.pages = sizes[host.name]
+            host.visits.has_moved_on = True
+            host.visits.changed.set()
+        if not sizes or len(held) < len(sizes) or self.settings.max_pages:
             self.round_needed.set()
+        return held
 
     def usage(self, *, has_idle_slots: bool) -> Usage:
         """Begins a round."""

@@ -36,6 +36,8 @@ class Coordinator:
     async def renew(self) -> tuple[Grant, list[Host]]:
         """One round: give back the hosts that are done, and get new ones."""
         usage = self.hosts.usage(has_idle_slots=self.slots.are_mostly_idle)
+        for name in usage.released:
+            self.slots.forget(name)
         grant = await self._exchange(usage)
         claimed = self.hosts.accept(grant)
         self.slots.set_share(grant.slots)
@@ -45,6 +47,11 @@ class Coordinator:
         self.slots.priorities.add(claimed)
         self.slots.pass_boost_on()
         return grant, claimed
+
+    def update_sizes(self, sizes: dict[str, tuple[int, int]]) -> None:
+        """After a commit, whose links may have made these hosts more urgent."""
+        for host in self.hosts.update_sizes(sizes):
+            self.slots.update(host)
 
     async def catch_up(self, seeding: Seeding) -> bool:
         """Once all queues are empty. Says whether there may be more to do."""

@@ -96,7 +96,6 @@ class Permit:
         self._has_line = False
         host.visits.have_saved = True
         host.visits.end(self.visit)
-        self._coordinator.slots.update(host)  # its links may have made the host more urgent
 
     async def hold_body(self, size: int) -> None:
         is_large = size > limits.LARGE_BODY

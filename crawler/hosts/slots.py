@@ -30,7 +30,7 @@ class Slots:
         self.granted = 0  # our share of `concurrency`
         self._now, self._margin = now, margin
         self._users: Counter[Host] = Counter()  # waiting for a slot, or in one
-        self._configured: dict[Host, tuple[int, float, float]] = {}
+        self._configured: dict[str, tuple[int, float, float]] = {}
         self.priorities = Priorities[Host](settings.concurrency)
 
     def take(
@@ -45,8 +45,11 @@ class Slots:
         self._users[host] -= 1
         if not self._users[host]:
             del self._users[host]
-            self._configured.pop(host, None)
-            self.scheduler.reset(host.name)
+
+    def forget(self, name: str) -> None:
+        """A host that this worker has given back."""
+        if self._configured.pop(name, None):
+            self.scheduler.reset(name)
 
     def update(self, host: Host) -> None:
         """Tell the scheduler of a host's pace and priority, if it has a request there."""
@@ -54,18 +57,19 @@ class Slots:
             return
         pace, name = host.pace, host.name
         if pace.is_off_limits:  # let those who wait find that out
+            self._configured[name] = pace.per_host, 0, 0
             self.scheduler.configure(name, delay=0)
             self.scheduler.resume(name)
             return
         until = pace.paused_until
-        if host not in self._configured:  # the scheduler may not know of its last request
+        if name not in self._configured:  # the scheduler may not know of its last request
             margin = self._margin if pace.last_start < host.claimed_at else 0
             until = max(until, pace.last_start + pace.gap + margin)
-        if until > self._now():
+        if until and until > self._now():
             self.scheduler.pause(name, max(0, until - self._now()))
         wanted = pace.per_host, pace.gap, round(self.priorities.of(host))
-        if self._configured.get(host) != wanted:
-            self._configured[host] = wanted
+        if self._configured.get(name) != wanted:
+            self._configured[name] = wanted
             self.scheduler.configure(name, limit=wanted[0], delay=wanted[1], priority=wanted[2])
 
     @property

@@ -135,10 +135,11 @@ def _too_large(reply: Reply, request: HttpRequest) -> None:
 
 
 async def _read(response: aiohttp.ClientResponse, enough: int) -> bytes:
-    body = bytearray()
-    while len(body) < enough and (chunk := await response.content.readany()):
-        body += chunk
-    return bytes(body)
+    chunks, size = [], 0
+    while size < enough and (chunk := await response.content.readany()):
+        chunks.append(chunk)
+        size += len(chunk)
+    return b"".join(chunks)
 
 
 async def _drain_redirect(response: aiohttp.ClientResponse, reply: Reply) -> None:
