@@ -4,14 +4,12 @@ Only the worker that holds an IP address sends to it, so `per_ip` holds. An addr
 host is, under a name that no host can have. A host whose address is another worker's moves there.
 """
 
-from __future__ import annotations
-
 import asyncio
 import random
 import secrets
 from collections.abc import Awaitable, Callable
 from heapq import nsmallest
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import msgspec
 
@@ -24,12 +22,10 @@ from crawler.frontier.seeding import Seeding
 from crawler.frontier.store import Store
 from crawler.hosts.coordinator import Coordinator
 from crawler.hosts.host import Host
+from crawler.http.dns import Answer
+from crawler.http.fetcher import Fetcher
 from crawler.models import CrawlRequest, Fetched
 from crawler.policy.pace import sent
-
-if TYPE_CHECKING:
-    from crawler.http.dns import Answer
-    from crawler.http.fetcher import Fetcher
 
 _ADDRESS = "@"  # begins its name
 _POLL = 0.2  # seconds between looks at the lease, or at an address that is on its way out

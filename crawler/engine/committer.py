@@ -1,7 +1,5 @@
 """Group commit: all that has become ready since the last transaction is saved in the next."""
 
-from __future__ import annotations
-
 import asyncio
 from collections import deque
 from itertools import islice

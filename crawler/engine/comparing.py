@@ -1,7 +1,5 @@
 """Tells whether a page that was fetched again has changed in a way that a reader would notice."""
 
-from __future__ import annotations
-
 import asyncio
 
 from crawler.frontier.store import Store

@@ -1,7 +1,5 @@
 """What passes between the user's program and a run. It outlasts a lost connection."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 from collections import deque

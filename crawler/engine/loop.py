@@ -71,7 +71,7 @@ class Engine:
         )
         self.parsing = Parsing(self.hosts.settings, tools.pool)
         self.renderer = Renderer(
-            tools.browser, tools.fetcher, self.client, self.parsing, self.frontier.admission
+            tools.browser, tools.fetcher.cookies, self.client, self.parsing, self.frontier.admission
         )
         self.comparer = Comparer(store, tools.pool, self.hosts.settings)
         self.was_stopped = self.is_out_of_time = False

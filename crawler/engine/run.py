@@ -1,7 +1,5 @@
 """One run of a crawl: open it, bring it up to date, crawl, sum up. loop.py does the crawling."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import dataclasses

@@ -1,7 +1,5 @@
 """From a reply to its line. The body is parsed and compressed in a worker process."""
 
-from __future__ import annotations
-
 import asyncio
 
 from crawler.archive import warc

@@ -1,7 +1,5 @@
 """Each origin's robots.txt: fetched once however many ask, stored, and held within a bound."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 from collections import OrderedDict

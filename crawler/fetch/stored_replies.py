@@ -3,8 +3,6 @@
 They are read from disk each time, so that they take no memory and outlast a restart.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator

@@ -7,9 +7,9 @@ import time
 from typing import TYPE_CHECKING
 
 from crawler import urls
+from crawler.http.cookies import CookieJar
 
 if TYPE_CHECKING:
-    from crawler.http.cookies import CookieJar
     from crawler.render.chromium.tab import Tab
 
 

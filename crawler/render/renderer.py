@@ -1,12 +1,9 @@
 """Renders a page that needs it, and makes its line anew from what the browser shows."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import os
 from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from crawler import urls
@@ -14,6 +11,7 @@ from crawler.fetch.client import Client
 from crawler.fetch.parsing import Parsing
 from crawler.hosts.host import Host
 from crawler.hosts.permit import Permit
+from crawler.http.cookies import CookieJar
 from crawler.models import PARTIAL, Kind, Rendered, Rendering, Reply, Result, Shell, request_key
 from crawler.parse import charsets
 from crawler.policy.admission import Admission
@@ -23,9 +21,6 @@ from crawler.render.chromium.process import NoBrowserError
 from crawler.render.lazy_browser import LazyBrowser
 from crawler.render.page_cookies import PageCookies
 from crawler.render.subrequests import Problems, SubRequests
-
-if TYPE_CHECKING:
-    from crawler.http.fetcher import Fetcher
 
 _TABS_PER_HOST = min(max(os.cpu_count() or 1, 2), 4)
 _TABS = 2 * _TABS_PER_HOST  # most of them wait for their hosts' turns
@@ -37,13 +32,13 @@ class Renderer:
     def __init__(
         self,
         browser: LazyBrowser,
-        fetcher: Fetcher,
+        jar: CookieJar,
         client: Client,
         parsing: Parsing,
         admission: Admission,
     ) -> None:
         self._browser, self._client, self._parsing = browser, client, parsing
-        self._admission, self._jar = admission, fetcher.cookies
+        self._admission, self._jar = admission, jar
         self._tabs = asyncio.Semaphore(_TABS)
         self._tabs_of: WeakKeyDictionary[Host, asyncio.Semaphore] = WeakKeyDictionary()
 

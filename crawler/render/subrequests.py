@@ -27,11 +27,11 @@ from crawler.policy import retry
 from crawler.policy.admission import CAUSES, Admission
 from crawler.policy.transitions import NO_ROBOTS
 from crawler.render import request_rules
+from crawler.render.page_cookies import PageCookies
 
 if TYPE_CHECKING:
     from crawler.render.chromium.request import BrowserRequest
     from crawler.render.chromium.tab import Tab
-    from crawler.render.page_cookies import PageCookies
 
 _LONGEST_URL_SHOWN = 300
 

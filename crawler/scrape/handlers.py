@@ -1,7 +1,5 @@
 """Runs the user's parsers and handlers. An exception costs its page, and is raised at the end."""
 
-from __future__ import annotations
-
 import asyncio
 import inspect
 import logging

@@ -1,7 +1,5 @@
 """Calls one handler, and sorts what it yields into items and requests."""
 
-from __future__ import annotations
-
 import dataclasses
 import inspect
 from collections.abc import AsyncIterable, Callable, Iterable, Mapping
