@@ -39,8 +39,7 @@ class SharedCoordinator(Coordinator):
     def __init__(self, store: Store, fetcher: Fetcher) -> None:
         super().__init__(store, fetcher)
         self._leases = cast(SharedLeases, store.frontier.leases)
-        self._users: dict[str, set[str]] = {}  # the hosts at each address that we hold
-        self._addresses: dict[str, list[Host]] = {}  # of each host
+        self._addresses: dict[str, set[str]] = {}  # that each host uses
         self._report, self._news = Report(), News()  # for the next round, and from the last
         self._owners: dict[str, asyncio.Future[int | None]] = {}  # that are asked for
         self._replies: dict[str, asyncio.Future[bytes | None]] = {}  # to what we have forwarded
@@ -59,7 +58,8 @@ class SharedCoordinator(Coordinator):
         """If another worker holds the address, that must give it up."""
         answer, address = await super().look_up(host, origin)
         if address:
-            held = self._use(await self.hosts.claim(_ADDRESS + address), host)
+            held = await self.hosts.claim(_ADDRESS + address)
+            self._use(held, host)
             gap = self.settings.delay / self.settings.per_ip
             wait = held.pace.last_start + gap + self.CLOCK_MARGIN - self.now()
             if gap and wait > 0:
@@ -69,7 +69,7 @@ class SharedCoordinator(Coordinator):
     async def must_move(self, host: Host, origin: str) -> bool:
         _, address = await super().look_up(host, origin)
         name = f"{_ADDRESS}{address}"
-        while address and host.name not in self._users.get(name, ()):
+        while address and name not in self._addresses.get(host.name, ()):
             if name in self._news.recalled:
                 await asyncio.sleep(_POLL)  # until it has gone to the worker that wants it
             elif name in self.hosts.by_name:
@@ -80,14 +80,12 @@ class SharedCoordinator(Coordinator):
                 return True
         return False
 
-    def _use(self, address: Host, host: Host) -> Host:
-        """We keep the address for as long as the host."""
-        users = self._users.setdefault(address.name, set())
-        if host.name not in users:
-            users.add(host.name)
-            self._addresses.setdefault(host.name, []).append(address)
+    def _use(self, address: Host, host: Host) -> None:
+        """We keep the address for as long as the host. Its `fetches` count such hosts."""
+        used = self._addresses.setdefault(host.name, set())
+        if address.name not in used:
+            used.add(address.name)
             address.begin_use()
-        return address
 
     async def forward(self, request: CrawlRequest) -> Fetched | None:
         while forwarding.may_be_forwarded(request) and await self._other_holder_of(request.host):
@@ -159,9 +157,8 @@ class SharedCoordinator(Coordinator):
 
     def _fill_in(self, usage: Usage, report: Report) -> None:
         for name, pace in usage.released.items():
-            self._users.pop(name, None)
-            for address in self._addresses.pop(name, ()):
-                self._users[address.name].remove(name)
+            for used in self._addresses.pop(name, ()):
+                address = self.hosts.by_name[used]
                 address.pace = sent(address.pace, max(pace.last_start, address.pace.last_start))
                 address.end_use()
             if name in self._heirs:
@@ -185,8 +182,9 @@ class SharedCoordinator(Coordinator):
 
     def _hand_over(self, news: News) -> None:
         hosts = self.hosts.by_name
-        names = news.recalled + [h for name in news.recalled for h in self._users.get(name, ())]
-        recalled = [hosts[name] for name in names if name in hosts]
+        names = set(news.recalled)
+        users = [name for name, used in self._addresses.items() if used & names]
+        recalled = [hosts[name] for name in news.recalled + users if name in hosts]
         movable = filter(self._is_movable, reversed(hosts.values()))
         for host in nsmallest(news.surplus, movable, key=_visits_started) + recalled:
             host.close()
@@ -202,7 +200,8 @@ class SharedCoordinator(Coordinator):
 
     def _is_movable(self, host: Host) -> bool:
         """One that shares its address would only come back."""
-        is_tied = any(len(self._users[at.name]) > 1 for at in self._addresses.get(host.name, ()))
+        used = self._addresses.get(host.name, ())
+        is_tied = any(self.hosts.by_name[name].fetches > 1 for name in used)
         return not (host.is_closed or is_tied or host.name[0] == _ADDRESS)
 
 
