@@ -55,7 +55,7 @@ class Parsing:
         record.noindex |= noindex
         result.link_info.sign = reply.sign
         result.link_info.nofollow |= nofollow
-        result.html, result.etag, result.modified = (content_type, html), None, None
+        result.html = content_type, html
         if self._archives:
             arguments = reply.url, content_type, html
             result.html_warc = await asyncio.to_thread(warc.rendered_record, *arguments)

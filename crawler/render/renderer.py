@@ -21,6 +21,7 @@ from crawler.render.chromium.process import NoBrowserError
 from crawler.render.lazy_browser import LazyBrowser
 from crawler.render.page_cookies import PageCookies
 from crawler.render.subrequests import Problems, SubRequests
+from crawler.settings.config import Settings
 
 _TABS_PER_HOST = min(max(os.cpu_count() or 1, 2), 4)
 _TABS = 2 * _TABS_PER_HOST  # most of them wait for their hosts' turns
@@ -45,9 +46,7 @@ class Renderer:
     async def render(self, host: Host, result: Result, reply: Reply, permit: Permit) -> None:
         """Changes the result, if its page needs that."""
         record = result.record
-        if not (
-            record.ok and record.is_html and record.digest and result.request.kind <= Kind.PAGE
-        ):
+        if not (record.ok and rules.has_html(record) and result.request.kind <= Kind.PAGE):
             result.rendering = None
             return
         if urls.is_route(record.url):
@@ -56,37 +55,31 @@ class Renderer:
         if mode != "always" and not result.rendering:
             return
         result.rendering = result.rendering or Rendering()
-        result.etag = result.modified = None  # a 304 would say nothing of the page's data
         if mode == "never":
             result.rendering.is_turned_off = True
             _leave_unrendered(result, rules.NEVER)
-            return
-        try:
-            rendered, problems = await self._run_in_turn(host, result, reply, permit)
-        except NoBrowserError as error:
-            _leave_unrendered(result, str(error))
         else:
-            before = result.rendering
-            await self._fill(host, result, reply, rendered, permit)
-            has_grown = result.rendering.text_length > before.text_length
-            result.rendering.adds_nothing = before.shell is Shell.MAYBE and not has_grown
-            _note_outcome(result, rendered, problems)
-            if any(map(urls.is_route, [record.redirect or "", *record.links])):
-                await self._share_with_routes(result, reply)
+            await self._render_in_turn(host, result, reply, permit)
+        result.etag = result.modified = None  # a 304 would say nothing of the page's data
 
-    async def _run_in_turn(
+    async def _render_in_turn(
         self, host: Host, result: Result, reply: Reply, permit: Permit
-    ) -> tuple[Rendered, Problems]:
+    ) -> None:
         size = len(reply.body or b"")
+        settings = host.origins[result.request.origin].settings
         permit.enter_browser(size)
         try:
             async with self._tab_for(host):
-                outcome = await self._run(host, result, reply)
-        except NoBrowserError:
+                rendered, problems = await self._run(result, reply, settings)
+        except NoBrowserError as error:
             await permit.leave_browser(size)
-            raise
-        await permit.leave_browser(size + len(outcome[0].html or ""))
-        return outcome
+            _leave_unrendered(result, str(error))
+            return
+        await permit.leave_browser(size + len(rendered.html or ""))
+        await self._fill(result, reply, rendered, settings.max_size, permit)
+        _note_outcome(result, rendered, problems)
+        if any(map(urls.is_route, [result.record.redirect or "", *result.record.links])):
+            await self._share_with_routes(result, reply)
 
     @contextlib.asynccontextmanager
     async def _tab_for(self, host: Host) -> AsyncIterator[None]:
@@ -101,10 +94,11 @@ class Renderer:
                 host.visits.changed.set()
             yield
 
-    async def _run(self, host: Host, result: Result, reply: Reply) -> tuple[Rendered, Problems]:
+    async def _run(
+        self, result: Result, reply: Reply, settings: Settings
+    ) -> tuple[Rendered, Problems]:
         """If the browser dies, that costs one of its pages. The others start again."""
         request = result.request
-        settings = host.origins[request.origin].settings
         for _ in range(_BROWSER_DEATHS):
             browser = await self._browser.get()
             try:
@@ -124,18 +118,21 @@ class Renderer:
         return Rendered(limit="the browser crashed on it", has_crashed=True), Problems()
 
     async def _fill(
-        self, host: Host, result: Result, reply: Reply, rendered: Rendered, permit: Permit
+        self, result: Result, reply: Reply, rendered: Rendered, most: int, permit: Permit
     ) -> None:
+        assert result.rendering
+        before = result.rendering
         result.record.rendered = True
         encoding = charsets.declared_in_html(reply.headers.get("content-type"), reply.body or b"")
         # In the page's own encoding, since the queries of its links are made in that.
         html = (rendered.html or "").encode(encoding, "xmlcharrefreplace")
         rendered.html = None
-        most = host.origins[result.request.origin].settings.max_size
         if len(html) > most:
             rendered.limit = f"it grows to more than {most:,} bytes; see max_size"
         if html:
             await self._parsing.parse_rendered(result, reply, encoding, html[:most], permit)
+        has_grown = result.rendering.text_length > before.text_length
+        result.rendering.adds_nothing = before.shell is Shell.MAYBE and not has_grown
 
     async def _share_with_routes(self, result: Result, reply: Reply) -> None:
         """All routes of a document have the same reply, so it is fetched and archived once."""
@@ -159,6 +156,7 @@ def _note_outcome(result: Result, rendered: Rendered, problems: Problems) -> Non
     record, shown = result.record, result.rendering
     is_empty, has_no_content = shown.shell is Shell.EMPTY, shown.shell is not Shell.NO
     is_thin = problems.failed_on_own_site and shown.text_length < _THIN
+    failure = problems.failed_on_own_site or problems.failed
     target = urls.resolve_page(rendered.moved_to or "")
     if target and _is_redirect(record.url, target, rendered, is_empty=is_empty):
         record.redirect = target
@@ -166,11 +164,8 @@ def _note_outcome(result: Result, rendered: Rendered, problems: Problems) -> Non
     elif rendered.limit:
         record.error = "render-crash" if rendered.has_crashed else "render-limit"
         record.detail = rendered.limit
-    elif is_thin or (has_no_content and problems.failed):
-        record.error, record.detail = (
-            "render-failed",
-            problems.failed_on_own_site or problems.failed,
-        )
+    elif is_thin or (has_no_content and failure):
+        record.error, record.detail = "render-failed", failure
         result.has_failed = True
     elif has_no_content and problems.refused:
         record.error, record.detail = "render-refused", f"it stays empty, and {problems.refused}"
@@ -178,9 +173,9 @@ def _note_outcome(result: Result, rendered: Rendered, problems: Problems) -> Non
     elif is_empty and not record.error:
         cause = problems.missing or "it may need a WebSocket, a click or a login"
         record.error, record.detail = "render-empty", f"it stays empty; {cause}"
-    elif problems.failed and not record.error:
+    elif failure and not record.error:
         result.is_partial = True
-        record.detail = f"{PARTIAL}: {problems.failed_on_own_site or problems.failed}"
+        record.detail = f"{PARTIAL}: {failure}"
 
 
 def _is_redirect(url: str, target: str, rendered: Rendered, *, is_empty: bool) -> bool:
