@@ -4,8 +4,6 @@ They are read from disk each time, so that they take no memory and outlast a res
 """
 
 import asyncio
-import contextlib
-from collections.abc import AsyncIterator
 from weakref import WeakValueDictionary
 
 from crawler import urls
@@ -18,6 +16,7 @@ from crawler.hosts.permit import Permit
 from crawler.models import (
     REDIRECT_STATUSES,
     Capture,
+    Fetched,
     Kind,
     Location,
     QueuedRequest,
@@ -84,18 +83,16 @@ class StoredReplies:
         await self._commit(item)
         return item.location
 
-    def note_outcome(self, key: str, *, has_failed: bool) -> None:
+    def note_outcome(self, key: str, fetched: Fetched) -> None:
         self.failed.pop(key, None)
-        if has_failed:
+        if isinstance(fetched, Reply) and retry.has_failed(fetched):
             self.failed[key] = None
             if len(self.failed) > _MOST_FAILURES:
                 del self.failed[next(iter(self.failed))]
 
-    @contextlib.asynccontextmanager
-    async def only_one(self, key: str) -> AsyncIterator[None]:
+    def lock_for(self, key: str) -> asyncio.Lock:
         """So that pages that need a bundle at the same time fetch it once."""
-        async with self._locks.setdefault(key, asyncio.Lock()):
-            yield
+        return self._locks.setdefault(key, asyncio.Lock())
 
     def _read(self, place: Location | bytes, url: str) -> Reply | None:
         if isinstance(place, bytes):
@@ -105,10 +102,9 @@ class StoredReplies:
             reply = warc.read_reply(folder.path, place, url) if folder else None
         if reply is None:
             return None
-        declared = sniff.declared_type(reply.headers.get("content-type", ""))
-        reply.media_type = declared
-        if declared in sniff.VAGUE_TYPES and reply.body is not None:
-            reply.media_type = sniff.media_type(declared, reply.body[: sniff.SNIFFED_BYTES])
+        reply.media_type = sniff.declared_type(reply.headers.get("content-type", ""))
+        if reply.media_type in sniff.VAGUE_TYPES and reply.body is not None:
+            reply.media_type = sniff.media_type(reply.media_type, reply.body[: sniff.SNIFFED_BYTES])
         if reply.status in REDIRECT_STATUSES and "location" in reply.headers:
             reply.redirect = urls.resolve(reply.headers["location"].partition("\n")[0], url)
         is_whole = reply.body is not None or reply.redirect is not None

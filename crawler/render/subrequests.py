@@ -56,11 +56,7 @@ class SubRequests:
         admission: Admission,
     ) -> None:
         self._page, self._tab, self._cookies, self._client = page, tab, cookies, client
-        self._admission, self._access, self._settings = (
-            admission,
-            admission.access,
-            admission.settings,
-        )
+        self._admission, self._settings = admission, admission.settings
         self.problems = Problems()
         self._asked: Counter[str] = Counter()  # these two by key
         self._sent: Counter[str] = Counter()
@@ -87,7 +83,7 @@ class SubRequests:
         if self.requests > limits.RENDER_REQUESTS:
             self._tab.cut_short(f"it makes more than {limits.RENDER_REQUESTS:,} requests")
             return
-        is_third_party = self._access.is_third_party(url, page)
+        is_third_party = self._admission.access.is_third_party(url, page)
         purpose = Purpose.THIRD_PARTY if is_third_party else Purpose.SUBREQUEST
         request = replace(
             self._settings.request(url, purpose, Kind.ASSET, Read.ANY_TYPE),
@@ -112,7 +108,6 @@ class SubRequests:
             self._polls.discard(asked)
 
     def _why_refused(self, request: CrawlRequest, asked: BrowserRequest) -> str | None:
-        origin = urls.origin_of(request.url)
         method = request_rules.method_meant(request.method, asked.headers)
         if len(request.url) > limits.URL_LENGTH:
             return f"it is longer than {limits.URL_LENGTH:,} characters"
@@ -124,7 +119,8 @@ class SubRequests:
             return None
         if method != "POST" or asked.type not in (*request_rules.BY_SCRIPT, "Preflight"):
             return "scripts may only GET, and POST by fetch or XHR"
-        if self._access.has_credentials(origin) and self._settings.at(origin).render != "always":
+        origin, access = urls.origin_of(request.url), self._admission.access
+        if access.has_credentials(origin) and self._settings.at(origin).render != "always":
             return 'with credentials, a POST needs render = "always" for its host'
         return None
 
@@ -135,7 +131,7 @@ class SubRequests:
         key = request_rules.key_of(request, asked.type, self._page.url)
         self._asked[key] += 1
         own_key = request_rules.key_within(self._page.url, key, self._asked[key])
-        async with stored.only_one(key):
+        async with stored.lock_for(key):
             found = await stored.find(own_key, any_age=True) if request.is_replay else []
             found += await stored.find(key, any_age=request.is_replay)
             if not found and key == request_key(request.url):
@@ -147,9 +143,7 @@ class SubRequests:
             await self._cookies.take_from_browser()
             request = replace(request, may_retry=key not in stored.failed)  # for another page
             fetched = await self._client.fetch_for_page(request, permit)
-            stored.note_outcome(
-                key, has_failed=isinstance(fetched, Reply) and retry.has_failed(fetched)
-            )
+            stored.note_outcome(key, fetched)
             if isinstance(fetched, Reply) and fetched.response_head:
                 await self._cookies.give_to_browser()
                 is_shared = _is_whole(fetched) and request_rules.is_shared(
