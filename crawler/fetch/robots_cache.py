@@ -1,7 +1,6 @@
 """Each origin's robots.txt: fetched once however many ask, stored, and held within a bound."""
 
 import asyncio
-import contextlib
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 
@@ -50,7 +49,7 @@ class RobotsCache:
             if settings.sitemaps:
                 await self._rules_of(host, origin, request.kind)  # for the sitemaps that it names
             return None
-        if request.is_replay and (line := await self._forbade(host, origin, request)):
+        if request.is_replay and (line := await self._forbade(host, request)):
             return Refusal(request, "robots", line)
         if not own.allowed_until or own.allowed_until.pop(request.url, 0) < self._now():
             known = await self._rules_of(host, origin, request.kind)
@@ -72,12 +71,11 @@ class RobotsCache:
             download.cancel()
         return downloads
 
-    async def _forbade(self, host: Host, origin: str, request: CrawlRequest) -> str | None:
+    async def _forbade(self, host: Host, request: CrawlRequest) -> str | None:
         """By stored rules of any age, so that a replay does not ask only to be refused again."""
-        known = self._known.get(origin) or await self._load(host, origin)
-        return (
-            known.rules.forbids(urls.target_of(request.url)) if isinstance(known, Rules) else None
-        )
+        known = self._known.get(request.origin) or await self._load(host, request.origin)
+        target = urls.target_of(request.url)
+        return known.rules.forbids(target) if isinstance(known, Rules) else None
 
     async def _rules_of(self, host: Host, origin: str, kind: Kind) -> Rules | Failure:
         while True:
@@ -94,12 +92,12 @@ class RobotsCache:
 
     async def _load(self, host: Host, origin: str) -> Rules | Failure | None:
         file: RobotsFile | bool | None = await self._store.small_robots_file(origin)
-        async with self._loading if file is True else contextlib.nullcontext():
-            if file is True:
+        if file is True:
+            async with self._loading:
                 file = await self._store.call_quick(self._store.frontier.reader.robots_file, origin)
-            if isinstance(file, RobotsFile) and origin not in self._known:
-                self._learn(host, file)
-            return self._known.get(origin)
+        if isinstance(file, RobotsFile) and origin not in self._known:
+            self._learn(host, file)
+        return self._known.get(origin)
 
     def _start_download(self, host: Host, origin: str, kind: Kind, *, had_file: bool) -> None:
         def forget(download: asyncio.Task[None]) -> None:
