@@ -12,9 +12,7 @@ from crawler.page import Page
 
 class Control:
     def __init__(self) -> None:
-        self.added: deque[GivenRequest] = (
-            deque()
-        )  # seeds; any thread may append, and a commit removes
+        self.added = deque[GivenRequest]()  # seeds; any thread may append, and a commit removes
         self.commit_needed = asyncio.Event()
         self.output = OutputQueue(self.commit_needed)
         self.is_stopping = False  # any thread may set it, and then has the loop call `notify`
@@ -57,27 +55,28 @@ class OutputQueue:
     def is_empty(self) -> bool:
         return not self._pages
 
-    def holds(self, url: str) -> bool:
-        return url in self.finished or any(queued == url for queued, _, _ in self._pages)
+    def take_over(self, undelivered: list[StoredPage], files: CrawlFiles) -> None:
+        """From an earlier run. After a lost connection, some of them are here already."""
+        held = {*self.finished, *(url for url, _, _ in self._pages)}
+        for stored in undelivered:
+            if stored.record.unique_url not in held:
+                self._put(stored, _from_archive(stored, files))
 
     async def deliver(
         self, stored: StoredPage, result: Result, reply: Reply, permit: Permit, files: CrawlFiles
     ) -> None:
         """Returns once the user's loop is done with the page, so a slow loop slows the crawl."""
         record = stored.record
-        is_new = reply.has_body_of(record) and stored.rendering is result.rendering
-        if is_new:
+        if reply.has_body_of(record) and stored.rendering is result.rendering:
             page = Page.of(record, reply.headers, reply.body, result.html)
         else:  # an earlier page stands
             if record.digest:
                 permit.release_memory()
                 await permit.hold_body(record.size or 0)
-            page = Page.from_archive(
-                record, files.body_of(stored), files.rendered_of(stored), reply
-            )
-        await self.put(stored, page).wait()
+            page = _from_archive(stored, files, reply)
+        await self._put(stored, page).wait()
 
-    def put(self, stored: StoredPage, page: Page) -> asyncio.Event:
+    def _put(self, stored: StoredPage, page: Page) -> asyncio.Event:
         done = asyncio.Event()
         if self._is_closed:
             done.set()
@@ -111,3 +110,7 @@ class OutputQueue:
         self._has_page.set()
         for _, _, done in self._pages:
             done.set()
+
+
+def _from_archive(stored: StoredPage, files: CrawlFiles, reply: Reply | None = None) -> Page:
+    return Page.from_archive(stored.record, files.body_of(stored), files.rendered_of(stored), reply)

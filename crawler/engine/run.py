@@ -21,7 +21,6 @@ from crawler.frontier.summary import settle_outcome, summarize
 from crawler.hosts.coordinator import Coordinator
 from crawler.http import credentials
 from crawler.models import GivenRequest, Outcome, Summary
-from crawler.page import Page
 from crawler.policy.admission import Admission, Follow
 from crawler.policy.pace import Pace
 from crawler.render import rules
@@ -148,10 +147,7 @@ class Run:
             await store.call(frontier.leases.leave, {})
             return "interrupted"
         if output.is_read:
-            for page in await store.call(recovery.undelivered_pages, frontier):
-                if not output.holds(page.record.unique_url):
-                    body, rendered = frontier.files.body_of(page), frontier.files.rendered_of(page)
-                    output.put(page, Page.from_archive(page.record, body, rendered))
+            output.take_over(await store.call(recovery.undelivered_pages, frontier), frontier.files)
 
         engine = self.engine = Engine(store, seeding, tools, self.handlers, self._control)
         try:
