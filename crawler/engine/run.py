@@ -89,7 +89,7 @@ class Run:
                 folder = stack.enter_context(contextlib.closing(Folder(user_path(settings.out))))
                 await folder.lock(is_leaving=lambda: self._control.is_stopping)
             try:
-                if self._plan.fresh and folder and not settings.database:
+                if self._plan.fresh and folder:
                     self._waits = opening.clear_folder(folder, settings)
                 summary = await self._stay_connected(folder, tools)
             except OSError as error:
@@ -174,13 +174,13 @@ class Run:
             is_first = leases.join(as_before=self._worker) and not is_rejoining
             self._worker = leases.worker
             try:
-                if is_first and plan.fresh and frontier.db.shared:
-                    self._waits = setup.start_over()
-                elif not is_first:
+                if not is_first:
                     if (plan.fresh or plan.replay) and not is_rejoining:
                         flag = "--fresh" if plan.fresh else "--replay"
                         raise ConfigError(f"{flag}: other workers are running; stop them first")
                     check_agreement(described, notes.SETTINGS.read(frontier.db))
+                elif plan.fresh:
+                    self._waits |= setup.start_over()
                 check_handlers(described, notes.SETTINGS.read(frontier.db))
                 must_re_extract = is_first and re_extract.is_needed(frontier, options)
             except ConfigError:

@@ -31,6 +31,8 @@ def open_leases(settings: Settings, folder: Folder | None) -> Leases:
 
 def clear_folder(folder: Folder, settings: Settings) -> dict[str, Pace]:
     """Remove a crawl. Returns the waits that its hosts are still owed."""
+    if settings.database:
+        return {}  # other workers may be using it, so `Setup.start_over` decides
     waits, token, has_items = {}, ANY_TOKEN, False
     try:
         if not (folder.path / DATABASE).exists():

@@ -37,7 +37,7 @@ class Setup:
         self._described, self._check_stop = described, check_stop
 
     def start_over(self) -> dict[str, Pace]:
-        """Empty a shared crawl. Returns the waits that its hosts are still owed."""
+        """Empty the crawl. Returns the waits that its hosts are still owed."""
         frontier = self._frontier
         token, waits = recovery.folder_token(frontier), frontier.leases.waits()
         with frontier.transaction():
