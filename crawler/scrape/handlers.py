@@ -37,7 +37,7 @@ class Handlers:
         self.types = list(parsers)
         self.rules: list[Rule] = []
         self._parsers = [(media.type_matcher([name]), parser) for name, parser in parsers.items()]
-        self._drop_params, self._options = settings.dropped_params, settings.extract_options
+        self._options = settings.extract_options
         self._thread = Scheduler(1)  # so that plain handlers need no locks
         self._errors: dict[str, Exception | None] = {}  # by request, until it is handled well
         self._failures = 0
@@ -99,10 +99,10 @@ class Handlers:
     async def _handle(self, rule: Rule, result: Result, reply: Reply, generation: int) -> None:
         record, info = result.record, result.link_info
         info.only_requests = not rule.follow
-        yields = HandlerOutput(self._page(result, reply), self._drop_params)
-        await yields.collect(rule.handler, self._thread)
-        info.requests = yields.stamped_requests(record.key, generation)
-        result.items = bytes(yields.items) or None
+        output = HandlerOutput(self._page(result, reply), self._options.drop_params)
+        await output.collect(rule.handler, self._thread)
+        info.requests = output.stamped_requests(record.key, generation)
+        result.items = bytes(output.items) or None
 
     async def _add_links(self, parser: Parser, result: Result, reply: Reply) -> None:
         record = result.record
@@ -111,7 +111,7 @@ class Handlers:
             found = await found
         links = [found] if isinstance(found, str) else found or ()
         resolved = filter(None, map(urls.resolver(record.url), map(str, links)))
-        tidied = [urls.drop_params(url, self._drop_params) for url in resolved]
+        tidied = [urls.drop_params(url, self._options.drop_params) for url in resolved]
         result.link_info.given += tidied
         record.links = list(dict.fromkeys([*record.links, *tidied]))
 

@@ -49,7 +49,7 @@ class HandlerOutput:
             stamped.append(GivenRequest(wanted.url, payload))
         return stamped
 
-    def _call_plain(self, handler: Handler) -> list[Any] | Any:
+    def _call_plain(self, handler: Handler) -> Any:
         outcome = handler(self._page)
         if inspect.isawaitable(outcome) or isinstance(outcome, AsyncIterable):
             return outcome  # as from a lambda around an async function
@@ -57,10 +57,11 @@ class HandlerOutput:
         return None
 
     def _add_all(self, outcome: Any) -> None:
-        is_one = isinstance(outcome, Mapping | str | bytes) or not isinstance(outcome, Iterable)
-        if outcome is not None:
-            for value in [outcome] if is_one else outcome:
+        if isinstance(outcome, Iterable) and not isinstance(outcome, Mapping | str | bytes):
+            for value in outcome:
                 self._add(value)
+        elif outcome is not None:
+            self._add(outcome)
 
     def _add(self, value: Any) -> None:
         if isinstance(value, Request):
