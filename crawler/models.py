@@ -194,7 +194,7 @@ class ReplyKind(IntEnum):
     REFUSAL = 2
     NO_SESSION = 3
     FAILURE = 4
-    THROTTLED = 5
+    THROTTLED = 5  # a 429 that does not say when to come back
     OTHER = 6  # it speaks of its URL alone, as a 404 does
 
 

@@ -52,7 +52,7 @@ class Client:
             if outcome := await self._without_sending(host, request, permit):
                 return outcome
             with Judge(self.monitor, host, request, permit) as health:
-                while True:  # which the judge's count of tries bounds
+                while True:  # the health bounds how often it is sent
                     if postponed := await health.ready():  # logs in, waits out a check
                         return postponed
                     async with permit.slot(host, request) as answer:  # budget, DNS, slot

@@ -36,7 +36,7 @@ class Parsing:
             raise  # a worker cannot start
         except Exception as error:
             bugs.report(error, result.record, "the handling", reply.url)
-        result.link_info.sign = reply.sign
+        result.link_info.sign = result.request.sign if reply.is_stored else reply.sign
         result.link_info.is_alike = reply.is_alike and not result.rendering
         permit.resize(_size_of(result, reply))
         return result
@@ -53,7 +53,7 @@ class Parsing:
         done = await self._submit(document, None, permit)
         records.fill(result, reply, done.parsed, self._options, self._agent)
         record.noindex |= noindex
-        result.link_info.sign = reply.sign
+        result.link_info.sign = result.request.sign if reply.is_stored else reply.sign
         result.link_info.nofollow |= nofollow
         result.html = content_type, html
         if self._archives:

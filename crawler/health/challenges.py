@@ -1,7 +1,5 @@
 """Knows the pages with which bot protection asks a visitor to prove that it is a browser."""
 
-import re
-
 from crawler.health import signs
 from crawler.models import Reply
 
@@ -14,17 +12,19 @@ _HEADERS = {
 _MARKS = {
     b"anubis_challenge": "Anubis",
     b"/.within.website/x/cmd/anubis/": "Anubis",
-    b"_cf_chl_opt": "Cloudflare",
-    b"gokuProps": "AWS WAF",
     b'<iframe id="main-iframe" src="/_Incapsula_Resource': "Incapsula",
     b"Incapsula incident ID": "Incapsula",
-    b"captcha-delivery.com": "DataDome",
-    b"px-captcha": "HUMAN",
     b"sucuri_cloudproxy_js": "Sucuri",
     b"/.well-known/ddos-guard/js-challenge": "DDoS-Guard",
     b"/.well-known/sgcaptcha/": "SiteGround",
 }
-_ANY_MARK = re.compile(b"|".join(map(re.escape, _MARKS)))
+# A page may name these, but their challenges never answer 200.
+_MARKS_OF_REFUSALS = {
+    b"_cf_chl_opt": "Cloudflare",
+    b"gokuProps": "AWS WAF",
+    b"captcha-delivery.com": "DataDome",
+    b"px-captcha": "HUMAN",
+}
 _MOST_WORDS = 250
 
 
@@ -38,6 +38,8 @@ def maker_of(reply: Reply) -> str | None:
         return None
     if b"/_Incapsula_Resource" in body and b"<title" not in body and not signs.words_of(body):
         return "Incapsula"
-    if not (mark := _ANY_MARK.search(body)) or b"<code" in body or b"<pre" in body:
+    marks = _MARKS if reply.status == 200 else _MARKS | _MARKS_OF_REFUSALS
+    found = [maker for mark, maker in marks.items() if mark in body]
+    if not found or b"<code" in body or b"<pre" in body:
         return None
-    return _MARKS[mark[0]] if len(signs.words_of(body)) <= _MOST_WORDS else None
+    return found[0] if len(signs.words_of(body)) <= _MOST_WORDS else None

@@ -93,15 +93,19 @@ class Judge:
             if session and session.failure:
                 health.close(pace.LOGIN)
                 self._pass_on()
-            elif health.check and health.check.sample is not self.tries:
+            elif health.check and health.check.sample is not self.tries and self._must_wait():
                 await self._wait_for_news()
-            elif session and session.login and not session.logins:
+            elif session and session.login and not (session.logins or health.check):
                 health.needs_login(self.tries)
                 await self._hold()
             else:
-                self._logins, self.tries.checks = session.logins if session else 0, health.checks
+                self._logins = session.logins if session else 0
                 return None
         return self._postponed()
+
+    def _must_wait(self) -> bool:
+        """For a check. A page in the browser may hold the line that the check needs."""
+        return self._queued is not None or self._health.phase is Phase.LOGGING_IN
 
     async def judge(self, reply: Reply | None) -> Reply | Again | Postponed:
         """None stands for a request that was not sent after all."""
@@ -117,8 +121,12 @@ class Judge:
                 return Again(0)
             sign = replace(sign, kind=ReplyKind.NO_SESSION)
         tries.sign, tries.sent_at = sign, reply.sent_at
+        if page and sign.kind in (ReplyKind.PAGE, ReplyKind.NO_SESSION):
+            reply.sign = sign
         if page and page.digest:
             tries.was_good, tries.is_changed = True, signs.has_changed(page, reply, sign)
+            if signs.is_retitled(sign, page.sign):
+                tries.sign = replace(sign, text=signs.ANY_TEXT)
         had_streaks = bool(health.streaks)
         health.replied(tries)
         if tries.failures == 1:
@@ -131,20 +139,23 @@ class Judge:
             await self._hold_reply(reply)
         if tries.verdict is Verdict.AGAIN:
             reply.body = None
-            return Again(due_at - prober.now(), keeps_line=not retry.has_failed(reply))
+            return Again(
+                due_at - prober.now(), keeps_line=not (tries.has_retry or reply.status == 429)
+            )
         return self._accepted(reply) if tries.verdict is Verdict.ACCEPT else self._postponed()
 
     def _accepted(self, reply: Reply) -> Reply | Postponed:
         host, request, sign = self._host, self._queued, self.tries.sign
-        if request and sign.kind in (ReplyKind.PAGE, ReplyKind.NO_SESSION):
-            reply.sign = sign
-            reply.is_alike = sign.kind is ReplyKind.PAGE and self._health.is_result(sign)
+        if sign.kind is ReplyKind.PAGE:
+            reply.is_alike = self._health.is_result(sign)
         elif request and retry.has_failed(reply):
             if host.is_closed and retry.may_repeat(request.method, reply):
                 return self._postponed()
             # A URL that has failed before, or that fails among good ones, says little of its host.
             # Nor does an asset decide while there are pages, for which the host is waited for.
-            is_alone = not self.tries.failures or host.pace.successes == self._successes
+            is_alone = (
+                host.pace.successes == self._successes if self.tries.failures else not reply.status
+            )
             may_decide = request.kind <= Kind.PAGE or not host.has_pages_to_fetch
             if is_alone and may_decide and not self.tries.has_failed_before:
                 host.set_pace(pace.gave_up(host.pace, reply))
@@ -155,9 +166,13 @@ class Judge:
         monitor, permit, tries = self._monitor, self._permit, self.tries
         size = len(reply.body or b"")
         permit.release_memory()
-        if retry.has_failed(reply):
+        if tries.has_retry:
             permit.step_back(keeps_line=False)
-        if is_dropped := size and monitor.held_bytes + size > _MOST_HELD_BYTES:
+        is_dropped = size and monitor.held_bytes + size > _MOST_HELD_BYTES
+        if is_dropped and self._is_mere_edit():
+            self._health.withdraw(tries, Verdict.ACCEPT)
+            is_dropped = False
+        elif is_dropped:
             reply.body, size = None, 0
         monitor.held_bytes += size
         try:
@@ -175,12 +190,12 @@ class Judge:
         while tries.verdict is None:
             if visit and host.is_closed:
                 # The next run tells, unless runs are so short that none would get past this page.
-                is_stuck = not (host.visits.have_saved or self._monitor.is_stopping())
-                is_safe = not tries.was_good or host.pace.successes <= 1
-                is_result = is_stuck and is_safe and tries.sign.kind <= ReplyKind.REFUSAL
+                is_stuck = host.pace.successes <= 1 and not self._monitor.is_stopping()
+                is_new = not tries.was_good and tries.sign.kind <= ReplyKind.REFUSAL
+                is_result = is_stuck and (is_new or self._is_mere_edit())
                 health.withdraw(tries, Verdict.ACCEPT if is_result else Verdict.POSTPONE)
                 self._pass_on()
-            elif health.phase in (Phase.PROBING, Phase.LOGGING_IN) and not health.is_busy:
+            elif health.check and not (health.check.sample or health.is_busy):
                 if visit:
                     visit.is_started = False  # a stop must not wait for the check
                 await self._monitor.prober.advance(host, health, self._request.origin)
@@ -188,7 +203,17 @@ class Judge:
             else:
                 await self._wait_for_news()
 
+    def _is_mere_edit(self) -> bool:
+        """A stored page has kept its title, and no other is like it."""
+        tries = self.tries
+        is_alone = any(streak.urls == {tries.request.url} for streak in self._health.streaks)
+        is_page = tries.sign.kind is ReplyKind.PAGE and tries.sign.text != signs.ANY_TEXT
+        return tries.was_good and is_page and is_alone
+
     async def _wait_for_news(self) -> None:
+        if self._health.is_busy:  # so news will come, and this is no stall
+            await self._host.visits.new_waiter()
+            return
         health, before = self._health, (self._health.phase, self._health.checks)
         is_stalled = await self._permit.wait(self._host, self._host.visits.new_waiter())
         if is_stalled and before == (health.phase, health.checks):  # no one has acted on it yet

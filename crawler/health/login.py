@@ -84,7 +84,7 @@ class Session:
     async def turns_away(self, request: CrawlRequest, reply: Reply) -> bool:
         """Where we cannot log in, only a login form counts. A refusal there is any refusal."""
         if reply.error or not self.login:
-            return request.method == "GET" and await self._is_logged_out(reply)
+            return request.method == "GET" and await self.is_logged_out(reply)
         if reply.status in (401, 403):
             return True
         if reply.redirect and sessions.is_address(reply.redirect, self.login.url):
@@ -94,13 +94,13 @@ class Session:
         elif reply.redirect:
             is_out = refusals.is_login(reply.url, reply.redirect, reply.status)
         else:
-            is_out = await self._is_logged_out(reply)
+            is_out = await self.is_logged_out(reply)
         if is_out and request.kind is Kind.SEED and self.logins == 1 and not self._has_worked:
             self.failure = f"the login failed: {_shown(request.url)} still leads to it; {_CHECK}"
         self._has_worked |= not is_out
         return is_out
 
-    async def _is_logged_out(self, reply: Reply) -> bool:
+    async def is_logged_out(self, reply: Reply) -> bool:
         """Every page of a session is looked at, so one that has no login form is not parsed."""
         if reply.error or reply.media_type not in HTML_TYPES or not reply.body:
             return False
@@ -131,7 +131,7 @@ class Session:
         self._fields = [name for name in login.form if name in form.visible_fields]
         replies = await self._follow(self._filled_in(form, page.url, login.form), login)
         # The page that it leads to may be missing or forbidden, though the login has worked.
-        if await self._is_logged_out(replies[-1]):
+        if await self.is_logged_out(replies[-1]):
             raise _LoginError(f"the site showed its form again; {_CHECK}")
         answer = next((each for each in replies if each.status not in (307, 308)), replies[0])
         if answer.error or (answer.status or 0) >= 400:

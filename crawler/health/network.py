@@ -39,7 +39,7 @@ class Network:
         async with self._checking:
             if len(self._silent) >= _SEVERAL and not self._is_lost:
                 self._is_lost = not await self._comes_back()
-        own.failures += 2 * (self._outages > outages)
+        own.was_down = self._outages > outages
         return not self._is_lost
 
     async def _comes_back(self) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 
 from msgspec.structs import replace
 
+from crawler import urls
 from crawler.frontier.store import Store
 from crawler.health import signs
 from crawler.health.login import Get, Session
@@ -12,7 +13,7 @@ from crawler.health.probes import Outcome, Patience, Probes
 from crawler.health.state import Health, Phase
 from crawler.health.suspects import Streak
 from crawler.hosts.host import Host
-from crawler.models import Kind, Purpose, QueuedRequest, Read, Reply, ReplyKind, Sign, digest_of
+from crawler.models import Kind, Purpose, Read, Reply, ReplyKind, Sign, digest_of
 from crawler.policy import pace, refusals, retry
 from crawler.workers.pool import Pool
 
@@ -26,21 +27,21 @@ _NOW_GET = {
     ReplyKind.PAGE: "one and the same page",
     ReplyKind.REDIRECT: "a redirect to one and the same URL",
     ReplyKind.NO_SESSION: "a login form or a refusal",
-    ReplyKind.THROTTLED: "429",
 }
 
 
 class Prober:
     def __init__(self, get: Get, store: Store, pool: Pool) -> None:
         self._get, self._store, self._pool, self._reader = get, store, pool, store.frontier.reader
-        self._access, self.now = store.frontier.admission.access, store.frontier.db.now
-        self._settings = store.frontier.admission.settings
+        self.now = store.frontier.db.now
+        self._admission, self._files = store.frontier.admission, store.frontier.files
+        self._settings = self._admission.settings
         self._sessions: dict[tuple[str, str], Session] = {}
         self.network = Network(get, store)
 
     def session_at(self, origin: str) -> Session | None:
         """Origins with the same login share one."""
-        if not self._access.has_credentials(origin):
+        if not self._admission.access.has_credentials(origin):
             return None
         login = self._settings.login_at(origin)
         key = (login.url, repr(login.form)) if login else (origin, "")
@@ -66,6 +67,8 @@ class Prober:
         session = self.session_at(origin)
         if reason := _REASONS.get(health.closed_as) or (session and session.failure):
             return reason
+        if health.closed_by is ReplyKind.THROTTLED:
+            return "it keeps answering 429, even for pages that it served; try a longer --delay"
         advice = refusals.HOW_TO_RENEW if session else refusals.HOW_TO_ACCEPT
         now_get = _NOW_GET.get(health.closed_by, "a refusal, such as 403 or a challenge")
         return f"pages that it served before now get {now_get}; {advice}"
@@ -73,6 +76,7 @@ class Prober:
     async def _probe(self, host: Host, health: Health, origin: str) -> None:
         check = health.check
         stored = await self._store.call_quick(self._reader.good_urls, host.name, origin)
+        stored = [url for url in stored if not self._admission.excluded_by(url)]
         new = await self._store.call_quick(self._reader.new_urls, host.name, origin)
         patience = Patience(self._settings.patience, self.now(), has_answered=health.has_answered)
         if not (stored or health.has_answered or await self.network.is_up(patience)):
@@ -90,42 +94,58 @@ class Prober:
             probes.note(await self._ask(probes, health, check.streak), self.now())
 
     async def _ask(self, probes: Probes, health: Health, streak: Streak) -> Outcome:
-        url, suspect = (
-            probes.urls[0],
-            [streak.sign, *probes.signs[-1:]],
-        )  # another block may have begun
-        is_new = url in probes.new
+        url = probes.urls[0]
         request = self._settings.request(url, Purpose.PROBE, Kind.PAGE, Read.LISTED_TYPES)
         reply, session = await self._get(request), self.session_at(request.origin)
         if not isinstance(reply, Reply):
             return Outcome.UNCLEAR
+        suspect = [streak.sign, *probes.signs[-1:]]  # another block may have begun
         sign = signs.sign_of(reply, suspect)
         probes.signs.append(sign)
         if retry.has_failed(reply) and sign.kind is not ReplyKind.REFUSAL:
             is_throttled = sign.kind is streak.sign.kind is ReplyKind.THROTTLED
             return Outcome.REFUSED if is_throttled else Outcome.FAILED
-        if session and await session.turns_away(request, reply):
-            sign = replace(sign, kind=ReplyKind.NO_SESSION)
-        is_refusal = sign.kind in (ReplyKind.REFUSAL, ReplyKind.NO_SESSION)
+        if request.is_for_robots:
+            return Outcome.SERVED
+        is_turned_away = session is not None and await session.turns_away(request, reply)
         is_alike = any(signs.are_alike(sign, other) for other in suspect)
-        if request.is_for_robots or not (is_refusal or is_alike):
-            return Outcome.UNCLEAR if is_new and sign.kind is not ReplyKind.PAGE else Outcome.SERVED
-        return Outcome.UNCLEAR if is_new else await self._compare(reply, sign, health, streak)
+        is_suspect = is_turned_away or is_alike or sign.kind is ReplyKind.REFUSAL
+        if url in probes.new:
+            is_served = sign.kind is ReplyKind.PAGE and not is_suspect
+            return Outcome.SERVED if is_served else Outcome.UNCLEAR
+        before = await self._earlier(url, health)
+        if is_turned_away:
+            had_form = before and before.kind is ReplyKind.NO_SESSION and reply.status == 200
+            return Outcome.SERVED if had_form else Outcome.TURNED_AWAY
+        if streak.sign.kind is ReplyKind.NO_SESSION and session and session.login:
+            is_suspect |= signs.is_retitled(sign, before)  # a doubt costs only a login
+        if not is_suspect or (before and signs.are_alike(sign, before)):
+            return Outcome.SERVED
+        has_twin = sign.kind is ReplyKind.PAGE and await self._had_twin(reply, health, streak)
+        return Outcome.UNCLEAR if has_twin else Outcome.REFUSED
 
-    async def _compare(self, reply: Reply, sign: Sign, health: Health, streak: Streak) -> Outcome:
-        """A good page that is like the suspects has failed only if it was not always so."""
-        page = await self._store.call_quick(self._reader.page_at, reply.url)
-        earlier = [tries.sign for tries in health.served if tries.request.url == reply.url]
-        stored = page.link_info.sign if page else None
-        if any(signs.is_as_before(sign, before) for before in (*earlier, stored)):
-            return Outcome.SERVED
-        if page and reply.body and page.record.digest == digest_of(reply.body):
-            return Outcome.SERVED
-        if page and sign.kind is ReplyKind.PAGE:
-            # Pages that had one body, as an app's shell has, show nothing by having one now.
-            held = (tries.request for tries in streak.held if tries.request.url != reply.url)
-            digests = {request.digest for request in held if isinstance(request, QueuedRequest)}
-            is_no_app = page.record.rendered and b"<script" not in (reply.body or b"")
-            if page.record.digest in digests and not is_no_app:
-                return Outcome.UNCLEAR
-        return Outcome.TURNED_AWAY if sign.kind is ReplyKind.NO_SESSION else Outcome.REFUSED
+    async def _had_twin(self, probe: Reply, health: Health, streak: Streak) -> bool:
+        """Pages that were alike before, as an app's shells are, show nothing by being alike now."""
+        page = await self._store.call_quick(self._reader.page_at, probe.url)
+        if not page or (page.record.rendered and b"<script" not in (probe.body or b"")):
+            return False
+        others = [t.request.url for t in streak.held if t.was_good and t.request.url != probe.url]
+        own = await self._earlier(probe.url, health)
+        if own is None:  # nothing tells, unless its very bytes or its title are the same
+            title = (page.record.title or "").encode()
+            is_same = page.record.digest == digest_of(probe.body or b"")
+            return is_same or (bool(title) and b">%b</title" % title in (probe.body or b""))
+        twin = await self._earlier(others[0], health) if others else None
+        return twin is not None and signs.are_alike(own, twin)
+
+    async def _earlier(self, url: str, health: Health) -> Sign | None:
+        """Of a page's good reply. The archive comes first, since older crawls store no signs."""
+        page = await self._store.call_quick(self._reader.page_at, url)
+        stored = await asyncio.to_thread(self._files.body_of, page) if page else None
+        if page and stored:
+            reply = Reply(url, 0, status=200, media_type=page.record.content_type, body=stored[1])
+            sign, session = signs.sign_of(reply, None), self.session_at(urls.origin_of(url))
+            has_form = session is not None and await session.is_logged_out(reply)
+            return replace(sign, kind=ReplyKind.NO_SESSION) if has_form else sign
+        served = (tries.sign for tries in health.served if tries.request.url == url)
+        return next(served, page.link_info.sign if page else None)

@@ -27,11 +27,12 @@ class Patience:
     def __init__(self, seconds: float, now: float, *, has_answered: bool) -> None:
         # Whoever starts a run against a site that is down should hear of it soon.
         self._deadline = now + (seconds if has_answered else min(seconds, _PATIENCE_AT_START))
-        self.failures = 0
+        self.failures, self.was_down = 0, False
 
     def next_pause(self, now: float) -> float | None:
         """After a failure. None once patience has run out."""
         self.failures += 1
+        self.was_down |= self.failures > 1  # one alone may have met a broken page
         if now >= self._deadline:
             return None
         return min(retry.back_off(self.failures), _LONGEST_PAUSE, self._deadline - now + 0.001)
@@ -59,10 +60,6 @@ class Probes:
     @property
     def has_met_trouble(self) -> bool:
         return bool(self._refused or self.patience.failures)
-
-    @property
-    def was_down(self) -> bool:
-        return self.patience.failures > 1  # one alone may have met a broken page
 
     def note(self, probe: Outcome, now: float) -> None:
         url, self.pause, had_trouble = self.urls.popleft(), 0.0, self.has_met_trouble

@@ -1,7 +1,8 @@
 """What a reply says, in a form that tells whether others say the same.
 
 An ordinary page pays only for its title. Its text is read if it is short, or if another page with
-that title and size has just come.
+that title and size has just come. Signs are stored with their pages, so after a change to a hash,
+each page counts as changed once.
 """
 
 import re
@@ -10,6 +11,7 @@ from zlib import crc32
 
 from msgspec.structs import replace
 
+from crawler import urls
 from crawler.models import (
     HTML_TYPES,
     CrawlRequest,
@@ -26,6 +28,7 @@ _MANY_LINKS = 9
 _MOST_READ = 256 * 1024
 _SAME_SIZE = 256  # bytes by which ids and tokens may make two notices differ
 
+ANY_TEXT = -1
 _OTHER = Sign(ReplyKind.OTHER)
 _TITLE = re.compile(rb"<title[^<>]*>([^<]*)", re.IGNORECASE)
 _UNSEEN = re.compile(
@@ -42,7 +45,7 @@ _TOKEN = re.compile(rb"(?<![\w.:+=-])(?=[a-zA-Z_.:+=-]*\d)[\w.:+=-]{8,}")
 def sign_for(request: CrawlRequest, reply: Reply, earlier: Iterable[Sign] | None) -> Sign:
     """Without `earlier` signs to compare it with, only a failure counts.
 
-    What must not be sent again is never a suspect.
+    A POST is a suspect only if it was turned away.
     """
     if reply.error in retry.TRANSIENT_ERRORS:
         return sign_of(reply, ()) if retry.may_repeat(request.method, reply) else _OTHER
@@ -53,15 +56,16 @@ def sign_for(request: CrawlRequest, reply: Reply, earlier: Iterable[Sign] | None
     return sign_of(reply, earlier)
 
 
-def sign_of(reply: Reply, earlier: Iterable[Sign]) -> Sign:
-    """`earlier` are those that it will be compared with."""
+def sign_of(reply: Reply, earlier: Iterable[Sign] | None) -> Sign:
+    """`earlier` are those that it will be compared with. None has its text read in any case."""
     status, body = reply.status or 0, reply.body or b""
     if reply.error in retry.TRANSIENT_ERRORS:
-        return Sign(ReplyKind.THROTTLED if status == 429 else ReplyKind.FAILURE)
+        says_when = "retry-after" in reply.headers
+        return Sign(ReplyKind.THROTTLED if status == 429 and not says_when else ReplyKind.FAILURE)
     if reply.redirect:
-        return Sign(
-            ReplyKind.REDIRECT, crc32(refusals.target_of(reply.url, reply.redirect).encode())
-        )
+        address, _, query = refusals.target_of(reply.url, reply.redirect).encode().partition(b"?")
+        query = b"&".join(_TOKEN.sub(b"", each) for each in re.split(b"[&=]", query))
+        return Sign(ReplyKind.REDIRECT, crc32(address + query))
     if reply.error == "blocked" or (status >= 400 and status not in (404, 410)):
         return Sign(ReplyKind.REFUSAL, status, 0, _hash_of_text(body, reply.url))
     if not 200 <= status < 300:
@@ -71,7 +75,7 @@ def sign_of(reply: Reply, earlier: Iterable[Sign]) -> Sign:
     sign = Sign(ReplyKind.PAGE, crc32(_TOKEN.sub(b"", title[1])) if title else 0, len(body))
     if not is_html:  # where ids are the data
         return replace(sign, text=crc32(body), is_blank=status == 200 and not body)
-    if is_short(body) or any(are_alike(sign, other) for other in earlier):
+    if earlier is None or is_short(body) or any(are_alike(sign, other) for other in earlier):
         is_blank = status == 200 and _is_blank(body)
         return replace(sign, text=_hash_of_text(body, reply.url), is_blank=is_blank)
     return sign
@@ -82,24 +86,25 @@ def are_alike(one: Sign, other: Sign) -> bool:
         return False
     if one.kind not in (ReplyKind.PAGE, ReplyKind.REDIRECT):
         return True
-    if one.text is None or other.text is None:
-        return one.title == other.title and abs(one.size - other.size) <= _SAME_SIZE
-    return (one.title, one.text) == (other.title, other.text)
-
-
-def is_as_before(now: Sign, before: Sign | None) -> bool:
-    """For one URL. A long page that was edited is still no notice."""
-    if before is None or (now.kind, now.title) != (before.kind, before.title):
+    if one.title != other.title:
         return False
-    if now.text is None or before.text is None:
-        return abs(now.size - before.size) <= before.size // 4
-    return now.text == before.text
+    if ANY_TEXT in (one.text, other.text):
+        return True
+    if one.text is None or other.text is None:
+        return abs(one.size - other.size) <= _SAME_SIZE
+    return one.text == other.text
 
 
 def has_changed(request: QueuedRequest, reply: Reply, sign: Sign) -> bool:
-    if reply.status == 304 or is_as_before(sign, request.sign):
+    """Since it was stored, by more than its ids and tokens."""
+    if reply.status == 304 or (request.sign and are_alike(sign, request.sign)):
         return False
     return digest_of(reply.body or b"") != request.digest
+
+
+def is_retitled(sign: Sign, before: Sign | None) -> bool:
+    """Stored pages that all get one new title are alike, whatever else they say."""
+    return before is not None and sign.kind is before.kind and sign.title != before.title
 
 
 def is_short(body: bytes) -> bool:
@@ -123,6 +128,7 @@ def _seen(body: bytes) -> bytes:
 
 def _hash_of_text(body: bytes, url: str) -> int:
     """Of its words, links and images, less long ids, tokens and its own address."""
+    own = urls.target_of(url).encode() if urls.target_of(url) != "/" else url.encode()
+    words = [word for word in words_of(body) if own not in word]
     targets = [each for each in _TARGET.findall(_seen(body)) if not _WAY_BACK.search(each)]
-    text = b" ".join(words_of(body) + targets).replace(url.encode(), b"")
-    return crc32(_TOKEN.sub(b"", text))
+    return crc32(_TOKEN.sub(b"", b" ".join(words + targets)))

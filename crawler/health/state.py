@@ -32,7 +32,7 @@ _LONG_STREAK_OF_FAILURES = 3, 8
 _RECHECKS = 3  # of refusals, since any one may be honest
 _MOST_RESULTS = 16
 _MOST_OUTAGES = 4  # for one URL, since it may be what brings its server down
-_MOST_REQUESTS = 50  # for one URL, whatever happens
+_MOST_REQUESTS = 20  # for one URL, whatever happens
 _MOST_HARMLESS_FORMS = 10  # where we cannot log in; after that, a form is no sign
 _RECENT = 2  # pages that this run was served, which are probed first
 
@@ -69,9 +69,11 @@ class Health:
         self.first: Tries | None = None  # of them
         self.guarded: Tries | None = None  # one that was served only after a new login
         self.results: deque[Sign] = deque(maxlen=_MOST_RESULTS)  # what checks found to be honest
+        self._blocks: deque[Sign] = deque(maxlen=_MOST_RESULTS)  # and what they found to be not
         self.taken_back: list[CrawlRequest] = []  # for the caller to queue again
         self.has_answered = False
         self._harmless_forms = 0
+        self._rechecked_at = 0.0  # when the latest sample was sent
         self._has_varying_refusals = False
         self.checks = 0  # that have ended
         self._is_in_doubt = is_resumed  # no page was served since the last run or check
@@ -80,8 +82,8 @@ class Health:
     def replied(self, tries: Tries) -> None:
         tries.count, tries.verdict = tries.count + 1, None
         tries.failures += tries.sign.kind in FAILURES
-        met_check = self.check is not None or tries.checks != self.checks
-        tries.is_in_doubt = self._is_in_doubt or met_check or tries.count > 1
+        met_check = self.check is not None or tries.sent_at < self._rechecked_at
+        tries.is_in_doubt = self._is_in_doubt or met_check
         self.has_answered |= tries.sign.kind is not ReplyKind.FAILURE
         if not (self.check and self.check.sample is tries and self._rechecked(self.check, tries)):
             self._sort(tries)
@@ -103,10 +105,10 @@ class Health:
                 return
             is_over = streak.others >= (1 if is_stalled else self._window)
             if not streak.held:
-                if is_over and not streak.is_notice:
+                if is_over:
                     self.streaks.remove(streak)
             elif streak.sign.kind is ReplyKind.NO_SESSION:
-                self.check, streak.was_checked = Check(streak), True
+                self.check, streak.was_checked = Check(streak), streak.sign not in self.results
                 logs_in = self._can_log_in and not self._has_forbidden_pages
                 self.phase = Phase.LOGGING_IN if logs_in else Phase.PROBING
             elif is_over:
@@ -130,7 +132,8 @@ class Health:
         recent = [tries.request.url for tries in reversed(self.served)]
         front = stored[0] if stored else self.first.request.url if self.first else ""
         if streak.sign.kind is ReplyKind.NO_SESSION or self.check.was_interrupted:
-            wanted = [self.guarded.request.url] if self.guarded else [front, *recent[:1]]
+            wanted = [self.guarded.request.url] if self.guarded else [*recent[:1], front]
+            wanted = wanted[: 1 if streak.sign in self.results and recent else None]
             return Probes([u for u in dict.fromkeys(wanted) if u and u not in suspects], patience)
         wanted = [*[url for url in recent if url != front][:_RECENT], *stored[1:], front]
         good = [url for url in dict.fromkeys(wanted) if url and url not in suspects]
@@ -150,17 +153,20 @@ class Health:
     def probed(self, probes: Probes) -> None:
         check, outcome = self.check, probes.outcome
         assert check and outcome
-        check.streak.needs_recheck |= probes.has_met_trouble
+        is_throttled = check.streak.sign.kind is ReplyKind.THROTTLED
+        if outcome is Outcome.REFUSED:
+            self._note_block(probes.signs[-1])
+        check.streak.is_in_doubt |= probes.has_met_trouble
         if outcome is Outcome.SERVED:
             for tries in check.streak.held:
-                if probes.was_down and tries.outages < _MOST_OUTAGES:
+                if probes.patience.was_down and tries.outages < _MOST_OUTAGES:
                     tries.failures, tries.outages = 0, tries.outages + 1
                     check.was_interrupted = True
             self._site_is_served(check)
             self.review()
         elif outcome is Outcome.FAILED:
             self.close(pace.OUTAGE)
-        elif self._can_log_in and check.logins_left:
+        elif self._can_log_in and check.logins_left and not is_throttled:
             self.phase = Phase.LOGGING_IN
         else:
             self.close(pace.WALL)
@@ -173,7 +179,7 @@ class Health:
             self.phase = Phase.PROBING
         else:
             check.is_after_login = True
-            self._recheck(check, 0)
+            self._recheck(check)
 
     def close(self, code: str) -> None:
         if self.check:
@@ -213,24 +219,25 @@ class Health:
         if tries.verdict is Verdict.ACCEPT or not (tries.is_watched or tries.verdict is None):
             return
         alike: list[Tries] = []
+        is_block = any(are_alike(sign, block) for block in self._blocks)
         if sign.kind is ReplyKind.PAGE:
             if not (tries.was_good or sign.is_blank) or tries.is_changed:
                 alike = [t for t in self.served if not t.was_good and are_alike(t.sign, sign)]
-            if not (tries.is_changed or alike or (own and not tries.was_good)):
+            if not (tries.is_changed or alike or ((own or is_block) and not tries.was_good)):
                 self._note_served(tries)
                 return
         if self.phase is Phase.CLOSED:
             tries.verdict = Verdict.POSTPONE
             return
         if not own:
-            self.streaks.append(own := Streak(sign))
+            self.streaks.append(own := Streak(sign, was_checked=is_block))
         for each in alike:
             self.served.remove(each)
             own.urls.add(each.request.url)
             own.saved.append(each)
-            own.needs_recheck |= each.is_in_doubt
+            own.is_in_doubt |= each.is_in_doubt
         own.urls.add(tries.request.url)
-        own.needs_recheck |= tries.is_in_doubt
+        own.is_in_doubt |= tries.is_in_doubt
         own.sign, own.sent_at, own.others = sign, max(own.sent_at, tries.sent_at), 0
         if tries.verdict is None:
             own.held.append(tries)
@@ -270,21 +277,22 @@ class Health:
         streak = check.streak
         if check.was_interrupted:
             self._end(streak, Verdict.AGAIN)
-        elif (streak.is_several or streak.needs_recheck) and not all(
-            tries.has_retry for tries in streak.held
-        ):
+        elif streak.needs_recheck and all(t.may_repeat and not t.has_retry for t in streak.held):
             self.check = check
-            self._recheck(check, -1)
+            self._recheck(check)
         else:
             if self.check:
                 self._note_result(streak.sign)
             self._end(streak, Verdict.ACCEPT)
 
-    def _recheck(self, check: Check, place: int) -> None:
+    def _recheck(self, check: Check) -> None:
         """Of those whose very words have not proved to be a result, if there are any."""
         held, proven = check.streak.held, [*self.results, check.sample_sign]
         candidates = [tries for tries in held if tries.sign not in proven] or held
-        check.sample = candidates[place if place < 1 else len(candidates) // 2]
+        last, first, middle = -1, 0, len(candidates) // 2
+        check.sample = candidates[
+            first if check.is_after_login else (last, first, middle)[check.rechecks]
+        ]
         check.sample_sign = check.sample.sign
         held.remove(check.sample)
         check.sample.verdict = Verdict.AGAIN
@@ -294,11 +302,11 @@ class Health:
     def _rechecked(self, check: Check, tries: Tries) -> bool:
         """False if the sample has recovered, so that its reply is judged as any other."""
         streak, is_after_login = check.streak, check.is_after_login
-        check.sample, check.is_after_login = None, False
+        check.sample, check.is_after_login, self._rechecked_at = None, False, tries.sent_at
         if not (
             are_alike(streak.sign, tries.sign) and (is_after_login or self._is_same(check, tries))
         ):
-            streak.is_notice = streak.sign.kind is ReplyKind.PAGE
+            self._note_block(streak.sign)
             if is_after_login and tries.count > 1 and tries.sign.kind is ReplyKind.PAGE:
                 self.guarded = tries
             self._end(streak, Verdict.AGAIN)
@@ -315,7 +323,7 @@ class Health:
         if is_after_login:
             self._end(streak, Verdict.AGAIN)
         elif may_be_mixed and check.rechecks < _RECHECKS:
-            self._recheck(check, check.rechecks - 1)
+            self._recheck(check)
         else:
             self._harmless_forms += streak.sign.kind is ReplyKind.NO_SESSION
             self._note_result(tries.sign)
@@ -328,6 +336,10 @@ class Health:
         self._has_varying_refusals |= now.text != before.text and tries.count > SEVERAL
         return now.title == before.title and (now.text == before.text or self._has_varying_refusals)
 
+    def _note_block(self, sign: Sign) -> None:
+        if sign.kind <= ReplyKind.REDIRECT and sign not in self._blocks:
+            self._blocks.append(sign)
+
     def _note_result(self, sign: Sign) -> None:
         if sign not in self.results:
             self.results.append(sign)
@@ -336,8 +348,12 @@ class Health:
         for tries in streak.held:
             is_last_try = verdict is Verdict.ACCEPT and tries.has_retry
             tries.verdict = Verdict.AGAIN if is_last_try else verdict
+            if verdict is Verdict.AGAIN and not tries.may_repeat:
+                tries.verdict = Verdict.ACCEPT
         if verdict is not Verdict.ACCEPT:
             self._take_back(streak)
+        elif self.check is None:
+            self._is_in_doubt = False
         streak.held, streak.saved, streak.urls = [], [], set()
         if self.check and self.check.streak is streak:
             streak.was_checked, self.checks = True, self.checks + 1

@@ -31,13 +31,17 @@ class Tries:
     sent_at: float = 0.0
     was_good: bool = False  # in an earlier run
     is_changed: bool = False  # since then
-    checks: int = 0  # how many had ended when it was sent
     is_in_doubt: bool = False  # it came right after a check or a restart
     verdict: Verdict | None = None  # None while it is held
 
     @property
     def has_retry(self) -> bool:
         return self.sign.kind in FAILURES and self.failures <= self.retries
+
+    @property
+    def may_repeat(self) -> bool:
+        """A POST that was refused may have had its effect all the same."""
+        return self.request.method == "GET" or self.sign.kind is not ReplyKind.REFUSAL
 
 
 @dataclass(slots=True, eq=False)
@@ -49,12 +53,17 @@ class Streak:
     sent_at: float = 0.0  # of the latest
     others: int = 0  # replies that are unlike it, and were asked for later
     was_checked: bool = False
-    needs_recheck: bool = False  # however short, since it may be the end of a longer block
-    is_notice: bool = False  # its page has proved to be one, so it is kept in mind
+    is_in_doubt: bool = False  # it may be the end of a longer block
 
     @property
     def is_several(self) -> bool:
         return len(self.urls) >= SEVERAL or self.was_checked
+
+    @property
+    def needs_recheck(self) -> bool:
+        """Before it is accepted. One changed page, or one redirect, is no sign of anything."""
+        is_telling = len(self.urls) > 1 or self.sign.kind > ReplyKind.REDIRECT
+        return self.is_several or (self.is_in_doubt and is_telling)
 
     @property
     def has_new_failure(self) -> bool:

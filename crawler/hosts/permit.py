@@ -94,7 +94,6 @@ class Permit:
         assert self.visit
         self._budget.under_way -= self._has_line
         self._has_line = False
-        host.visits.have_saved = True
         host.visits.end(self.visit)
 
     async def hold_body(self, size: int) -> None:

@@ -26,7 +26,7 @@ class Visits:
         self.next_up: dict[str, Visit] = {}  # each origin's visit that has had no slot yet
         self.changed = asyncio.Event()  # for the host's queue
         self.has_moved_on = False  # since the queue last passed some URLs over
-        self.have_saved = self.has_saved_route = False
+        self.has_saved_route = False
         self.waiting_for_tab = 0
         self._waiters: list[asyncio.Future[bool]] = []
 

@@ -30,13 +30,14 @@ class Walk:
     def answer(self, tries, sign):
         self.now += 1
         tries.sign = sign or Sign(ReplyKind.PAGE, 100 + self.now, 10, 0)
-        tries.sent_at, tries.checks = self.now, self.health.checks
+        tries.sent_at = self.now
         self.health.replied(tries)
 
     def probe(self, outcome):
         probes = self.health.plan_probes(ORIGIN, [], [], Patience(5, self.now, has_answered=True))
         while not probes.outcome:
             self.now += probes.pause
+            probes.signs.append(REFUSAL)
             probes.note(outcome(), self.now)
         self.health.probed(probes)
 
@@ -116,4 +117,4 @@ def test_whatever_a_site_answers_each_request_comes_to_an_end(seed):
                 walk.step("stall")
         else:
             pytest.fail("it does not end")
-        assert all(each.verdict and each.count <= 50 for each in walk.all)
+        assert all(each.verdict and each.count <= 21 for each in walk.all)
