@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator
 from crawler.cli.terminal import say
 from crawler.crawl import Crawler
 from crawler.models import Progress
+from crawler.reports.plain import count
 
 _REDRAW = 0.5
 _PLAIN_LINE_EVERY = 10.0
@@ -73,7 +74,7 @@ async def _readings(crawler: Crawler, every: float) -> AsyncIterator[tuple[str, 
             rate = (history[-1][1] - history[0][1]) / (history[-1][0] - history[0][0])
             line = (
                 f"{progress.pages:,} done, {progress.waiting:,} waiting, "
-                f"{rate:,.1f} pages/s, {progress.errors:,} errors"
+                f"{rate:,.1f} pages/s, {count(progress.errors, 'error')}"
             )
             if progress.seeds_read:
                 line += f", {progress.seeds_read:,} seeds read so far"

@@ -98,7 +98,7 @@ def figures(summary: Summary) -> Iterator[str]:
         yield f"The kept pages have their earlier records; {HOW_TO_ACCEPT}."
     if alike := summary.alike:
         yield (
-            f"{count(alike.pages, 'page')} say the same as others, such as {alike.example}"
+            f"At least {count(alike.pages, 'page')} say the same as others, such as {alike.example}"
             f" ({alike.title or 'no title'}). If that is a notice, --refresh asks for them again."
         )
     if summary.items:

@@ -24,7 +24,7 @@ from crawler.models import (
     RobotsFile,
 )
 from crawler.parse import bugs
-from crawler.policy.robots_status import Failure, Rules, text_of_reply
+from crawler.policy.robots_status import Failure, Rules, may_be_block, text_of_reply
 
 Fetch = Callable[[CrawlRequest, Permit], Awaitable[Fetched]]
 
@@ -38,6 +38,7 @@ class RobotsCache:
     ) -> None:
         self._fetch, self._store, self._commit, self._permit = fetch, store, commit, permit
         self._settings, self._now = store.frontier.admission.settings, store.frontier.db.now
+        self._reader = store.frontier.reader
         self._known: OrderedDict[str, Rules | Failure] = OrderedDict()  # last used last
         self._bytes = 0
         self._downloads: dict[str, asyncio.Task[None]] = {}
@@ -94,7 +95,7 @@ class RobotsCache:
         file: RobotsFile | bool | None = await self._store.small_robots_file(origin)
         if file is True:
             async with self._loading:
-                file = await self._store.call_quick(self._store.frontier.reader.robots_file, origin)
+                file = await self._store.call_quick(self._reader.robots_file, origin)
         if isinstance(file, RobotsFile) and origin not in self._known:
             self._learn(host, file)
         return self._known.get(origin)
@@ -119,6 +120,9 @@ class RobotsCache:
             if text is None:
                 self._remember(origin, Failure.of(reply, had_file, self._now()))
                 return
+            if had_file and may_be_block(reply, text):  # which must not lift the site's rules
+                earlier = await self._store.call_quick(self._reader.robots_file, origin)
+                text = earlier.text if earlier else text
             file = RobotsFile(origin, text, self._now(), warc=records)
             self._learn(host, file)
             await self._commit(file)

@@ -120,7 +120,7 @@ class Judge:
             if session.logins != self._logins:
                 return Again(0)
             sign = replace(sign, kind=ReplyKind.NO_SESSION)
-        tries.sign, tries.sent_at = sign, reply.sent_at
+        tries.sign, tries.sent_at, tries.words = sign, reply.sent_at, signs.in_words(reply, sign)
         if page and sign.kind in (ReplyKind.PAGE, ReplyKind.NO_SESSION):
             reply.sign = sign
         if page and page.digest:

@@ -31,7 +31,7 @@ from crawler.workers.tasks import Task
 
 Get = Callable[[CrawlRequest], Awaitable[Fetched]]
 
-_CHECK = "check the user name and the password, or set logged_out if every page has that form"
+_CHECK = "check the user name and the password, and logged_out if every page has that form"
 _DOWN = (502, 503, 504)  # the login was not looked at
 _PASSWORD = "input[type=password i]"
 _HIDING = (
@@ -64,6 +64,7 @@ class Session:
         self._lock = asyncio.Lock()
         self._fields = list(login.form) if login else []  # those that the form shows
         self._has_worked = False
+        self._has_form_inside = False  # the page after the login has one too
 
     async def log_in(self) -> None:
         """Unless another origin is doing so."""
@@ -102,18 +103,22 @@ class Session:
 
     async def is_logged_out(self, reply: Reply) -> bool:
         """Every page of a session is looked at, so one that has no login form is not parsed."""
+        if self.login and self.login.logged_out:
+            if (await self._select(reply, {"matches": [self.login.logged_out]})).get("matches"):
+                return True
+            if self._has_form_inside:
+                return False
+        if not sessions.has_login_form(reply.body or b"", self._fields):
+            return False
+        found = await self._select(reply, _FORM_RULES)
+        return len(found.get("fields", ())) > len(found.get("hidden", ())) and not found["exits"]
+
+    async def _select(self, reply: Reply, rules: dict[str, list[str]]) -> dict[str, list[str]]:
         if reply.error or reply.media_type not in HTML_TYPES or not reply.body:
-            return False
-        selector = self.login.logged_out if self.login else None
-        if not (selector or sessions.has_login_form(reply.body, self._fields)):
-            return False
-        options = ExtractOptions(extract={"fields": [selector]} if selector else _FORM_RULES)
-        content_type = reply.headers.get("content-type")
+            return {}
+        content_type, options = reply.headers.get("content-type"), ExtractOptions(extract=rules)
         document = Document(reply.url, reply.media_type, content_type, reply.body, options)
-        found = (await self._pool.submit(Task(document))).parsed.data or {}
-        return len(found.get("fields", ())) > len(found.get("hidden", ())) and not found.get(
-            "exits"
-        )
+        return (await self._pool.submit(Task(document))).parsed.data or {}
 
     async def _log_in(self, login: Login) -> None:
         page = (await self._follow(self._request(login.url), login))[-1]
@@ -131,8 +136,12 @@ class Session:
         self._fields = [name for name in login.form if name in form.visible_fields]
         replies = await self._follow(self._filled_in(form, page.url, login.form), login)
         # The page that it leads to may be missing or forbidden, though the login has worked.
+        self._has_form_inside = sessions.has_login_form(replies[-1].body or b"", self._fields)
         if await self.is_logged_out(replies[-1]):
-            raise _LoginError(f"the site showed its form again; {_CHECK}")
+            sign = (
+                "logged_out matches its answer" if login.logged_out else "it showed its form again"
+            )
+            raise _LoginError(f"{sign}; {_CHECK}")
         answer = next((each for each in replies if each.status not in (307, 308)), replies[0])
         if answer.error or (answer.status or 0) >= 400:
             raise _LoginError(f"the form got {answer.detail or f'HTTP {answer.status}'}")

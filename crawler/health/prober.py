@@ -18,15 +18,9 @@ from crawler.policy import pace, refusals, retry
 from crawler.workers.pool import Pool
 
 _REASONS = {
-    pace.OUTAGE: "it stopped answering, for longer than patience allows",
     pace.NO_NETWORK: "no host answers, so the network seems to be down",
     pace.COOKIES: "it shows a login form in spite of the cookies; export them again, or pass them"
     " with --header 'Cookie: …' if they are not meant to log in",
-}
-_NOW_GET = {
-    ReplyKind.PAGE: "one and the same page",
-    ReplyKind.REDIRECT: "a redirect to one and the same URL",
-    ReplyKind.NO_SESSION: "a login form or a refusal",
 }
 
 
@@ -64,14 +58,16 @@ class Prober:
             health.is_busy = False
 
     def why_closed(self, health: Health, origin: str) -> str:
-        session = self.session_at(origin)
+        session, streak = self.session_at(origin), health.closed_by
         if reason := _REASONS.get(health.closed_as) or (session and session.failure):
             return reason
-        if health.closed_by is ReplyKind.THROTTLED:
-            return "it keeps answering 429, even for pages that it served; try a longer --delay"
+        assert streak
+        if health.closed_as == pace.OUTAGE:
+            return f"it has failed for longer than --patience allows: {streak.words}"
         advice = refusals.HOW_TO_RENEW if session else refusals.HOW_TO_ACCEPT
-        now_get = _NOW_GET.get(health.closed_by, "a refusal, such as 403 or a challenge")
-        return f"pages that it served before now get {now_get}; {advice}"
+        if streak.sign.kind is ReplyKind.THROTTLED:
+            advice = "try a longer --delay"
+        return f"even pages that were good now get {streak.words}; {advice}"
 
     async def _probe(self, host: Host, health: Health, origin: str) -> None:
         check = health.check

@@ -107,6 +107,14 @@ def is_retitled(sign: Sign, before: Sign | None) -> bool:
     return before is not None and sign.kind is before.kind and sign.title != before.title
 
 
+def in_words(reply: Reply, sign: Sign) -> str:
+    if reply.redirect:
+        return f"a redirect to {re.split('[?;]', reply.redirect)[0][:200]}"
+    if reply.error or reply.status != 200:
+        return reply.detail or f"HTTP {reply.status}"
+    return "a login form" if sign.kind is ReplyKind.NO_SESSION else "one and the same page"
+
+
 def is_short(body: bytes) -> bool:
     return len(body) <= _SHORT and len(body.split(b"<a ", _MANY_LINKS)) <= _MANY_LINKS
 
@@ -127,8 +135,8 @@ def _seen(body: bytes) -> bytes:
 
 
 def _hash_of_text(body: bytes, url: str) -> int:
-    """Of its words, links and images, less long ids, tokens and its own address."""
+    """Of its words, links and images. Of its own address, only a short number counts."""
     own = urls.target_of(url).encode() if urls.target_of(url) != "/" else url.encode()
-    words = [word for word in words_of(body) if own not in word]
+    words = [re.sub(rb"\D", b"", word) if own in word else word for word in words_of(body)]
     targets = [each for each in _TARGET.findall(_seen(body)) if not _WAY_BACK.search(each)]
     return crc32(_TOKEN.sub(b"", b" ".join(words + targets)))

@@ -64,7 +64,8 @@ class Health:
         self.streaks: list[Streak] = []
         self.check: Check | None = None
         self.is_busy = False  # the caller is probing or logging in
-        self.closed_as, self.closed_by = pace.WALL, ReplyKind.REFUSAL  # once it is closed
+        self.closed_as = pace.WALL  # these two once it is closed
+        self.closed_by: Streak | None = None
         self.served: deque[Tries] = deque(maxlen=max(window, 3))  # the latest good pages
         self.first: Tries | None = None  # of them
         self.guarded: Tries | None = None  # one that was served only after a new login
@@ -182,8 +183,7 @@ class Health:
             self._recheck(check)
 
     def close(self, code: str) -> None:
-        if self.check:
-            self.closed_by = self.check.streak.sign.kind
+        self.closed_by = self.check.streak if self.check else None
         for streak in self.streaks:
             self._end(streak, Verdict.POSTPONE)
         self.phase, self.closed_as = Phase.CLOSED, code
@@ -215,7 +215,7 @@ class Health:
                 own = streak
             elif tries.is_watched and tries.sent_at >= streak.sent_at:
                 streak.others += 1
-        tries.verdict = self._verdict_at_once(tries)
+        tries.verdict = self._verdict_at_once(tries, own)
         if tries.verdict is Verdict.ACCEPT or not (tries.is_watched or tries.verdict is None):
             return
         alike: list[Tries] = []
@@ -239,10 +239,11 @@ class Health:
         own.urls.add(tries.request.url)
         own.is_in_doubt |= tries.is_in_doubt
         own.sign, own.sent_at, own.others = sign, max(own.sent_at, tries.sent_at), 0
+        own.words = tries.words
         if tries.verdict is None:
             own.held.append(tries)
 
-    def _verdict_at_once(self, tries: Tries) -> Verdict | None:
+    def _verdict_at_once(self, tries: Tries, own: Streak | None) -> Verdict | None:
         kind = tries.sign.kind
         if tries.count >= _MOST_REQUESTS:
             return Verdict.ACCEPT
@@ -253,7 +254,9 @@ class Health:
             is_waited_for = tries.is_watched and tries.outages < _MOST_OUTAGES
             if tries.request.purpose is Purpose.ROBOTS and self.phase is not Phase.OPEN:
                 is_waited_for = False  # a probe may need it
-            if is_waited_for and tries.failures == max(tries.retries, 1):
+            has_company = own is not None and bool(own.urls - {tries.request.url})
+            is_spoilt = has_company and not tries.has_retry  # as by a second outage
+            if is_waited_for and (tries.failures == max(tries.retries, 1) or is_spoilt):
                 return None
             return Verdict.AGAIN if tries.has_retry else Verdict.ACCEPT
         if kind is ReplyKind.OTHER or not tries.is_watched:
@@ -339,6 +342,8 @@ class Health:
     def _note_block(self, sign: Sign) -> None:
         if sign.kind <= ReplyKind.REDIRECT and sign not in self._blocks:
             self._blocks.append(sign)
+            for streak in self.streaks:
+                streak.was_checked |= are_alike(streak.sign, sign)
 
     def _note_result(self, sign: Sign) -> None:
         if sign not in self.results:

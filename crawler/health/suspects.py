@@ -29,6 +29,7 @@ class Tries:
     refusal_after_login: int | None = None  # the title of its sign
     sign: Sign = field(default=Sign(ReplyKind.NO_SESSION))
     sent_at: float = 0.0
+    words: str = ""  # for that reply, in a message
     was_good: bool = False  # in an earlier run
     is_changed: bool = False  # since then
     is_in_doubt: bool = False  # it came right after a check or a restart
@@ -50,7 +51,8 @@ class Streak:
     urls: set[str] = field(default_factory=set)  # since its last check
     held: list[Tries] = field(default_factory=list)
     saved: list[Tries] = field(default_factory=list)  # before a second page showed them alike
-    sent_at: float = 0.0  # of the latest
+    sent_at: float = 0.0  # these two of the latest
+    words: str = "no page"
     others: int = 0  # replies that are unlike it, and were asked for later
     was_checked: bool = False
     is_in_doubt: bool = False  # it may be the end of a longer block

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from crawler import limits, urls
-from crawler.models import CrawlRequest, Kind, Refusal, Reply, RobotsFile
+from crawler.models import HTML_TYPES, CrawlRequest, Kind, Refusal, Reply, RobotsFile
 from crawler.policy import retry, robots
 from crawler.policy.robots import Robots
 from crawler.policy.transitions import NO_ROBOTS
@@ -85,6 +85,13 @@ def text_of_reply(reply: Reply) -> str | None:
     if 300 <= status < 500 and not retry.error_of(status):
         return ""
     return None
+
+
+def may_be_block(reply: Reply, text: str) -> bool:
+    """A refusal, or a web page with no rules in it. Only a 404 or a 410 says that there is none."""
+    if (reply.status or 0) >= 300:
+        return reply.status not in (404, 410)
+    return reply.media_type in HTML_TYPES and "user-agent:" not in text.lower()
 
 
 def reply_for_seed(refusal: Refusal, now: float) -> Reply:

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from crawler import Crawler
-from tests.web import Raw, Reply, gaps, lines, page, star
+from tests.web import Raw, Reply, gaps, lines, page, star, text
 
 
 def test_tries_back_off_and_then_give_an_error_line(web):
@@ -28,7 +28,9 @@ def test_a_crawl_that_had_no_page_is_not_finished(web, run, status):
     site = web.site({"/": Reply(status=status)})
     said = run(site.url(), "--delay=0", status=1).stderr
     assert "No page could be fetched" in said and f"{site.url()}: HTTP {status}" in said
-    assert site.paths == ["/"]
+    site.routes = {"/": page("/a", "/private"), "/robots.txt": text("User-agent: *\nDisallow: /p")}
+    run(site.url(), "--delay=0")
+    assert site.paths == ["/", "/", "/a"]
 
 
 def test_a_host_that_goes_down_is_set_aside_and_finished_by_the_next_run(web, crawl):

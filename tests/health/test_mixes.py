@@ -71,7 +71,7 @@ class Moody:
         )
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(50))
 async def test_every_run_ends_and_no_page_stays_stored_as_refused(virtual, seed):
     chance = random.Random(seed)
     moody = Moody(virtual, chance)

@@ -99,3 +99,15 @@ async def test_a_block_with_a_session_id_in_its_redirect_replaces_no_page(virtua
     }
     summary = await virtual.crawl(site, out="out", refresh=True)
     assert (summary.outcome, summary.statuses) == ("unfinished", {200: 31}), len(site.paths)
+
+
+@in_virtual_time
+@pytest.mark.parametrize(
+    ("reply", "keeps_rules"),
+    [(Reply(status=403), True), (Reply(NOTICE), True), (Reply(status=404), False), (text(""), False)],
+)  # fmt: skip
+async def test_a_block_in_place_of_robots_txt_lifts_no_rule(virtual, reply, keeps_rules):
+    site = virtual.site(star(5) | {"/robots.txt": [text("User-agent: *\nDisallow: /3"), reply]})
+    await virtual.crawl(site, out="out")
+    await virtual.crawl(site, out="out", refresh=True)
+    assert ("/3" not in site.paths) is keeps_rules

@@ -357,6 +357,16 @@ def test_a_session_that_ends_with_an_ordinary_page_is_renewed(web, crawl, lasts,
     assert (summary.outcome, titles) == ("finished", [f"inside {n}" for n in range(40)])
 
 
+def test_a_logged_out_that_never_matches_leaves_the_form_a_sign(web, crawl):
+    inside = {f"/{n}": page(title="inside") for n in range(9)}
+    members = Members(
+        web, inside | {"/": page(*inside, title="inside")}, lasts=10, turn_away="form"
+    )
+    hosts = members.hosts()
+    hosts[members.site.host]["login"]["logged_out"] = ".typo"
+    assert [each.title for each in crawl(members.site, hosts=hosts).values()] == ["inside"] * 10
+
+
 def test_a_wrong_logged_out_is_refused():
     login = {"url": "http://example.org/enter", "form": {"pw": "x"}, "logged_out": "p["}
     with pytest.raises(ConfigError, match=r"login.logged_out: 'p\[' is not a CSS selector"):

@@ -18,8 +18,9 @@ from crawler.frontier.frontier import WITHDRAWALS_DUE, Frontier
 from crawler.frontier.rerun import recovery, refresh
 from crawler.frontier.schema import PUT_OFF, TABLES
 from crawler.frontier.seeding import Seeding
-from crawler.models import StoredPage
+from crawler.models import State, StoredPage
 from crawler.policy import media, refusals, transitions
+from crawler.policy.outcome import has_any_page
 from crawler.policy.pace import Pace
 from crawler.policy.robots import Robots
 from crawler.policy.transitions import Row
@@ -92,6 +93,8 @@ class Setup:
             with frontier.transaction() as changes:
                 changes.count(WITHDRAWALS_DUE, 1)
         refresh.start_if_due(frontier, self._check_stop, is_asked_for=is_refresh)
+        if not (is_new or has_any_page(self._reader.counts())):
+            self._ask_again_for_all()
         for rows in self._scan(PUT_OFF):
             frontier.judge_again(rows, transitions.queued_again)
         if is_replay or (has_new_handlers and not is_new):
@@ -110,6 +113,14 @@ class Setup:
             # There is no telling whether a function has changed, so it counts as changed each time.
             still_changed = {"follow"} if frontier.admission.follow else set()
             notes.SETTINGS_CHANGED.write(self._db, still_changed)
+
+    def _ask_again_for_all(self) -> None:
+        """No URL has given a page, so a block may have answered them all, and robots.txt too."""
+        if self._reader.counts().get("fetched"):
+            with self._frontier.transaction():
+                self._db.rows("UPDATE robots SET fetched_at = 0")
+            for rows in self._scan(f"state = {State.DONE:d} AND redirect IS NULL"):
+                self._frontier.judge_again(rows, transitions.refreshed)
 
     def _changed_settings(self) -> set[str]:
         """Since the last run that got through its set-up, or in any run after that one."""
