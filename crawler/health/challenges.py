@@ -1,5 +1,8 @@
 """Knows the pages with which bot protection asks a visitor to prove that it is a browser."""
 
+import re
+from itertools import islice
+
 from crawler.health import signs
 from crawler.models import Reply
 
@@ -25,7 +28,10 @@ _MARKS_OF_REFUSALS = {
     b"captcha-delivery.com": "DataDome",
     b"px-captcha": "HUMAN",
 }
+_MOST_BYTES = 32 * 1024  # these three spare the ordinary page a search for the marks
+_MOST_LINKS = 8
 _MOST_WORDS = 250
+_LINK = re.compile(b"<a ")
 
 
 def maker_of(reply: Reply) -> str | None:
@@ -34,7 +40,9 @@ def maker_of(reply: Reply) -> str | None:
         if header in reply.headers:
             return maker
     body = reply.body
-    if not body or reply.media_type != "text/html" or not signs.is_short(body):
+    if not body or len(body) > _MOST_BYTES or reply.media_type != "text/html":
+        return None
+    if next(islice(_LINK.finditer(body), _MOST_LINKS, None), None):
         return None
     if b"/_Incapsula_Resource" in body and b"<title" not in body and not signs.words_of(body):
         return "Incapsula"

@@ -23,8 +23,7 @@ from crawler.models import (
 )
 from crawler.policy import refusals, retry
 
-_SHORT = 32 * 1024  # bytes of a page that may be a notice
-_MANY_LINKS = 9
+_SHORT = 4096  # bytes
 _MOST_READ = 256 * 1024
 _SAME_SIZE = 256  # bytes by which ids and tokens may make two notices differ
 
@@ -75,7 +74,7 @@ def sign_of(reply: Reply, earlier: Iterable[Sign] | None) -> Sign:
     sign = Sign(ReplyKind.PAGE, crc32(_TOKEN.sub(b"", title[1])) if title else 0, len(body))
     if not is_html:  # where ids are the data
         return replace(sign, text=crc32(body), is_blank=status == 200 and not body)
-    if earlier is None or is_short(body) or any(are_alike(sign, other) for other in earlier):
+    if earlier is None or len(body) <= _SHORT or any(are_alike(sign, other) for other in earlier):
         is_blank = status == 200 and _is_blank(body)
         return replace(sign, text=_hash_of_text(body, reply.url), is_blank=is_blank)
     return sign
@@ -113,10 +112,6 @@ def in_words(reply: Reply, sign: Sign) -> str:
     if reply.error or reply.status != 200:
         return reply.detail or f"HTTP {reply.status}"
     return "a login form" if sign.kind is ReplyKind.NO_SESSION else "one and the same page"
-
-
-def is_short(body: bytes) -> bool:
-    return len(body) <= _SHORT and len(body.split(b"<a ", _MANY_LINKS)) <= _MANY_LINKS
 
 
 def words_of(body: bytes) -> list[bytes]:

@@ -219,7 +219,7 @@ class Health:
         if tries.verdict is Verdict.ACCEPT or not (tries.is_watched or tries.verdict is None):
             return
         alike: list[Tries] = []
-        is_block = any(are_alike(sign, block) for block in self._blocks)
+        is_block = bool(self._blocks) and any(are_alike(sign, block) for block in self._blocks)
         if sign.kind is ReplyKind.PAGE:
             if not (tries.was_good or sign.is_blank) or tries.is_changed:
                 alike = [t for t in self.served if not t.was_good and are_alike(t.sign, sign)]

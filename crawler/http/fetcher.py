@@ -131,7 +131,7 @@ class Fetcher:
     async def _exchange(
         self, request: HttpRequest, origin: str, wire: session.Wire, reply: Reply
     ) -> None:
-        url = _verbatim(urls.without_route(request.url))
+        url = _verbatim(request.url, origin)
         if proxy := self._proxies.for_origin(origin):
             if _is_private_by_name(origin) and not wire.may_be_private():
                 raise failures.PrivateAddressError(urls.host_of(origin))
@@ -181,12 +181,10 @@ class Fetcher:
         return headers | {name: value for name, value in validators.items() if value}
 
 
-def _verbatim(url: str) -> URL:
+def _verbatim(url: str, origin: str) -> URL:
     """yarl would respell escapes, and drop a `?` that nothing follows."""
-    if url.endswith("?"):
-        scheme, _, authority = urls.origin_of(url).partition("://")
-        return URL.build(scheme=scheme, authority=authority, path=urls.target_of(url), encoded=True)
-    return URL(url, encoded=True)
+    scheme, _, authority = origin.partition("://")
+    return URL.build(scheme=scheme, authority=authority, path=urls.target_of(url), encoded=True)
 
 
 def _keep_request_body(request: HttpRequest, reply: Reply) -> None:

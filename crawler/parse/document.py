@@ -24,8 +24,11 @@ def parse(document: Document) -> Parsed:
         parsed.link_info.content_digest = comparing.digest(parsed, options)
     if not options.wants_content:
         parsed.text = parsed.markdown = None
-    parsed.links = _tidied(parsed.links, document, parsed)
-    parsed.link_info.assets = _tidied(parsed.link_info.assets, document, parsed)
+    if parsed.anchors is None:  # an HTML page has dropped them already, for its anchors' sake
+        parsed.links = _without_params(parsed.links, document)
+    parsed.links = _bounded(parsed.links, parsed)
+    if assets := parsed.link_info.assets:
+        parsed.link_info.assets = _bounded(_without_params(assets, document), parsed)
     return parsed
 
 
@@ -49,11 +52,12 @@ def _text_of(document: Document) -> str:
     return charsets.decode(document.content_type, document.body, document.url)
 
 
-def _tidied(links: list[str], document: Document, parsed: Parsed) -> list[str]:
-    if not links:
-        return links
-    dropped = document.options.drop_params
-    links = list(dict.fromkeys(urls.drop_params(link, dropped) for link in links))
+def _without_params(links: list[str], document: Document) -> list[str]:
+    return [urls.drop_params(link, document.options.drop_params) for link in links]
+
+
+def _bounded(links: list[str], parsed: Parsed) -> list[str]:
+    links = list(dict.fromkeys(links))
     if len(links) > limits.LINKS or sum(map(len, links)) > limits.LINK_BYTES:
         parsed.error = "too-many-links"
         parsed.detail = f"over {limits.LINKS:,} links or {limits.LINK_BYTES:,} bytes of them"

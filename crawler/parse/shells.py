@@ -82,9 +82,9 @@ def _text(root: LexborNode, skipped: frozenset[str], enough: int) -> str:
         pending.append(node.next)
         tag = node.tag
         if tag == "-text":
-            if piece := " ".join((node.text_content or "").lstrip()[: 10 * enough].split()):
-                pieces.append(piece)
-                size += len(piece) + 1
+            if text := (node.text_content or "").lstrip():
+                pieces.append(" ".join(text[: 10 * enough].split()))
+                size += len(pieces[-1]) + 1
         elif tag not in skipped:
             pending.append(node.child)
     return " ".join(pieces)

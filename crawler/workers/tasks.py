@@ -31,12 +31,13 @@ class TaskResult(Struct):
     is_oversized: bool = False  # it passed the task's `result_limit`, so only the digest was sent
 
 
+_encode_into = msgspec.msgpack.Encoder().encode_into
 decode_result = msgspec.msgpack.Decoder(TaskResult).decode
 
 
 def frame(message: Struct) -> bytearray:
     buffer = bytearray()
-    msgspec.msgpack.Encoder().encode_into(message, buffer, LENGTH.size)
+    _encode_into(message, buffer, LENGTH.size)
     LENGTH.pack_into(buffer, 0, len(buffer) - LENGTH.size)
     return buffer
 
