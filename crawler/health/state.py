@@ -109,7 +109,8 @@ class Health:
                 if is_over:
                     self.streaks.remove(streak)
             elif streak.sign.kind is ReplyKind.NO_SESSION:
-                self.check, streak.was_checked = Check(streak), streak.sign not in self.results
+                self.check, streak.is_in_doubt = Check(streak), False  # its own probe will tell
+                streak.was_checked = streak.sign not in self.results
                 logs_in = self._can_log_in and not self._has_forbidden_pages
                 self.phase = Phase.LOGGING_IN if logs_in else Phase.PROBING
             elif is_over:
@@ -344,6 +345,9 @@ class Health:
             self._blocks.append(sign)
             for streak in self.streaks:
                 streak.was_checked |= are_alike(streak.sign, sign)
+            for tries in [t for t in self.served if not t.was_good and are_alike(t.sign, sign)]:
+                self.served.remove(tries)
+                self.taken_back.append(tries.request)
 
     def _note_result(self, sign: Sign) -> None:
         if sign not in self.results:

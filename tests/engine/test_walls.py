@@ -6,6 +6,8 @@ import pytest
 
 from tests.web import Reply, archived, lines, page, redirect, star
 
+in_virtual_time = pytest.mark.looptime(start=0)
+
 WALLS = {
     "403": lambda hit: Reply("Blocked", 403),
     "401": lambda hit: Reply("Who are you?", 401),
@@ -27,62 +29,73 @@ def walled(site, after, wall, open_paths=()):
     return lambda: setattr(site, "_answer", answer)
 
 
+@in_virtual_time
 @pytest.mark.parametrize("wall", WALLS.values(), ids=WALLS)
 @pytest.mark.parametrize("per_host", [1, 8])
-def test_a_wall_sets_the_host_aside_and_the_next_run_goes_on(web, crawl, wall, per_host):
-    site = web.site(star(200))
+async def test_a_wall_sets_the_host_aside_and_the_next_run_goes_on(virtual, wall, per_host):
+    site = virtual.site(star(200))
     lift = walled(site, 40, wall, open_paths=["/"])
-    summary = crawl(site, out="out", per_host=per_host).summary
+    summary = await virtual.crawl(site, out="out", per_host=per_host, delay=0)
     assert len(site.paths) <= 40 + 30
     assert summary.outcome == "unfinished" and "--fresh" in summary.hosts_left[0].reason
     assert list(summary.statuses) == [200] and summary.pages + summary.waiting == 200
 
     site.hits[40:] = site.hits[40:41]
-    assert crawl(site, out="out").summary.outcome == "unfinished" and len(site.paths) <= 70
+    assert (await virtual.crawl(site, out="out")).outcome == "unfinished" and len(site.paths) <= 70
     lift()
-    summary = crawl(site, out="out").summary
+    summary = await virtual.crawl(site, out="out")
     assert (summary.outcome, summary.statuses) == ("finished", {200: 200})
 
 
+@in_virtual_time
 @pytest.mark.parametrize("wall", (WALLS | SAME_BODY).values(), ids=WALLS | SAME_BODY)
 @pytest.mark.parametrize("size", [4, 100])
-def test_a_wall_in_a_refresh_leaves_the_stored_pages(web, crawl, wall, size):
-    site = web.site(star(size))
-    crawl(site, out="out")
+async def test_a_wall_in_a_refresh_leaves_the_stored_pages(virtual, wall, size):
+    site = virtual.site(star(size))
+    await virtual.crawl(site, out="out")
     before = {url: line["digest"] for url, line in lines("out").items()}
     lift = walled(site, 0, wall)
-    assert crawl(site, out="out", refresh=True).summary.outcome == "unfinished"
+    assert (await virtual.crawl(site, out="out", refresh=True)).outcome == "unfinished"
     assert len(site.paths) <= size + 30
     assert {url: line["digest"] for url, line in lines("out").items()} == before
     lift()
-    assert crawl(site, out="out", refresh=True).summary.changes == {"same": size}
+    assert (await virtual.crawl(site, out="out", refresh=True)).changes == {"same": size}
 
 
+@in_virtual_time
 @pytest.mark.parametrize("wall", (WALLS | SAME_BODY).values(), ids=WALLS | SAME_BODY)
-def test_open_pages_and_dead_links_do_not_hide_a_wall(web, crawl, wall):
-    site = web.site(star(100) | {f"/{n}": Reply(status=404) for n in range(5, 100, 5)})
-    crawl(site, out="out")
+async def test_open_pages_and_dead_links_do_not_hide_a_wall(virtual, wall):
+    site = virtual.site(star(100) | {f"/{n}": Reply(status=404) for n in range(5, 100, 5)})
+    await virtual.crawl(site, out="out")
     before = {url: line["digest"] for url, line in lines("out").items()}
     walled(site, 0, wall, open_paths=["/", "/1"])
-    assert crawl(site, out="out", refresh=True).summary.outcome == "unfinished"
+    assert (await virtual.crawl(site, out="out", refresh=True)).outcome == "unfinished"
     assert {url: line["digest"] for url, line in lines("out").items()} == before
 
 
-def test_a_section_that_has_closed_is_no_wall(web, crawl):
-    site = web.site(star(100))
-    crawl(site, out="out")
+@in_virtual_time
+async def test_a_section_that_has_closed_is_no_wall(virtual):
+    site = virtual.site(star(100))
+    await virtual.crawl(site, out="out")
     site.routes |= {f"/{n}": redirect("/") for n in (*range(1, 12), *range(45, 55), 99)}
-    summary = crawl(site, out="out", refresh=True).summary
+    summary = await virtual.crawl(site, out="out", refresh=True)
     assert (summary.outcome, summary.changes) == ("finished", {"same": 78, "changed": 22})
 
 
-def test_pages_that_were_always_alike_are_no_wall(web, crawl):
-    site = web.site({"/": star(30)["/"], "*": page(body="App 1")})
+@in_virtual_time
+async def test_pages_that_were_always_alike_are_no_wall(virtual):
+    site = virtual.site({"/": star(30)["/"], "*": page(body="App 1")})
     site.routes |= {f"/{n}": [Reply(status=404), page(body="App 1")] for n in range(20, 30)}
-    crawl(site, out="out")
-    assert crawl(site, out="out", refresh=True).summary.changes == {"same": 20, "changed": 10}
+    await virtual.crawl(site, out="out")
+    assert (await virtual.crawl(site, out="out", refresh=True)).changes == {
+        "same": 20,
+        "changed": 10,
+    }
     site.routes = {"/": star(30)["/"], "*": page(body="App 2")}
-    assert crawl(site, out="out", refresh=True).summary.changes == {"same": 1, "changed": 29}
+    assert (await virtual.crawl(site, out="out", refresh=True)).changes == {
+        "same": 1,
+        "changed": 29,
+    }
 
 
 def test_a_probe_that_fails_is_no_refusal(web, crawl):
@@ -92,39 +105,44 @@ def test_a_probe_that_fails_is_no_refusal(web, crawl):
     assert crawl(site).summary.statuses == {200: 2, 403: 10}
 
 
-def test_a_wall_is_found_when_few_urls_are_queued(web, crawl):
-    site = web.site({"/": page("/next"), "/next": page("/a", "/b", "/c")})
+@in_virtual_time
+async def test_a_wall_is_found_when_few_urls_are_queued(virtual):
+    site = virtual.site({"/": page("/next"), "/next": page("/a", "/b", "/c")})
     walled(site, 2, WALLS["403"])
-    summary = crawl(site).summary
+    summary = await virtual.crawl(site)
     assert (summary.outcome, summary.waiting) == ("unfinished", 3)
 
 
+@in_virtual_time
 @pytest.mark.parametrize("wall", WALLS.values(), ids=WALLS)
-def test_a_members_area_is_only_a_result(web, crawl, wall):
-    site = web.site(star(120) | {f"/{n}": wall for n in range(10, 110)} | {"*": page()})
-    summary = crawl(site).summary
+async def test_a_members_area_is_only_a_result(virtual, wall):
+    site = virtual.site(star(120) | {f"/{n}": wall for n in range(10, 110)} | {"*": page()})
+    summary = await virtual.crawl(site)
     assert (summary.outcome, summary.waiting) == ("finished", 0)
     assert sum(n for status, n in summary.statuses.items() if status != 200) == 100
     assert len(site.paths) <= summary.pages + 16
 
 
-def test_a_few_refusals_and_moved_pages_cause_no_probe(web, crawl):
+@in_virtual_time
+async def test_a_few_refusals_and_moved_pages_cause_no_probe(virtual):
     moved = {f"/{n}": redirect(f"/item?id={n}") for n in range(1, 30)}
     closed = {f"/{n}": Reply(status=403) for n in range(30, 32)}
-    site = web.site(star(32) | moved | closed | {"*": page()})
-    assert crawl(site).summary.outcome == "finished"
+    site = virtual.site(star(32) | moved | closed | {"*": page()})
+    assert (await virtual.crawl(site)).outcome == "finished"
     assert len(site.paths) == len(set(site.paths))
 
 
-def test_refusals_that_use_up_max_pages_are_saved(web, crawl):
-    site = web.site(star(20) | {f"/{n}": Reply(status=403) for n in range(1, 20)})
-    assert crawl(site, max_pages=4).summary.statuses == {200: 1, 403: 3}
+@in_virtual_time
+async def test_refusals_that_use_up_max_pages_are_saved(virtual):
+    site = virtual.site(star(20) | {f"/{n}": Reply(status=403) for n in range(1, 20)})
+    assert (await virtual.crawl(site, max_pages=4)).statuses == {200: 1, 403: 3}
 
 
-def test_refused_assets_are_no_wall(web, crawl):
+@in_virtual_time
+async def test_refused_assets_are_no_wall(virtual):
     images = "".join(f'<img src="/{n}.png">' for n in range(40))
-    site = web.site({"/": [page(body=images), Reply(status=403)], "*": Reply(status=403)})
-    summary = crawl(site, assets=True).summary
+    site = virtual.site({"/": [page(body=images), Reply(status=403)], "*": Reply(status=403)})
+    summary = await virtual.crawl(site, assets=True)
     assert (summary.outcome, summary.statuses) == ("finished", {200: 1, 403: 40})
 
 
@@ -157,7 +175,7 @@ def test_a_wall_is_found_in_a_shared_crawl(web, crawl, shared):
     assert (summary.outcome, summary.statuses) == ("unfinished", {200: 20})
 
 
-@pytest.mark.looptime(start=0)
+@in_virtual_time
 async def test_a_stop_saves_no_changed_page_that_may_be_a_wall(virtual):
     site = virtual.site(star(20))
     await virtual.crawl(site, out="out", delay=0)

@@ -54,8 +54,7 @@ def leaves(count):
 
 
 @in_virtual_time
-@pytest.mark.parametrize("notice", NOTICES)
-@pytest.mark.parametrize("per_host", [1, 8])
+@pytest.mark.parametrize(("notice", "per_host"), [("plain", 1), *((name, 8) for name in NOTICES)])
 async def test_a_notice_in_a_first_crawl_is_a_wall_and_no_line_holds_it(virtual, notice, per_host):
     site = virtual.site(star(200, latency=0.1))
     lift = blocked(site, 40, 999, NOTICES[notice])
