@@ -49,5 +49,5 @@ def start_worker(connection: socket.socket) -> subprocess.Popen[bytes]:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         env=_KEEP_MEMORY | os.environ,
-        process_group=0,  # Ctrl-C is for the crawl alone
+        start_new_session=True,  # Ctrl-C is for the crawl alone
     )

@@ -32,7 +32,6 @@ from crawler.workers.tasks import LENGTH, Task, TaskResult, frame
 
 log = logging.getLogger("crawler")
 
-_NICENESS = 10  # the crawl goes first, since replies can wait for a worker and slots cannot
 _PARENT_CHECK_MS = 500
 # After a task this large or this slow, freed memory goes back to the system. After an ordinary one
 # it is kept for the next.
@@ -90,7 +89,6 @@ def _limited(source: Document) -> Iterator[None]:
 
 
 def main() -> None:
-    os.nice(_NICENESS)
     threading.stack_size(256 * 1024)
     threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
