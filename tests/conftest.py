@@ -13,6 +13,7 @@ from hypothesis import HealthCheck, settings
 
 from crawler import Crawler
 from crawler.policy import retry
+from tests.commands import run_forked
 from tests.postgres import Server, find_programs
 from tests.virtual import VirtualWeb
 from tests.web import COMMAND, Web
@@ -147,8 +148,12 @@ def run():
     """Runs the command to its end, and checks its exit status."""
 
     def run(*arguments, status=0, **options):
-        command = [*COMMAND, *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=200, **options)
+        arguments = list(map(str, arguments))
+        if options:  # which only a process of its own can take
+            command = [*COMMAND, *arguments]
+            done = subprocess.run(command, capture_output=True, text=True, timeout=200, **options)
+        else:
+            done = run_forked(arguments, timeout=200)
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stderr
         return done
