@@ -66,6 +66,7 @@ class Health:
         self.is_busy = False  # the caller is probing or logging in
         self.closed_as = pace.WALL  # these two once it is closed
         self.closed_by: Streak | None = None
+
         self.served: deque[Tries] = deque(maxlen=max(window, 3))  # the latest good pages
         self.first: Tries | None = None  # of them
         self.guarded: Tries | None = None  # one that was served only after a new login
@@ -73,12 +74,16 @@ class Health:
         self._blocks: deque[Sign] = deque(maxlen=_MOST_RESULTS)  # and what they found to be not
         self.taken_back: list[CrawlRequest] = []  # for the caller to queue again
         self.has_answered = False
-        self._harmless_forms = 0
-        self._rechecked_at = 0.0  # when the latest sample was sent
-        self._has_varying_refusals = False
         self.checks = 0  # that have ended
-        self._is_in_doubt = is_resumed  # no page was served since the last run or check
+
+        # A refusal right after a check or a restart may be the end of a block, however alone.
+        self._is_in_doubt = is_resumed
+        self._rechecked_at = 0.0  # when the latest sample was sent
+
+        # What checks have shown of this site's habits.
         self._has_forbidden_pages = False  # that are refused even right after a login
+        self._has_varying_refusals = False
+        self._harmless_forms = 0
 
     def replied(self, tries: Tries) -> None:
         tries.count, tries.verdict = tries.count + 1, None
@@ -115,9 +120,7 @@ class Health:
                 self.phase = Phase.LOGGING_IN if logs_in else Phase.PROBING
             elif is_over:
                 self._site_is_served(Check(streak))
-            elif self._is_long(streak) or (
-                is_stalled and (streak.is_several or streak.has_new_failure)
-            ):
+            elif self._is_long(streak) or (is_stalled and streak.is_worth_probes):
                 self.check, self.phase = Check(streak), Phase.PROBING
             elif is_stalled:
                 self._end(streak, Verdict.ACCEPT)
@@ -293,10 +296,8 @@ class Health:
         """Of those whose very words have not proved to be a result, if there are any."""
         held, proven = check.streak.held, [*self.results, check.sample_sign]
         candidates = [tries for tries in held if tries.sign not in proven] or held
-        last, first, middle = -1, 0, len(candidates) // 2
-        check.sample = candidates[
-            first if check.is_after_login else (last, first, middle)[check.rechecks]
-        ]
+        last, first, middle = candidates[-1], candidates[0], candidates[len(candidates) // 2]
+        check.sample = first if check.is_after_login else (last, first, middle)[check.rechecks]
         check.sample_sign = check.sample.sign
         held.remove(check.sample)
         check.sample.verdict = Verdict.AGAIN
@@ -307,16 +308,16 @@ class Health:
         """False if the sample has recovered, so that its reply is judged as any other."""
         streak, is_after_login = check.streak, check.is_after_login
         check.sample, check.is_after_login, self._rechecked_at = None, False, tries.sent_at
-        if not (
-            are_alike(streak.sign, tries.sign) and (is_after_login or self._is_same(check, tries))
-        ):
+        is_alike = are_alike(streak.sign, tries.sign)
+        if not (is_alike and (is_after_login or self._is_same(check, tries))):
             self._note_block(streak.sign)
             if is_after_login and tries.count > 1 and tries.sign.kind is ReplyKind.PAGE:
                 self.guarded = tries
             self._end(streak, Verdict.AGAIN)
             return False
         is_failure = streak.sign.kind in FAILURES
-        if is_after_login and not (is_failure or tries.refusal_after_login == tries.sign.title):
+        is_settled = tries.refusal_after_login == tries.sign.title or tries.request.method != "GET"
+        if is_after_login and not (is_failure or is_settled):
             tries.refusal_after_login, self._has_forbidden_pages = tries.sign.title, True
             streak.held.append(tries)
             self.phase = Phase.PROBING

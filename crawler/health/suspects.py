@@ -68,6 +68,7 @@ class Streak:
         return self.is_several or (self.is_in_doubt and is_telling)
 
     @property
-    def has_new_failure(self) -> bool:
-        """A URL that failed in an earlier run too says little of its site."""
-        return self.sign.kind in FAILURES and not all(t.has_failed_before for t in self.held)
+    def is_worth_probes(self) -> bool:
+        """Where it cannot grow. A URL that failed in an earlier run too says little of its site."""
+        is_new = not all(tries.has_failed_before for tries in self.held)
+        return self.is_several or (self.sign.kind in FAILURES and is_new)

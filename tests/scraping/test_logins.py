@@ -371,3 +371,10 @@ def test_a_wrong_logged_out_is_refused():
     login = {"url": "http://example.org/enter", "form": {"pw": "x"}, "logged_out": "p["}
     with pytest.raises(ConfigError, match=r"login.logged_out: 'p\[' is not a CSS selector"):
         Crawler("http://example.org/", hosts={"example.org": {"login": login}})
+
+
+def test_a_post_that_is_forbidden_even_after_a_login_is_sent_twice(web):
+    members = Members(web, {"/": page(), "/order": Reply(status=403)})
+    handlers = {"/$": lambda page: Request("/order", json={})}
+    scraper(members.site.url(), handlers, hosts=members.hosts()).run()
+    assert members.site.paths.count("/order") == 2
