@@ -249,7 +249,7 @@ class Health:
 
     def _verdict_at_once(self, tries: Tries, own: Streak | None) -> Verdict | None:
         kind = tries.sign.kind
-        if tries.count >= _MOST_REQUESTS:
+        if tries.count >= _MOST_REQUESTS and tries.count > tries.retries:
             return Verdict.ACCEPT
         if kind is ReplyKind.NO_SESSION:
             is_sign = self._can_log_in or self._harmless_forms < _MOST_HARMLESS_FORMS

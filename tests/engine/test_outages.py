@@ -194,3 +194,9 @@ async def test_no_pattern_of_outages_costs_a_page(virtual, seed):
         max_pages=chance.choice([None, 120]),
     )  # fmt: skip
     assert (summary.statuses, summary.errors, summary.waiting) == ({200: 120}, {}, 0)
+
+
+async def test_a_url_gets_all_its_retries_however_many(virtual):
+    site = virtual.site(star(3) | {"/1": Reply(status=500)})
+    await virtual.crawl(site, retries=25)
+    assert site.paths.count("/1") == 26
