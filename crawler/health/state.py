@@ -316,7 +316,8 @@ class Health:
             self._end(streak, Verdict.AGAIN)
             return False
         is_failure = streak.sign.kind in FAILURES
-        is_settled = tries.refusal_after_login == tries.sign.title or tries.request.method != "GET"
+        is_again = tries.refusal_after_login == tries.sign.title or tries.request.method != "GET"
+        is_settled = is_again and streak.sign.kind is ReplyKind.NO_SESSION
         if is_after_login and not (is_failure or is_settled):
             tries.refusal_after_login, self._has_forbidden_pages = tries.sign.title, True
             streak.held.append(tries)

@@ -71,7 +71,9 @@ class Moody:
         )
 
 
-@pytest.mark.parametrize("seed", range(50))
+@pytest.mark.parametrize(
+    "seed", [*range(50), 3568]
+)  # the last has a notice that outlasts two logins
 async def test_every_run_ends_and_no_page_stays_stored_as_refused(virtual, seed):
     chance = random.Random(seed)
     moody = Moody(virtual, chance)
