@@ -70,7 +70,7 @@ class Client:
         """For a reply that is looked at and dropped."""
         with self.permit(request.purpose) as permit:
             if request.purpose is Purpose.THIRD_PARTY:
-                return await self.fetch_unless_paused(request, permit)
+                return await self._fetch_unless_paused(request, permit)
             return await self.fetch(request, permit)
 
     async def fetch_for_page(self, request: CrawlRequest, permit: Permit) -> Fetched:
@@ -80,9 +80,9 @@ class Client:
         if forwarded := await self._coordinator.forward(request):
             await permit.hold_body(len(getattr(forwarded, "body", None) or b""))
             return forwarded
-        return await self.fetch_unless_paused(request, permit)
+        return await self._fetch_unless_paused(request, permit)
 
-    async def fetch_unless_paused(self, request: CrawlRequest, permit: Permit) -> Fetched:
+    async def _fetch_unless_paused(self, request: CrawlRequest, permit: Permit) -> Fetched:
         """A page waits for its own site however long that takes, but not for another."""
         fetch = asyncio.ensure_future(self.fetch(request, permit))
         timeout = self._hosts.settings.at(request.origin).timeout

@@ -117,22 +117,24 @@ class Prober:
             is_suspect |= signs.is_retitled(sign, before)  # a doubt costs only a login
         if not is_suspect or (before and signs.are_alike(sign, before)):
             return Outcome.SERVED
-        has_twin = sign.kind is ReplyKind.PAGE and await self._had_twin(reply, health, streak)
-        return Outcome.UNCLEAR if has_twin else Outcome.REFUSED
+        if sign.kind is ReplyKind.PAGE and await self._had_twin(reply, before, health, streak):
+            return Outcome.UNCLEAR
+        return Outcome.REFUSED
 
-    async def _had_twin(self, probe: Reply, health: Health, streak: Streak) -> bool:
+    async def _had_twin(
+        self, probe: Reply, before: Sign | None, health: Health, streak: Streak
+    ) -> bool:
         """Pages that were alike before, as an app's shells are, show nothing by being alike now."""
         page = await self._store.call_quick(self._reader.page_at, probe.url)
         if not page or (page.record.rendered and b"<script" not in (probe.body or b"")):
             return False
         others = [t.request.url for t in streak.held if t.was_good and t.request.url != probe.url]
-        own = await self._earlier(probe.url, health)
-        if own is None:  # nothing tells, unless its very bytes or its title are the same
+        if before is None:  # nothing tells, unless its very bytes or its title are the same
             title = (page.record.title or "").encode()
             is_same = page.record.digest == digest_of(probe.body or b"")
             return is_same or (bool(title) and b">%b</title" % title in (probe.body or b""))
         twin = await self._earlier(others[0], health) if others else None
-        return twin is not None and signs.are_alike(own, twin)
+        return twin is not None and signs.are_alike(before, twin)
 
     async def _earlier(self, url: str, health: Health) -> Sign | None:
         """Of a page's good reply. The archive comes first, since older crawls store no signs."""

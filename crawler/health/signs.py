@@ -131,7 +131,8 @@ def _seen(body: bytes) -> bytes:
 
 def _hash_of_text(body: bytes, url: str) -> int:
     """Of its words, links and images. Of its own address, only a short number counts."""
-    own = urls.target_of(url).encode() if urls.target_of(url) != "/" else url.encode()
+    target = urls.target_of(url)
+    own = (url if target == "/" else target).encode()
     words = [re.sub(rb"\D", b"", word) if own in word else word for word in words_of(body)]
     targets = [each for each in _TARGET.findall(_seen(body)) if not _WAY_BACK.search(each)]
     return crc32(_TOKEN.sub(b"", b" ".join(words + targets)))

@@ -140,10 +140,13 @@ class Permit:
         in_browser = self._memory.in_browser
         if self.visit and not self._goes_first and in_browser.used > in_browser.limit:
             return True
+        return self._is_out_of_lines()
+
+    def _is_out_of_lines(self) -> bool:
         return self._needs_line and not self._has_line and self._budget.left <= 0
 
     async def _wait_for_turn(self, host: Host) -> None:
-        if self._needs_line and not self._has_line and self._budget.left <= 0:
+        if self._is_out_of_lines():
             await self.wait(host, self._budget.new_waiter())
         else:
             await self._memory.in_browser.acquire(0)
