@@ -20,7 +20,7 @@ HTML_TYPES = ("text/html", "application/xhtml+xml")
 PDF_TYPE = "application/pdf"
 PDF_ERRORS = ("pdf-scanned", "pdf-locked", "bad-pdf")
 PARTIAL = "a part may be missing"  # begins the detail of a page that is good all the same
-CONTENT_RULES = 2  # raise it when the same page gives other text or Markdown
+CONTENT_RULES = 3  # raise it when the same page gives other text or Markdown
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 
 
@@ -171,6 +171,7 @@ class Payload(Struct, frozen=True, omit_defaults=True):
     source: str = ""  # the request whose page gave it
     generation: int = 0  # how many refreshes and replays there had been by then
     ignored: tuple[str, ...] = ()  # marks of the other metas that it was asked for with
+    secret: str = ""  # if it has secret headers, the key under which they are kept in memory
 
 
 class GivenRequest(Struct, array_like=True):
@@ -216,7 +217,10 @@ class LinkInfo(Struct, omit_defaults=True):
     only_tested: bool = False  # it is outside the scope, and its body was not wanted
     assets: list[str] = field(default_factory=list)
     is_barren: bool = False  # it brought nothing new, so its links go last
+    listed_first: list[str] = field(default_factory=list)  # but for these, which are new
     given: list[str] = field(default_factory=list)  # its links from the user's parsers
+    unsafe: list[str] = field(default_factory=list)  # links whose label says that they do harm
+    own_feeds: list[str] = field(default_factory=list)  # as of its comments, beside the site's
     moves_to: str | None = None  # by a refresh that is as good as a redirect
     requests: list[GivenRequest] = field(default_factory=list)  # from its handler
     only_requests: bool = False  # its own links are not followed
@@ -238,6 +242,13 @@ class Anchors(Struct):
     fragments: dict[str, list[str]]  # by link
     malformed: list[str] = field(default_factory=list)  # links that are no URL
     texts: dict[str, str] = field(default_factory=dict)  # by link, with `checks_links`
+
+
+class Fingerprint(Struct, array_like=True):
+    """Hashes that tell whether a page brings anything new."""
+
+    content: list[int]  # of what it says and shows
+    links: dict[str, list[int]]  # of what each of its links names
 
 
 class Location(Struct, array_like=True, frozen=True):
@@ -292,6 +303,7 @@ class CrawlRequest(Struct, frozen=True):
     body: bytes = b""
     is_replay: bool = False  # the archive answers it, if it can
     may_retry: bool = True
+    secret: str = ""  # as in its `Payload`
 
     @property
     def key(self) -> str:
@@ -310,7 +322,7 @@ class CrawlRequest(Struct, frozen=True):
     @property
     def is_plain(self) -> bool:
         """Its reply is the one that a link to its URL would get."""
-        return self.method == "GET" and not self.headers
+        return self.method == "GET" and not (self.headers or self.secret)
 
 
 class QueuedRequest(CrawlRequest, frozen=True, kw_only=True):
@@ -410,7 +422,7 @@ class Result(Struct):
     warc: bytes = b""
     etag: str | None = None
     modified: str | None = None
-    fingerprint: list[int] | None = None  # of an HTML page near a trap
+    fingerprint: Fingerprint | None = None  # of an HTML page near a trap
     has_failed: bool = False  # the next run tries it again
     has_cookies: bool = False
     location: Location | None = None  # in place of `warc`, if the archive has the reply already
@@ -530,6 +542,7 @@ class Summary:
     kept: list[str] = dataclasses.field(default_factory=list)  # pages that are refused now, and how
     traps: list[Trap] = dataclasses.field(default_factory=list)  # the largest first
     alike: Alike | None = None
+    unsafe_example: str | None = None  # of the links that were skipped as unsafe
     advice: str | None = None  # if it stopped at its seeds, why, and what would go on
     items: int = 0
     ignored_meta: int = 0  # of requests that had been given another before

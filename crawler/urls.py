@@ -28,13 +28,10 @@ _PASSWORD_BEFORE_HOST = re.compile(r":(?!//).+", re.DOTALL)
 _HOST_AND_PORT = re.compile(r"https?://(localhost|[\w-]+\.[\w.-]+|\[[\w:]+\])(:\d+)?[/?#]")
 
 SESSION_IDS = "&session ids"  # no parameter can have this name
-_SESSION = (
-    r"(?:(?:phpsessid|jsessionid|aspsessionid[a-z]{0,8}|oscsid|zenid|cftoken)=[\w.,:!%+-]{16,}"
-    # These may also name a story or a talk, so the value must be hex or mix digits in throughout.
-    r"|(?:sid|sessid|session_?id)="
-    r"(?:(?=\d*[a-f])[a-f\d]{16,}|(?=(?:[a-z]*+\d++){4})[a-z\d]{20,}))"
+_SESSION = r"(?:phpsessid|jsessionid|aspsessionid[a-z]{0,8}|oscsid|zenid|cftoken)=[\w.,:!%+-]{16,}"
+_SESSION_IN_PATH = re.compile(
+    rf";(?:{_SESSION}|(?:sid|sessid|session_?id)=\w{{16,}})(?=[/;?]|$)", re.IGNORECASE | re.ASCII
 )
-_SESSION_IN_PATH = re.compile(f";{_SESSION}(?=[/;?]|$)", re.IGNORECASE | re.ASCII)
 _SESSION_IN_QUERY = re.compile(_SESSION, re.IGNORECASE | re.ASCII)
 
 
@@ -184,6 +181,14 @@ def target_of(url: str) -> str:
 
 def path_of(url: str) -> str:
     return target_of(url).partition("?")[0]
+
+
+def extends(url: str, other: str) -> bool:
+    """It is the other URL with more folders or more parameters."""
+    address, _, query = url.partition("?")
+    other_address, _, other_query = other.partition("?")
+    is_within = f"{address}/".startswith(other_address.rstrip("/") + "/")
+    return is_within and set(filter(None, other_query.split("&"))) <= set(query.split("&"))
 
 
 def is_same_origin(url: str, other: str) -> bool:

@@ -93,7 +93,12 @@ def figures(summary: Summary) -> Iterator[str]:
         if len(lines) > _SHOWN:
             yield f"  {label:<9} and more"
     if summary.traps:
-        yield "To fetch the URLs in these traps after all, pass --no-skip-traps."
+        yield "More may lie behind the URLs in these traps. To fetch them, pass --no-skip-traps."
+    if summary.unsafe_example:
+        yield (
+            f"Skipped {count(summary.skipped['unsafe'], 'link')} that might log out, delete or lock"
+            f" something, such as {summary.unsafe_example}. --no-skip-unsafe fetches them."
+        )
     if summary.kept:
         yield f"The kept pages have their earlier records; {HOW_TO_ACCEPT}."
     if alike := summary.alike:

@@ -69,7 +69,7 @@ class Engine:
         self.client = Client(
             store, self.coordinator, commit, self.sender, tools.pool, lambda: control.is_stopping
         )
-        self.parsing = Parsing(self.hosts.settings, tools.pool)
+        self.parsing = Parsing(self.hosts.settings, tools.pool, self.frontier.admission.access)
         self.renderer = Renderer(
             tools.browser, tools.fetcher.cookies, self.client, self.parsing, self.frontier.admission
         )

@@ -5,6 +5,8 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from crawler.fetch.robots_cache import RobotsCache
 from crawler.fetch.sender import Sender
 from crawler.fetch.stored_replies import StoredReplies
@@ -19,6 +21,7 @@ from crawler.hosts.permit import Permit
 from crawler.hosts.visits import Visit
 from crawler.models import CrawlRequest, Fetched, Kind, Postponed, Purpose, QueuedRequest, Refusal
 from crawler.policy.robots_status import reply_for_seed
+from crawler.policy.transitions import NO_SECRET
 from crawler.workers.pool import Pool
 
 _LOOK = 0.5  # seconds between looks at a third party's pause
@@ -37,6 +40,7 @@ class Client:
         self._coordinator, self._hosts, self._sender = coordinator, coordinator.hosts, sender
         # Each purpose has its own, so that none waits for the replies that wait for it.
         self.memory = {purpose: Memory() for purpose in Purpose}
+        self._secrets = store.frontier.admission.access.secrets
         self.robots = RobotsCache(self.fetch, self.permit, store, commit)
         self.stored = StoredReplies(store, commit, coordinator.settings)
         self.monitor = Monitor(Prober(self.get, store, pool), commit, is_stopping)
@@ -51,6 +55,8 @@ class Client:
         try:
             if outcome := await self._without_sending(host, request, permit):
                 return outcome
+            if request.secret:
+                request = replace(request, headers=request.headers | self._secrets[request.secret])
             with Judge(self.monitor, host, request, permit) as health:
                 while True:  # the health bounds how often it is sent
                     if postponed := await health.ready():  # logs in, waits out a check
@@ -107,6 +113,8 @@ class Client:
                 refusal = Refusal(request, "trap", request.trap)
             elif stored := await self.stored.reply_for(host, request, permit):
                 return stored
+            elif request.secret and request.secret not in self._secrets:
+                return Refusal(request, NO_SECRET, "")
             elif await self._coordinator.must_move(host, request.origin):
                 return Postponed("another worker sends to its address")
         if not (refusal or request.is_for_robots):

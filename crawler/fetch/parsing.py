@@ -8,7 +8,8 @@ from crawler.hosts.permit import Permit
 from crawler.models import Capture, QueuedRequest, Reply, Result
 from crawler.parse import bugs, records
 from crawler.parse.parsed import Document, Parsed
-from crawler.policy import retry, robots
+from crawler.policy import retry, robots, unsafe
+from crawler.policy.access import Access
 from crawler.settings.config import Settings
 from crawler.workers.pool import Pool
 from crawler.workers.tasks import Task, TaskResult
@@ -18,8 +19,8 @@ _BYTES_PER_LINK = 400  # by the time it is saved
 
 
 class Parsing:
-    def __init__(self, settings: Settings, pool: Pool) -> None:
-        self._options, self._pool = settings.extract_options, pool
+    def __init__(self, settings: Settings, pool: Pool, access: Access) -> None:
+        self._options, self._pool, self._access = settings.extract_options, pool, access
         self._archives = settings.archive and settings.out is not None
         self._agent = robots.agent_token(settings.user_agent)
 
@@ -77,11 +78,13 @@ class Parsing:
     async def _submit(
         self, document: Document, capture: Capture | None, permit: Permit
     ) -> TaskResult:
+        document.wants_labels = self._access.has_any_credentials
         most = _USUAL_RESULT + 3 * len(document.body)
         done = await self._pool.submit(Task(document, capture, result_limit=most))
         if done.is_oversized:
             await permit.hold_large_result()
             done = await self._pool.submit(Task(document, capture))
+        done.parsed.link_info.unsafe = unsafe.by_their_labels(done.parsed.labels)
         return done
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from crawler.frontier import notes, withdrawals
+from crawler.frontier import lost_secrets, notes, withdrawals
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.schema import TRAPPED
 from crawler.frontier.seeding import Seeding
 from crawler.models import Kind
 from crawler.policy import transitions
-from crawler.traps import patterns
+from crawler.traps import novelty
 
 
 def catch_up(frontier: Frontier, seeding: Seeding | None = None) -> bool:
@@ -22,6 +22,7 @@ def catch_up(frontier: Frontier, seeding: Seeding | None = None) -> bool:
             frontier.empty_inbox()
             or frontier.follow_due_links(None)
             or _reopen_patterns(frontier)
+            or lost_secrets.renew(frontier)
             or withdrawals.settle(frontier)
             or _apply_wider_scope(frontier)
             or frontier.leases.has_work()
@@ -30,11 +31,11 @@ def catch_up(frontier: Frontier, seeding: Seeding | None = None) -> bool:
 
 def _reopen_patterns(frontier: Frontier) -> bool:
     """Queue the URLs of patterns that were taken for traps, and have led to content since."""
-    fruitful = patterns.fruitful_pages(frontier.db)
+    fruitful = novelty.fruitful_pages(frontier.db)
     if fruitful == notes.TRAPS_JUDGED.read(frontier.db):
         return False
     for rows in frontier.reader.scan(f"{TRAPPED} AND detail IS NOT NULL"):
-        still_trapped = patterns.trapped(frontier.db, {row.url: row.host for row in rows})
+        still_trapped = novelty.trapped(frontier.db, {row.url: row.host for row in rows})
         freed = [row for row in rows if row.url not in still_trapped]
         frontier.judge_again(freed, transitions.judged_again)
     with frontier.transaction():

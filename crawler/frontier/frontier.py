@@ -49,7 +49,7 @@ from crawler.policy.redirects import LoopCheck
 from crawler.policy.revisit import Update
 from crawler.policy.transitions import Link, Row, Verdict
 from crawler.render import rules
-from crawler.traps import patterns
+from crawler.traps import novelty
 
 LINKS_PER_TRANSACTION = 30_000
 WITHDRAWALS_DUE = "withdrawals due"  # a count
@@ -90,6 +90,7 @@ class Frontier:
         self.run = 0  # its number
         self.generation = 0  # of refreshes and replays
         self.is_broken = False  # a transaction failed, so what is in memory cannot be trusted
+        self.renewed: set[tuple[str, str]] = set()  # what lost_secrets.py has tried in this run
         self._loops = LoopCheck(self.reader.rows_by_key)
         self._hosts_with_due_links: set[str] = set()
 
@@ -153,15 +154,13 @@ class Frontier:
 
     def queues_of(self, refills: list[Refill]) -> list[list[QueuedRequest]]:
         heads = queues.load(self.reader, refills)
-        return (
-            patterns.mark_trapped(self.db, heads) if self.admission.settings.skip_traps else heads
-        )
+        return novelty.mark_trapped(self.db, heads) if self.admission.settings.skip_traps else heads
 
     def save(self, batch: Batch) -> Saved:
         links = self._links_to_seeds(batch.added, "added")
         taken = self.leases.take_inbox(all_of_it=False) if batch.takes_inbox else Taken([], [])
         accepted, ask_again = self._accept(batch.results)
-        findings = patterns.Novelty(self.db, accepted)  # which marks the barren pages
+        findings = novelty.Novelty(self.db, accepted)  # which marks the barren pages
         updates = self._updates_for(accepted)
         for update in updates:
             links += self.links.of_page(update.row, update.page)
@@ -279,6 +278,7 @@ class Frontier:
 
     def _links_to_seeds(self, seeds: list[GivenRequest], source: str) -> list[Link]:
         self.scope_seeds.add([seed.url for seed in seeds], source)
+        self.admission.access.take_secrets(seeds)
         for seed in seeds:
             if seed.payload:
                 seed.payload = replace(seed.payload, generation=self.generation)
@@ -301,6 +301,7 @@ class Frontier:
         for (row, result), old in zip(accepted, old_pages, strict=True):
             refusals.keep_if_refused(row, old, result)
             rules.keep_if_worse(old, result)
+            self.admission.access.take_secrets(result.link_info.requests)
             if row.kind is Kind.SEED and refusals.is_refusal(result.record):
                 # The next run may have better credentials.
                 result.has_failed |= self.admission.access.has_credentials(urls.origin_of(row.url))

@@ -227,7 +227,7 @@ class Reader:
 
 
 def _plain_urls(rows: list[Row]) -> list[str]:
-    return list(dict.fromkeys(row.url for row in rows if row.method == "GET" and not row.headers))
+    return list(dict.fromkeys(row.url for row in rows if row.is_plain))
 
 
 def row_query(condition: str, *values: Any) -> Query:

@@ -80,6 +80,9 @@ def summarize(reader: Reader, outcome: Outcome, out: Path | None) -> Summary:
     elif summary.skipped and outcome == "finished":
         first_rows = reader.select(f"id > 0 ORDER BY id LIMIT {ROWS_LOOKED_AT}")
         advice = advice_for(first_rows, notes.SETTINGS.read(reader.db))
+    if "unsafe" in summary.skipped:
+        first = reader.select("cause = 'unsafe' ORDER BY id LIMIT 1")
+        summary = replace(summary, unsafe_example=first[0].url if first else None)
     return replace(summary, kept=_kept_pages(reader), traps=_traps(reader), advice=advice, out=out)
 
 

@@ -7,14 +7,16 @@ from crawler import urls
 from crawler.errors import ConfigError
 from crawler.http import cookie_file
 from crawler.http.cookies import CookieJar
-from crawler.policy.access import Access, is_secret
+from crawler.policy.access import Access
 from crawler.settings.config import Settings
+from crawler.settings.secret_headers import is_secret
 from crawler.settings.seeds import Seeds
 
 log = logging.getLogger(__name__)
 
 
 def load(settings: Settings, seeds: Seeds, access: Access) -> CookieJar:
+    access.take_secrets(seeds.requests())
     jar = CookieJar()
     secret = next(filter(is_secret, settings.headers), None)
     if not (secret or settings.cookies):

@@ -1,17 +1,18 @@
 """An HTML page's links, assets and metadata."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawler import limits, urls
-from crawler.models import Anchors, ExtractOptions, Shell
+from crawler.models import Anchors, ExtractOptions, Fingerprint, Shell
 from crawler.parse import (
+    assets,
     bugs,
-    css,
     directives,
     extract,
+    labels,
     link_check,
     routes,
     selectors,
@@ -21,19 +22,12 @@ from crawler.parse import (
 from crawler.parse.content import content
 from crawler.parse.markdown.markdown import markdown
 from crawler.parse.parsed import Document, Parsed, pack_anchors
-from crawler.parse.tree import Root, Tree
-from crawler.traps import fingerprint
+from crawler.parse.tree import Tree, rels
+from crawler.traps import fingerprint, listings, session_ids
 
 Resolve = Callable[[str], str | None]
 
 LINK_RELS = {"next", "prev", "previous"}
-ASSET_RELS = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload"}
-ASSET_ATTRIBUTES = {
-    "img": ("src", "srcset"), "script": ("src",), "source": ("srcset",), "input": ("src",),
-    "video": ("poster",), "object": ("data",), "embed": ("src",), "image": ("href", "xlink:href"),
-    "body": ("background",), "use": ("href", "xlink:href"), "link": ("imagesrcset",),
-}  # fmt: skip
-SRCSET_CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(,+|[^,]*)")
 REFRESH = re.compile(
     r"\s*[\d.]+\s*[;,\s]\s*+(?:url\s*=\s*)?+(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S
 )
@@ -67,12 +61,21 @@ def parse(document: Document) -> Parsed:
     route_links: list[str] = []
     if document.is_rendered:
         route_links, hrefs = routes.split(hrefs, tree.resolve, document)
-    parsed.links, anchors = _resolved(hrefs, tree.resolve, options.drop_params)
+    dropped = options.drop_params
+    parsed.links, anchors = _resolved(hrefs, tree.resolve, dropped)
+    if urls.SESSION_IDS in dropped and (sessions := session_ids.names_in(parsed.links, url)):
+        dropped += sessions
+        parsed.links, anchors = _resolved(hrefs, tree.resolve, dropped)
     parsed.links += route_links
+    parsed.link_info.own_feeds = _own_feeds(tree, url, dropped)
+    is_near_trap = fingerprint.is_needed(url, parsed.links)
+    link_labels = labels.by_url(tree, dropped) if is_near_trap or document.wants_labels else {}
+    if document.wants_labels:
+        parsed.labels = link_labels
     names = [node.id or "" for node in tree.dom.css("[id]")] + tree.names
     anchors.names = names
     if options.checks_links:
-        anchors.texts = link_check.texts(tree, options.drop_params)
+        anchors.texts = link_check.texts(tree, dropped)
     parsed.anchors = pack_anchors(anchors)
     if document.is_rendered:
         parsed.shell = shells.judge_rendered(tree.dom)
@@ -81,7 +84,7 @@ def parse(document: Document) -> Parsed:
         parsed.shell = shells.judge(tree.dom, names, has_main=has_main)
     if options.assets:
         with bugs.field("assets", parsed, url):
-            found = (asset for root in tree.roots for asset in _assets(root))
+            found = (asset for root in tree.roots for asset in assets.of(root))
             parsed.link_info.assets = list(filter(None, map(tree.resolve, found)))
     if options.extract:
         with bugs.field("data", parsed, url):
@@ -92,9 +95,10 @@ def parse(document: Document) -> Parsed:
     if document.is_rendered or parsed.shell is Shell.MAYBE:
         parsed.text_length = len(content.text(content.main_element(tree.dom.clone())))
     needs_text = options.keeps_digest and not (options.wants_content or options.extract)
-    if fingerprint.is_needed(url, parsed.links):
+    if is_near_trap:
         dom = tree.dom.clone() if options.wants_content or needs_text else tree.dom
-        parsed.fingerprint = fingerprint.of_page(dom, url, tree.resolve)
+        said = fingerprint.of_page(dom, url, tree.resolve)
+        parsed.fingerprint = Fingerprint(said, listings.of_page(url, link_labels))
     if options.wants_content:
         _add_fields(parsed, tree, document)  # last, since it prunes the tree
     elif needs_text:
@@ -141,10 +145,6 @@ def note_move(parsed: Parsed, refresh: str, resolve: Resolve) -> None:
         parsed.link_info.moves_to = parsed.link_info.moves_to or resolve(target)
 
 
-def rels(node: LexborNode) -> set[str]:
-    return set((node.attrs.get("rel") or "").lower().split())
-
-
 def _title(dom: LexborHTMLParser) -> str | None:
     node = dom.css_first("title")  # which stops early, unlike a pass over the whole tree
     if node and content.is_within(node, ("svg",)):
@@ -162,7 +162,7 @@ def _read_element(node: LexborNode, tree: Tree, parsed: Parsed, agent: str) -> s
             rel = rels(node)
             if "canonical" in rel and "href" in node.attrs and parsed.canonical is None:
                 parsed.canonical = tree.resolve(get("href") or "")
-            if rel & LINK_RELS or ("alternate" in rel and get("type") in _FEED_TYPES):
+            if rel & LINK_RELS or _is_feed(node):
                 return get("href")
         case "meta":
             name, value = (get("name") or "").strip().lower(), get("content") or ""
@@ -174,6 +174,23 @@ def _read_element(node: LexborNode, tree: Tree, parsed: Parsed, agent: str) -> s
                 note_move(parsed, value, tree.resolve)
                 return refresh_target(value)
     return None
+
+
+def _is_feed(node: LexborNode) -> bool:
+    return node.attrs.get("type") in _FEED_TYPES and "alternate" in rels(node)
+
+
+def _own_feeds(tree: Tree, url: str, dropped: tuple[str, ...]) -> list[str]:
+    """Those made of the page's own address, if it names its site's feed too, and no link does."""
+    hrefs = [node.attrs.get("href") or "" for node in tree.others if _is_feed(node)]
+    if len(hrefs) < 2:
+        return []
+    feeds = _resolved(hrefs, tree.resolve, dropped)[0]
+    own = [feed for feed in feeds if urls.extends(feed, url)]
+    if not own or len(own) == len(feeds):
+        return []
+    linked = _resolved(tree.hrefs, tree.resolve, dropped)[0]
+    return [feed for feed in own if feed not in linked]
 
 
 def _resolved(
@@ -200,26 +217,6 @@ def _resolved(
         if fragment and (url := targets[address]):
             anchors.fragments.setdefault(url, []).append(fragment)
     return list(filter(None, targets.values())), anchors
-
-
-def _assets(dom: Root) -> Iterator[str]:
-    for node in dom.css(", ".join([*ASSET_ATTRIBUTES, "style", "meta[property='og:image']"])):
-        if node.tag == "style":
-            yield from css.references(node.text())
-        elif node.tag == "meta":
-            yield from filter(None, [node.attrs.get("content")])
-        elif node.tag == "link" and rels(node) & ASSET_RELS:
-            href = node.attrs.get("href")
-            if href:
-                yield href
-        for attribute in ASSET_ATTRIBUTES.get(node.tag or "", ()):
-            value = node.attrs.get(attribute) or ""
-            if attribute.endswith("srcset"):
-                yield from (candidate[1] for candidate in SRCSET_CANDIDATE.finditer(value))
-            elif value.strip() and not value.startswith("#"):
-                yield value
-    for node in dom.css("[style*='url(' i], [style*='image-set(' i]"):
-        yield from css.references(node.attrs.get("style") or "")
 
 
 def _short(text: str | None) -> str | None:

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborNode
 
 from crawler import urls
+from crawler.parse.labels import LONGEST, label_of
 from crawler.parse.tree import Tree
-
-LONGEST_TEXT = 200
 
 _OTHER_SCHEME = re.compile(r"\s*(?!https?:)[a-z][\w+.\s-]*:", re.IGNORECASE)
 
@@ -19,7 +18,7 @@ def as_malformed(href: str) -> str | None:
     """For a link that does not resolve: how to show it, unless it is no link to the web."""
     if _OTHER_SCHEME.match(href.lstrip("".join(map(chr, range(33))))):
         return None
-    return urls.without_credentials(href.strip())[:LONGEST_TEXT]
+    return urls.without_credentials(href.strip())[:LONGEST]
 
 
 def named_versions(tree: Tree) -> Iterator[str]:
@@ -48,11 +47,5 @@ def texts(tree: Tree, dropped: tuple[str, ...]) -> dict[str, str]:
 
 def _text_of(node: LexborNode) -> str:
     if node.tag in ("link", "meta"):
-        return f"<{node.tag} {node.attrs.get('rel') or node.attrs.get('property') or ''}>"[
-            :LONGEST_TEXT
-        ]
-    text = node.text()
-    if not text.strip():
-        image = node.css_first("[alt]")
-        text = (image.attrs["alt"] if image else node.attrs.get("aria-label")) or ""
-    return " ".join(text[: 10 * LONGEST_TEXT].split())[:LONGEST_TEXT]
+        return f"<{node.tag} {node.attrs.get('rel') or node.attrs.get('property') or ''}>"[:LONGEST]
+    return label_of(node)

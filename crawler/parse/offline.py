@@ -4,10 +4,10 @@ import re
 
 from crawler import urls
 from crawler.models import HTML_TYPES
-from crawler.parse import charsets, css, html, routes
+from crawler.parse import assets, charsets, css, html, routes
 from crawler.parse.content import content
 from crawler.parse.parsed import Document
-from crawler.parse.tree import Tree
+from crawler.parse.tree import Tree, rels
 
 _LINK_ATTRIBUTES = (
     "href",
@@ -64,10 +64,10 @@ def rewrite(document: Document, local_paths: dict[str, str]) -> tuple[bytes, lis
         for name, value in attributes.items():
             if not value or _is_own_anchor(value, tree, document):
                 continue
-            if name in _LINK_ATTRIBUTES and "canonical" not in html.rels(node):
+            if name in _LINK_ATTRIBUTES and "canonical" not in rels(node):
                 node.attrs[name] = local(value)
             elif name in ("srcset", "imagesrcset"):
-                node.attrs[name] = html.SRCSET_CANDIDATE.sub(lambda c: local(c[1]) + c[2], value)
+                node.attrs[name] = assets.SRCSET_CANDIDATE.sub(lambda c: local(c[1]) + c[2], value)
             elif name == "style":
                 node.attrs[name] = css.rewrite(value, local)
             elif name in ("integrity", "crossorigin"):  # either would stop a file: URL from loading

@@ -8,7 +8,7 @@ import msgspec
 from isal import isal_zlib
 from msgspec import Struct, field
 
-from crawler.models import Anchors, ExtractOptions, LinkInfo, Record, Shell
+from crawler.models import Anchors, ExtractOptions, Fingerprint, LinkInfo, Record, Shell
 
 
 class Document(Struct):
@@ -20,6 +20,7 @@ class Document(Struct):
     ok: bool = True  # an error page gives its title only
     agent: str = ""  # the token that a robots meta tag may name
     is_rendered: bool = False  # its body is the page as a browser showed it
+    wants_labels: bool = False  # of its links
 
 
 class Parsed(Struct, omit_defaults=True):
@@ -32,7 +33,8 @@ class Parsed(Struct, omit_defaults=True):
     links: list[str] = field(default_factory=list)
     link_info: LinkInfo = field(default_factory=LinkInfo)
     anchors: bytes | None = None
-    fingerprint: list[int] | None = None
+    fingerprint: Fingerprint | None = None
+    labels: dict[str, list[str]] = field(default_factory=dict)  # by link, if they are wanted
     shell: Shell = Shell.NO
     text_length: int = 0  # of a page that is rendered, or may be a shell
     text: str | None = None

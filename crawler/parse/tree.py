@@ -76,5 +76,9 @@ class Tree:
         return url + mark + fragment.replace(" ", "%20") if url else link
 
 
+def rels(node: LexborNode) -> set[str]:
+    return set((node.attrs.get("rel") or "").lower().split())
+
+
 def _dom(markup: str | bytes) -> LexborHTMLParser:
     return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)

@@ -2,9 +2,14 @@
 
 import ipaddress
 
+from msgspec.structs import replace
+
 from crawler import urls
+from crawler.models import GivenRequest
 from crawler.policy.scope import Scope
+from crawler.settings import secret_headers
 from crawler.settings.config import Settings, port_of
+from crawler.settings.secret_headers import is_secret
 
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
@@ -22,14 +27,11 @@ def is_private(address: str) -> bool:
     return not ip.is_global or ip.is_multicast
 
 
-def is_secret(header: str) -> bool:
-    return not header.lower().startswith("accept")
-
-
 class Access:
     def __init__(self, settings: Settings, scope: Scope) -> None:
         self._settings, self._scope = settings, scope
         self._authorizations: dict[str, str] = {}
+        self.secrets: dict[str, dict[str, str]] = {}  # requests' own secret headers, by key
         self._header_origins: set[str] = set()  # that get the secret ones of `headers`
         self._cookie_domains: set[str] = set()  # registered ones
         self._hosts_with_credentials = {
@@ -43,6 +45,16 @@ class Access:
         self._authorizations[origin] = authorization
         self._authorizations.setdefault(over_https(origin), authorization)
         self._hosts_with_credentials.add(urls.host_of(origin))
+
+    def take_secrets(self, requests: list[GivenRequest]) -> None:
+        """Move their secret headers into memory, so that the requests can be stored."""
+        for request in requests:
+            if request.payload and request.payload.headers:
+                payload, secret = secret_headers.split(request.payload)
+                if secret:
+                    self.secrets[request.key] = secret
+                    request.payload = replace(payload, secret=request.key)
+                    self._hosts_with_credentials.add(urls.host_of(urls.origin_of(request.url)))
 
     def send_headers_to(self, origins: set[str]) -> None:
         self._header_origins = origins | set(map(over_https, origins))
@@ -74,8 +86,12 @@ class Access:
         """The hosts and domains for which there are credentials."""
         return sorted(self._hosts_with_credentials | self._cookie_domains)
 
+    @property
+    def has_any_credentials(self) -> bool:
+        return bool(self._hosts_with_credentials or self._cookie_domains)
+
     def has_credentials(self, origin: str) -> bool:
-        if not (self._hosts_with_credentials or self._cookie_domains):
+        if not self.has_any_credentials:
             return False
         return (
             urls.host_of(origin) in self._hosts_with_credentials

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from crawler import limits, urls
 from crawler.models import Kind
-from crawler.policy import sessions
+from crawler.policy import unsafe
 from crawler.policy.access import Access
 from crawler.policy.scope import Scope
-from crawler.policy.transitions import Row, Verdict
+from crawler.policy.transitions import NO_SECRET, Row, Verdict
 from crawler.settings.config import Settings
 from crawler.traps import nesting
 
@@ -20,7 +20,10 @@ CAUSES = {
     "include": "it matches no include",
     "depth": "it is beyond max_depth",
     "trap": "it lies in a trap; --no-skip-traps fetches it after all",
-    "unsafe": "it might lock a wiki page or, with a session, log out or delete something",
+    "feed": "it is the feed of one page, as of its comments; --no-skip-traps fetches it",
+    "unsafe": "it might lock a wiki page or, with a session, log out or delete something;"
+    " --no-skip-unsafe fetches it",
+    NO_SECRET: "its secret headers are not stored, and the program has not given them again",
     "too-long": f"it is longer than {limits.URL_LENGTH:,} characters",
     "follow": "the follow function declined it",
     "nofollow": "the pages that link to it say nofollow",
@@ -54,10 +57,10 @@ class Admission:
                 kind, cause = Kind.PAGE, "scope"
         if len(url) > limits.URL_LENGTH:
             cause = "too-long"
-        elif role is Kind.REQUEST:
-            cause = self._cause_for_request(url, depth, method)
         elif veto and self._obeys(veto, url):
             cause = veto
+        elif role is Kind.REQUEST:
+            cause = self._cause_for_request(url, depth, method)
         elif cause is None and kind is not Kind.SEED:
             cause = self._cause(url, kind, depth)
         detail = self._detail(url, cause) if cause else None
@@ -68,7 +71,8 @@ class Admission:
         verdicts = []
         for role in row.each_role():
             if role is not Kind.PAGE:
-                verdicts.append(self.judge(row.url, role, row.depth, method=row.method))
+                veto = row.veto if row.veto == "unsafe" and role is not Kind.SEED else None
+                verdicts.append(self.judge(row.url, role, row.depth, veto, row.method))
             elif (
                 not row.hops and urls.drop_params(row.url, self.settings.dropped_params) != row.url
             ):
@@ -78,7 +82,12 @@ class Admission:
         return min(verdicts, key=lambda verdict: (verdict.cause is not None, verdict.kind))
 
     def _obeys(self, veto: str, url: str) -> bool:
-        return self.obeys_nofollow(url) if veto == "nofollow" else self.settings.skip_traps
+        match veto:
+            case "nofollow":
+                return self.obeys_nofollow(url)
+            case "unsafe":
+                return self.is_careful_at(url)
+        return self.settings.skip_traps
 
     def _cause(self, url: str, kind: Kind, depth: int) -> str | None:
         if self._exclude and self.excluded_by(url):
@@ -110,9 +119,13 @@ class Admission:
         return None
 
     def is_unsafe(self, url: str) -> bool:
-        if sessions.locks_a_page(url):
+        if self.settings.skip_unsafe and unsafe.locks_a_page(url):
             return True
-        return self.access.has_credentials(urls.origin_of(url)) and sessions.may_do_harm(url)
+        return self.is_careful_at(url) and unsafe.may_do_harm(url)
+
+    def is_careful_at(self, url: str) -> bool:
+        """Only with a session can a link log out, or delete something."""
+        return self.settings.skip_unsafe and self.access.has_credentials(urls.origin_of(url))
 
     def excluded_by(self, url: str) -> str | None:
         return next((pattern.pattern for pattern in self._exclude if pattern.search(url)), None)

@@ -11,7 +11,7 @@ from crawler.models import GivenRequest, Kind, Record, StoredPage, request_key
 from crawler.policy import payloads
 from crawler.policy.admission import Admission
 from crawler.policy.transitions import Link, Row
-from crawler.traps import nesting
+from crawler.traps import listings, nesting
 
 _REMEMBERED_BYTES = 16 * limits.MIB
 _BYTES_PER_URL = 120  # beside its characters
@@ -42,8 +42,11 @@ class LinkJudge:
             links += self._judge(info.assets, Kind.ASSET, depth, row.id)
         if row.kind > Kind.PAGE:
             return links
+        unsafe = list(filter(self._admission.is_careful_at, info.unsafe))
+        unsafe_keys = set(map(request_key, unsafe))
         for wanted in info.requests:
-            links.append(self._judge_request(wanted, Kind.REQUEST, depth, row.id))
+            veto = "unsafe" if wanted.key in unsafe_keys else None
+            links.append(self._judge_request(wanted, Kind.REQUEST, depth, row.id, veto=veto))
         if info.only_requests or not record.links:
             return links
         pages = record.links
@@ -55,14 +58,20 @@ class LinkJudge:
             deeper = nesting.ways_down(record)
             links += self._judge(deeper, Kind.PAGE, depth, row.id, veto="trap")
             pages = _without(pages, deeper)
+        if unsafe:
+            links += self._judge(unsafe, Kind.PAGE, depth, row.id, veto="unsafe")
+            pages = _without(pages, set(unsafe))
         veto = (
             "nofollow" if info.nofollow and not self._admission.waives_nofollow(row.url) else None
         )
+        if info.own_feeds and row.kind is not Kind.SEED and not veto:
+            links += self._judge(info.own_feeds, Kind.PAGE, depth, row.id, veto="feed")
+            pages = _without(pages, set(info.own_feeds))
         if info.is_barren and self._admission.settings.skip_traps:
-            given = set(info.given)
-            last = _without(pages, given)
+            doubted = _without(pages, {*info.given, *info.listed_first})
+            last = [url for url in doubted if listings.may_go_last(url, row.url)]
             links += self._judge(last, Kind.PAGE, depth, row.id, veto=veto, goes_last=True)
-            pages = [url for url in pages if url in given]
+            pages = _without(pages, set(last))
         return links + self._judge(pages, Kind.PAGE, depth, row.id, veto=veto)
 
     def _of_redirect(self, row: Row, page: StoredPage) -> list[Link]:
@@ -92,11 +101,12 @@ class LinkJudge:
         depth: int = 0,
         referrer: int | None = None,
         hops: int = 0,
+        veto: str | None = None,
     ) -> Link:
         url, payload = wanted.url, wanted.payload
         method = payload.method if payload else "GET"
-        verdict = self._admission.judge(url, role, depth, method=method)
-        return Link(wanted.key, url, role, verdict, depth, hops, referrer, payload=payload)
+        verdict = self._admission.judge(url, role, depth, veto, method)
+        return Link(wanted.key, url, role, verdict, depth, hops, referrer, veto, payload=payload)
 
     def _judge(
         self,

@@ -7,7 +7,7 @@ from msgspec import UNSET
 from crawler.models import HostLeft, Outcome, Record, StoredPage, Summary
 from crawler.policy.pace import AT_HOST_LIMIT, AT_MAX_PAGES
 from crawler.policy.retry import TRANSIENT_ERRORS
-from crawler.policy.transitions import NO_ROBOTS
+from crawler.policy.transitions import NO_ROBOTS, NO_SECRET
 from crawler.render import rules
 
 
@@ -49,6 +49,7 @@ def outcome_of(
         not has_any_page(counts)
         or counts.get("error:handler")
         or counts.get(f"skipped:{NO_ROBOTS}")
+        or counts.get(f"skipped:{NO_SECRET}")
         or list(_group(counts, "change")) == ["not checked"]
         or set_aside - {AT_HOST_LIMIT, AT_MAX_PAGES}
     ):

@@ -24,7 +24,7 @@ def merged(old: Payload | None, new: Payload | None, *, is_shortest_path: bool) 
     if not new.meta or new.meta == old.meta:
         return old
     if not old.meta:
-        return replace(new, headers=new.headers or old.headers)
+        return replace(new, headers=new.headers or old.headers, secret=new.secret or old.secret)
     mark = digest_of(msgspec.json.encode(new.meta, order="sorted"))[-12:]
     if mark in old.ignored or len(old.ignored) == _MOST_IGNORED:
         return old
@@ -34,12 +34,17 @@ def merged(old: Payload | None, new: Payload | None, *, is_shortest_path: bool) 
 def after_redirect(payload: Payload, status: int | None, url: str, target: str) -> Payload:
     """The method changes as in a browser. Headers stay with their origin."""
     method = method_after(payload.method, status)
-    headers = dict(payload.headers) if urls.is_same_origin(url, target) else {}
+    if not urls.is_same_origin(url, target):
+        headers, secret = {}, ""
+    else:
+        headers, secret = dict(payload.headers), payload.secret
     headers.pop("content-type", None)
     body = payload.body if method == payload.method else b""
     if body and "content-type" in payload.headers:
         headers["content-type"] = payload.headers["content-type"]
-    return replace(payload, method=method, body=body, headers=headers, source=url, ignored=())
+    return replace(
+        payload, method=method, body=body, headers=headers, secret=secret, source=url, ignored=()
+    )
 
 
 def method_after(method: str, status: int | None) -> str:

@@ -1,39 +1,14 @@
-"""What must not be asked for with a session, and how a site shows that the session has ended."""
+"""Where a password may go, and how a site shows that a session has ended."""
 
 import re
 from collections.abc import Iterable
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl
 
 from crawler import urls
 from crawler.policy.access import over_https
+from crawler.policy.unsafe import may_do_harm as may_do_harm
 
-_HARMFUL = re.compile(
-    r"(\w+:)?(user)?((log|sign)[-_]?(out|off)|delete|del|remove|destroy|trash|revert|unsubscribe)"
-    r"(\.(php|aspx?|jsp|do|action|cgi|pl)|(?<=out)\.html?)?",
-    re.IGNORECASE,
-)
-# Only a link that changes something needs a token against forgery.
-_TOKEN = re.compile(r"sectok|sesskey|_?wpnonce|_?(csrf|xsrf)\w*|authenticity_token", re.IGNORECASE)
 _PASSWORD_FIELD = re.compile(rb"""<input[^<>]+type\s*=\s*["']?password""", re.IGNORECASE)
-
-
-def may_do_harm(url: str) -> bool:
-    """By a whole path segment or parameter, also in its route."""
-    for part in (urls.target_of(url), url.partition("#")[2].lstrip("!")):
-        path, _, query = part.partition("?")
-        params = parse_qsl(query, keep_blank_values=True)
-        words = [unquote(segment).partition(";")[0] for segment in path.split("/")]
-        words += [word for param in params for word in param]
-        if any(map(_HARMFUL.fullmatch, words)):
-            return True
-        if any(value and _TOKEN.fullmatch(name) for name, value in params):
-            return True
-    return False
-
-
-def locks_a_page(url: str) -> bool:
-    """A wiki keeps other editors out once anyone, even a visitor, has opened its editor."""
-    return "do=edit" in url and ("do", "edit") in parse_qsl(url.partition("?")[2])
 
 
 def has_login_form(body: bytes, fields: Iterable[str]) -> bool:

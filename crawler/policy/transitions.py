@@ -14,6 +14,7 @@ from crawler.models import Kind, Payload, Read, State
 from crawler.policy import payloads
 
 NO_ROBOTS = "robots-unavailable"
+NO_SECRET = "secret-missing"
 
 _ROLES = (Kind.SEED, Kind.SITEMAP, Kind.PAGE, Kind.ASSET, Kind.REQUEST)
 _ROLES_OF_ANY_TYPE = 1 << Kind.ASSET | 1 << Kind.REQUEST
@@ -90,6 +91,14 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     def method(self) -> str:
         return self.payload.method if self.payload else "GET"
 
+    @property
+    def secret(self) -> str:
+        return self.payload.secret if self.payload else ""
+
+    @property
+    def is_plain(self) -> bool:
+        return self.method == "GET" and not (self.headers or self.secret)
+
     def has_role(self, role: Kind) -> bool:
         return bool(self.roles & 1 << role)
 
@@ -112,6 +121,10 @@ def linked_again(row: Row, link: Link) -> Row:
     """Another link may be shorter than the earlier ones, or admitted where they were not."""
     verdict = link.verdict
     new = replace(row, roles=row.roles | 1 << link.role, veto=_veto_after(row, link))
+    if link.veto == "unsafe" and not (row.has_line or row.has_role(Kind.SEED)):
+        return _judged(replace(new, veto=link.veto), verdict)  # one warning is enough
+    if row.veto == row.cause == "unsafe" and link.role is not Kind.SEED:
+        return replace(new, veto=row.veto)
     if link.veto and verdict.cause == link.veto:
         return new
     if link.payload:
@@ -121,8 +134,10 @@ def linked_again(row: Row, link: Link) -> Row:
         if new.meta != row.meta:
             new = meta_changed(new)
         is_refused = row.state is State.DONE and not (row.is_ok or row.redirect)
-        if is_refused and row.headers and new.headers != row.headers:
-            new = replace(new, state=State.REVISIT)  # a header has been mended
+        if is_refused and _may_be_mended(row, new):
+            new = replace(new, state=State.REVISIT)
+        if row.cause == NO_SECRET:
+            new = queued_again(new, verdict)
     if not link.goes_last and verdict.cause is None:
         new = replace(new, goes_last=0)
     is_in_trap = row.cause == "trap" and row.detail is not None and link.goes_last
@@ -203,16 +218,16 @@ def followed(row: Row, as_followed: Row) -> Row:
 
 
 def refused(row: Row, cause: str, detail: str) -> Row:
-    """robots.txt forbids it or could not be had, or it lies in a trap."""
+    """robots.txt forbids it or could not be had, it lies in a trap, or it lacks its secret."""
     if not row.has_line:
-        if row.kind is Kind.SEED:
+        if row.kind is Kind.SEED and cause != NO_SECRET:
             return row  # it became a seed meanwhile, so it is loaded again to get its line
         if cause == "trap" and not row.goes_last:
             return row  # a page with content has linked to it meanwhile
         state = State.SKIPPED if cause in ("robots", "trap") else State.DEFERRED
         return replace(row, state=state, cause=cause, detail=detail)
     row = replace(row, is_replay=0)
-    if cause == NO_ROBOTS:
+    if cause in (NO_ROBOTS, NO_SECRET):
         return replace(row, state=State.FAILED, cause=cause, detail=detail)
     return replace(row, state=State.DONE if cause == "robots" else State.FAILED)
 
@@ -247,6 +262,13 @@ def _judged(row: Row, verdict: Verdict) -> Row:
         cause=verdict.cause,
         detail=verdict.detail,
     )
+
+
+def _may_be_mended(old: Row, new: Row) -> bool:
+    """Its headers have changed. Secret ones cannot be compared, so each replay tries them."""
+    if old.secret and old.payload and new.payload:
+        return new.payload.generation > old.payload.generation
+    return bool(old.headers) and (new.headers, new.secret) != (old.headers, old.secret)
 
 
 def _last_place(key: str) -> int:

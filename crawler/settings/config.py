@@ -216,13 +216,21 @@ class Settings(Struct, frozen=True, dict=True):
             Topic.SCOPE,
             "Remove the query parameters with these names from every link. A name may contain `*`.",
         ),
-    ] = ("utm_*", "fbclid", "gclid")
+    ] = ("utm_*", "fbclid", "gclid", "replytocom")
     skip_traps: Annotated[
         bool,
         About(
             Topic.SCOPE,
-            "Skip URL patterns that have stopped giving new content and paths that nest for ever,"
-            " and remove session ids from links.",
+            "Skip URL patterns that have stopped giving new content, paths that nest for ever and"
+            " the feeds of single pages, and remove session ids from links.",
+        ),
+    ] = True
+    skip_unsafe: Annotated[
+        bool,
+        About(
+            Topic.LOGIN,
+            "Skip links that lock a wiki page and, with a session, those that may log out or"
+            " delete something.",
         ),
     ] = True
     user_agent: Annotated[
@@ -325,7 +333,7 @@ class Settings(Struct, frozen=True, dict=True):
         About(
             Topic.LOGIN,
             "Send these headers to the seeds' origins. On the command line, give each as"
-            " `--header 'Name: value'`. With seeds on several sites, any header but `Accept…`"
+            " `--header 'Name: value'`. With seeds on several sites, a header that may be a secret"
             " must be under `[hosts]`.",
         ),
     ] = field(default_factory=dict)
@@ -609,6 +617,8 @@ def _check_meaning(key: str, value: Any) -> None:
         raise ValueError("expected up to 100 letters, digits, dots and dashes; for a path, set out")
     elif key == "out" and (not value or "\0" in value):
         raise ValueError("expected the path of a folder")
+    elif key == "out" and value == "-":
+        raise ValueError("a crawl is kept in a folder; `export` then prints it")
     elif key in ("browser", "cookies") and "\0" in value:
         raise ValueError("expected the path of a file")
     elif key == "database" and not value.startswith(("postgresql://", "postgres://")):

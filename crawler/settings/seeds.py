@@ -23,8 +23,9 @@ from w3lib.encoding import html_to_unicode
 
 from crawler import limits, urls
 from crawler.errors import ConfigError
-from crawler.models import Payload
+from crawler.models import GivenRequest, Payload
 from crawler.request import Request
+from crawler.settings import secret_headers
 
 log = logging.getLogger(__name__)
 
@@ -268,6 +269,10 @@ class Seeds:
     def __iter__(self) -> Iterator[Seed]:
         return chain(*self._files, self._urls)
 
+    def requests(self) -> list[GivenRequest]:
+        """Those that have more than a URL. A file holds none."""
+        return [GivenRequest(seed.url, seed.payload) for seed in self._urls if seed.payload]
+
     def __bool__(self) -> bool:
         return bool(self._urls or self._files)
 
@@ -302,10 +307,15 @@ class Seeds:
         for seed in self._urls:
             digest.update(f"{seed.url}\n".encode())
             if seed.payload:
-                digest.update(msgspec.json.encode(seed.payload))
+                digest.update(msgspec.json.encode(_without_secrets(seed.payload)))
             if seed.authorization:
                 with_credentials.append(seed)
         return digest.hexdigest(), with_credentials
+
+
+def _without_secrets(payload: Payload) -> Payload:
+    public, secret = secret_headers.split(payload)
+    return msgspec.structs.replace(public, secret=" ".join(sorted(secret)))
 
 
 def _digest_if_no_password(seed_file: SeedFile) -> bytes | None:

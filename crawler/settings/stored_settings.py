@@ -25,7 +25,7 @@ _LOCAL = (
 
 SCOPE = ("seeds", "scope")
 PACE = ("delay", "per_host", "group_by", "hosts", "robots")
-LINKS = ("drop_params", "skip_traps", "robots", "robots_meta", "hosts")
+LINKS = ("drop_params", "skip_traps", "skip_unsafe", "robots", "robots_meta", "hosts")
 BODIES = ("types", "max_size", "hosts")
 VERDICTS = (
     "seeds", "scope", "include", "exclude", "max_depth", "group_by", "user_agent", "sitemaps",

@@ -1,6 +1,5 @@
 """Hashes of what a page says and shows, which tell whether any of it is new on its host."""
 
-import hashlib
 import re
 from collections.abc import Callable, Iterator
 
@@ -9,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawler import urls
 from crawler.parse import css
 from crawler.parse.content import content
-from crawler.settings import patterns
+from crawler.traps import patterns
 
 _NO_CONTENT = (
     "nav, footer, [role=navigation], [role=contentinfo], #footer, .footer, style, template,"
@@ -38,13 +37,7 @@ def of_page(dom: LexborHTMLParser, url: str, resolve: Callable[[str], str | None
     pieces = list(dict.fromkeys(pieces))
     if len(pieces) > _MOST_HASHES:
         pieces[_MOST_HASHES - 1 :] = ["\n".join(pieces[_MOST_HASHES - 1 :])]
-    return [hash_of(host, piece) for piece in pieces]
-
-
-def hash_of(host: str, piece: str) -> int:
-    """It fits a signed 64-bit column."""
-    digest = hashlib.blake2b(f"{host} {piece}".encode(errors="replace"), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
+    return [patterns.hash_of(host, piece) for piece in pieces]
 
 
 def _media(dom: LexborHTMLParser) -> Iterator[str]:

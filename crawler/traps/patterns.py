@@ -1,177 +1,124 @@
-"""Learns from each page whether it brought anything new. All that is learnt is kept on disk."""
+"""URL patterns, and when one has been barren for so long that it counts as a trap."""
 
-from __future__ import annotations
+import hashlib
+import re
 
-from collections import Counter
-from collections.abc import Iterable
-
-from msgspec.structs import astuple, replace
+from msgspec import Struct
 
 from crawler import urls
-from crawler.frontier.database import Database, chunks
-from crawler.models import Kind, QueuedRequest, Record, Result
-from crawler.policy.transitions import Row
-from crawler.settings.patterns import (
-    Tally,
-    are_routes_barren,
-    lies_in_trap,
-    may_be_trap,
-    name_of,
-    patterns_of,
+
+# It starts with a digit, which the engine finds far sooner than a look-behind.
+_DATE_IN_PATH = re.compile(r"[0-9](?<![a-zA-Z\d].)\d{3}[-/_](0?[1-9]|1[0-2])(?!\d)")
+_DATE = re.compile(
+    r"(?<!\d)(\d{4})(?:[-/_.]|%2F)(0?[1-9]|1[0-2])(?:(?:[-/_.]|%2F)(\d\d?))?(?!\d)"
+    r"|(?<!\d)((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)?(?!\d)"
+    r"|[?&]\w*(?:year|yr|month|day)=(\d{1,4})(?![\d-])|[?&]y=(\d{4})(?!\d)",
+    re.IGNORECASE,
 )
-from crawler.traps.fingerprint import hash_of
+_PAGE_NUMBER = re.compile(
+    r"/(?:page|pagina|seite|strona|stranica|sayfa|sida|side|sivu|trang)[-/]?\d+(?:/|\.html?)?(?!\S)"
+)
+_NUMBERS = re.compile(r"\d+(?:[-/_]\d+)*")
+_INDEX = re.compile(r"(?:\[|%5B)\d+(?:\]|%5D)", re.IGNORECASE)
+_MOST_FOLDERS = 2
+_MOST_NAMES = 30
+_MOST_NAMES_SHOWN = 2
+_LONGEST_PART = 200
 
-# Facts about a host, stored among its content.
-_HAS_INDEXED_PAGE = "\0has a page that is not noindex"
-_HAS_NOINDEX_SEED = "\0has a seed that is noindex"
-
-
-class Novelty:
-    """What one batch of results shows. Make it before a transaction, and `write` it inside."""
-
-    def __init__(self, db: Database, results: list[tuple[Row, Result]]) -> None:
-        self._db = db
-        results = [(row, result) for row, result in results if _may_be_new(row, result)]
-        self._new_hashes: set[int] = set()
-        self._barren: Counter[str] = Counter()  # by host
-        hashes = {each for row, result in results for each in _hashes_of(row, result)}
-        hosts = {row.host for row, _ in results}
-        self._has_indexed_page = {host: hash_of(host, _HAS_INDEXED_PAGE) for host in hosts}
-        self._has_noindex_seed = {host: hash_of(host, _HAS_NOINDEX_SEED) for host in hosts}
-        hashes.update(self._has_indexed_page.values(), self._has_noindex_seed.values())
-        self._seen = {
-            found
-            for some in chunks(hashes)
-            for (found,) in db.rows("SELECT hash FROM content WHERE hash IN (?*)", some)
-        }
-        named = {url for row, result in results for url in (row.url, result.request.referrer)}
-        self._suspects = {url for url in named if url and may_be_trap(url)}
-        self._tallies = _tallies(db, _patterns(self._suspects))
-        self._changed: set[str] = set()  # patterns
-        for row, result in results:
-            self._learn(row, result)
-
-    def write(self) -> None:
-        new_hashes = [(each,) for each in sorted(self._new_hashes)]
-        self._db.many("INSERT INTO content VALUES (?) ON CONFLICT DO NOTHING", new_hashes)
-        self._db.many(
-            "INSERT INTO patterns VALUES (?, ?, ?, ?) ON CONFLICT (name) DO UPDATE"
-            " SET fruitful = excluded.fruitful, barren = excluded.barren, streak = excluded.streak",
-            [(name, *astuple(self._tallies[name])) for name in sorted(self._changed)],
-        )
-        sql = "UPDATE hosts SET barren = barren + ? WHERE name = ?"
-        self._db.many(sql, [(count, host) for host, count in self._barren.items()])
-
-    def _learn(self, row: Row, result: Result) -> None:
-        record, is_suspect = result.record, row.url in self._suspects
-        if result.has_failed or record.error or record.redirect:
-            return
-        if is_suspect and record.ok and record.digest is None:
-            return  # its body was not read
-        if record.ok and self._is_fruitful(row, result):
-            self._credit(row, row.url)
-            referrer = result.request.referrer
-            # A pager or an index earns its keep by where it leads. Feeds and exports do not count.
-            if referrer and row.goes_last and (record.is_html or not is_suspect):
-                self._credit(row, referrer)
-            return
-        result.link_info.is_barren = record.is_html and row.kind is Kind.PAGE
-        if row.goes_last and is_suspect:
-            for tally in self._tallies_of(row.url):
-                tally.barren += 1
-                tally.streak += 1
-            self._barren[row.host] += 1
-
-    def _is_fruitful(self, row: Row, result: Result) -> bool:
-        record = result.record
-        if not record.noindex:
-            self._add({self._has_indexed_page[row.host]})
-        elif row.kind is Kind.SEED:
-            self._add({self._has_noindex_seed[row.host]})
-        elif record.is_html and self._noindex_tells(row):
-            return False
-        if result.fingerprint is None and not _has_other_body(record):
-            return True  # no trap is near it
-        return self._add(set(_hashes_of(row, result)))
-
-    def _noindex_tells(self, row: Row) -> bool:
-        """Not on a site that says it of every page, as a staging site does."""
-        has_indexed_page = self._has_indexed_page[row.host] in self._seen
-        return has_indexed_page and self._has_noindex_seed[row.host] not in self._seen
-
-    def _add(self, hashes: set[int]) -> bool:
-        new = hashes - self._seen
-        self._seen |= new
-        self._new_hashes |= new
-        return bool(new)
-
-    def _credit(self, row: Row, url: str) -> None:
-        if url in self._suspects and urls.is_same_origin(url, row.url):
-            for tally in self._tallies_of(url):
-                tally.fruitful, tally.streak = tally.fruitful + 1, 0
-
-    def _tallies_of(self, url: str) -> list[Tally]:
-        names = patterns_of(url)
-        self._changed.update(names)
-        return [self._tallies.setdefault(name, Tally()) for name in names]
+_LEAST_BARREN_PAGES = 200  # on a host; fewer are cheaper to fetch than to doubt
+_STREAK = 20  # and as many again for each page of the pattern that did bring something
+_LONGEST_STREAK = 500
+_ROUTE_STREAK = 8
 
 
-def mark_trapped(db: Database, heads: list[list[QueuedRequest]]) -> list[list[QueuedRequest]]:
-    """Give the requests that lie in a trap its name."""
-    last = (each for head in heads for each in head if each.goes_last and each.kind is Kind.PAGE)
-    found = trapped(db, {request.url: request.host for request in last})
-    if not found:
-        return heads
-    return [
-        [replace(each, trap=name_of(each.url)) if each.url in found else each for each in head]
-        for head in heads
-    ]
+class Tally(Struct):
+    """Of the pages of one pattern."""
+
+    fruitful: int = 0
+    barren: int = 0  # counting those to which only barren pages led
+    streak: int = 0  # such ones in a row
+
+    def is_trap(self, barren_on_host: int) -> bool:
+        enough = min(_STREAK * (1 + self.fruitful), _LONGEST_STREAK)
+        return barren_on_host >= _LEAST_BARREN_PAGES and self.streak >= enough
 
 
-def trapped(db: Database, hosts: dict[str, str]) -> set[str]:
-    """Those that lie in a trap. `hosts` has the host of each URL."""
-    suspects = list(filter(may_be_trap, hosts))
-    if not suspects:
-        return set()
-    tallies = _tallies(db, _patterns(suspects))
-    sql = "SELECT name, barren FROM hosts WHERE name IN (?*)"
-    barren = dict(db.rows(sql, list(set(hosts.values()))))
-    found = set()
-    for url in suspects:
-        own = [tallies.get(name, Tally()) for name in patterns_of(url)]
-        if urls.is_route(url):
-            is_trapped = are_routes_barren(own[0])
-        else:
-            is_trapped = lies_in_trap(own, barren.get(hosts[url], 0))
-        if is_trapped:
-            found.add(url)
-    return found
+def lies_in_trap(url: str, tallies: list[Tally], barren_on_host: int) -> bool:
+    """By the tallies of its patterns."""
+    if urls.is_route(url):  # it may only open a fold, and each try costs a rendering
+        return tallies[0].streak >= min(_ROUTE_STREAK * (1 + tallies[0].fruitful), _LONGEST_STREAK)
+    if is_numbered_page(url):  # a row of pages does not multiply, so it can be tried for longest
+        return tallies[0].streak >= _LONGEST_STREAK
+    # A parameter that has hardly been tried may be what makes it real.
+    are_tried = all(tally.barren >= _STREAK for tally in tallies)
+    return are_tried and any(tally.is_trap(barren_on_host) for tally in tallies)
 
 
-def fruitful_pages(db: Database) -> int:
-    """It grows whenever a pattern may have ceased to be a trap."""
-    return int(db.rows("SELECT coalesce(sum(fruitful), 0) FROM patterns")[0][0])
+def may_be_trap(url: str) -> bool:
+    """Only routes, and URLs with a query, a date or a page number, are judged by their content."""
+    if "?" in url or "#" in url:
+        return True
+    path = urls.target_of(url)
+    return bool(_DATE_IN_PATH.search(path) or _PAGE_NUMBER.search(path))
 
 
-def _patterns(some_urls: Iterable[str]) -> set[str]:
-    return {pattern for url in some_urls for pattern in patterns_of(url)}
+def is_numbered_page(url: str) -> bool:
+    """As `/blog/page/7/`."""
+    return "?" not in url and "#" not in url and bool(_PAGE_NUMBER.search(urls.target_of(url)))
 
 
-def _tallies(db: Database, names: set[str]) -> dict[str, Tally]:
-    sql = "SELECT name, fruitful, barren, streak FROM patterns WHERE name IN (?*)"
-    return {name: Tally(*tally) for some in chunks(names) for name, *tally in db.rows(sql, some)}
+def any_may_be_trap(origin: str, links: list[str]) -> bool:
+    """Of the links within that origin. One search of them all is much quicker than many."""
+    site = origin + "/"
+    paths = (link.removeprefix(origin) for link in links if link.startswith(site))
+    return may_be_trap(site + " ".join(paths))
 
 
-def _may_be_new(row: Row, result: Result) -> bool:
-    is_same = result.record.status == 304 or result.record.digest == result.request.digest
-    return row.kind <= Kind.PAGE and not (is_same and row.has_line)
+def patterns_of(url: str) -> list[str]:
+    """Its path's shape with each parameter alone, since filters combine in every way."""
+    shape, names = _parts(url)
+    return [f"{shape}?{name}=*" for name in names[:_MOST_NAMES]] or [shape]
 
 
-def _hashes_of(row: Row, result: Result) -> list[int]:
-    if _has_other_body(result.record):
-        return [hash_of(row.host, str(result.record.digest))]
-    return result.fingerprint or []
+def name_of(url: str) -> str:
+    """For people: `https://example.org/wiki/*?action=*&oldid=*`."""
+    shape, names = _parts(url)
+    params = [f"{name}=*" for name in names]
+    if len(params) > _MOST_NAMES_SHOWN:
+        params = [params[0], "*"]
+    return f"{shape}?{'&'.join(params)}" if params else shape
 
 
-def _has_other_body(record: Record) -> bool:
-    return record.digest is not None and not record.is_html
+def date_numbers(url: str) -> set[int]:
+    """The year, month and day that a URL names. A page that only repeats them says nothing new."""
+    dates = _DATE.findall(urls.target_of(url))
+    return {int(number) for date in dates for number in date if number}
+
+
+def has_date(url: str) -> bool:
+    return _DATE.search(urls.target_of(url)) is not None
+
+
+def without_dates(text: str) -> str:
+    return _DATE.sub("", text)
+
+
+def hash_of(where: str, piece: str) -> int:
+    """Of something seen on a host, or under a pattern. It fits a signed 64-bit column."""
+    digest = hashlib.blake2b(f"{where} {piece}".encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
+
+
+def _parts(url: str) -> tuple[str, list[str]]:
+    """The first folders, with <n> for numbers and * for the rest, and the parameters' names."""
+    if urls.is_route(url):
+        return f"{urls.origin_of(url)}{urls.path_of(url)[:_LONGEST_PART]}#*", []
+    path, _, query = urls.target_of(url).partition("?")
+    segments = _NUMBERS.sub("<n>", path.rstrip("/")).split("/")[1:]
+    if len(segments) > 1 and segments[-1] != "<n>":
+        segments = [*segments[:-1][:_MOST_FOLDERS], "*"]
+    elif len(segments) > _MOST_FOLDERS + 1:
+        segments = [*segments[:_MOST_FOLDERS], "*", "<n>"]
+    names = {param.partition("=")[0] for param in query.split("&") if param}
+    shape = f"{urls.origin_of(url)}/{'/'.join(segments)[:_LONGEST_PART]}"
+    return shape, sorted({_INDEX.sub("[]", name)[:_LONGEST_PART] for name in names})

@@ -8,7 +8,7 @@ import pytest
 from crawler import StoredCrawl, urls
 from crawler.reports.html.report_data import collect
 from crawler.reports.source import Source
-from crawler.settings.patterns import date_numbers, may_be_trap, name_of
+from crawler.traps.patterns import date_numbers, may_be_trap, name_of
 from tests.web import Reply, page, redirect, text
 
 NOINDEX = '<meta name="robots" content="noindex">'
@@ -223,7 +223,8 @@ def test_a_parameter_that_may_name_a_page_is_kept(query):
         ("/blog/2031/05/story", "/blog/<n>/*", {2031, 5}),
         ("/cal?year=2031&month=5", "/cal?month=*&year=*", {2031, 5}),
         ("/cal?d=20310509", "/cal?d=*", {2031, 5, 9}),
-        ("/page/2031", None, set()),
+        ("/blog/page/2031/", "/blog/page/<n>", set()),
+        ("/item/2031", None, set()),
     ],
 )
 def test_patterns_and_dates(target, pattern, numbers):

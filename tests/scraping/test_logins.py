@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 import pytest
 
 from crawler import ConfigError, Crawler, Request
-from crawler.policy.sessions import may_do_harm
+from crawler.policy.unsafe import may_do_harm
 from tests.scraping.test_handlers import scraper
 from tests.web import Reply, app, keeps_delay, lines, page, redirect, text
 
