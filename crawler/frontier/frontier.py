@@ -90,7 +90,7 @@ class Frontier:
         self.run = 0  # its number
         self.generation = 0  # of refreshes and replays
         self.is_broken = False  # a transaction failed, so what is in memory cannot be trusted
-        self.renewed: set[tuple[str, str]] = set()  # what lost_secrets.py has tried in this run
+        self.renewed: set[tuple[str, object]] = set()  # what lost_secrets.py has tried in this run
         self._loops = LoopCheck(self.reader.rows_by_key)
         self._hosts_with_due_links: set[str] = set()
 

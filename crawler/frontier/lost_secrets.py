@@ -1,33 +1,50 @@
 """A request's secret headers are in memory only. After a restart, its page's handler gives them."""
 
+from collections.abc import Callable
+
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.schema import PUT_OFF
-from crawler.models import State
+from crawler.models import Kind, State
 from crawler.policy import transitions
-from crawler.policy.transitions import NO_SECRET, Row
+from crawler.policy.transitions import NO_SECRET, Row, Verdict
 
 
 def renew(frontier: Frontier) -> bool:
     """Once the queues are empty. False if there is nothing left to try in this run."""
     if not frontier.reader.counts().get(f"skipped:{NO_SECRET}"):
         return False
-    secrets, tried = frontier.admission.access.secrets, frontier.renewed
-    has_queued = False
+    steps = len(frontier.renewed)
     for rows in frontier.reader.scan(f"{PUT_OFF} AND cause = '{NO_SECRET}'"):
-        at_hand = [row for row in rows if row.secret in secrets and (row.key, "sent") not in tried]
-        tried.update((row.key, "sent") for row in at_hand)
-        frontier.judge_again(at_hand, transitions.queued_again)
+        at_hand, sources, unwanted = [], [], []
+        for row in rows:
+            if row.secret in frontier.admission.access.secrets:
+                at_hand.append(row)
+            elif source := _page_that_asks_for(frontier, row):
+                sources.append(source)
+            elif row.has_line or row.kind is not Kind.SEED:
+                unwanted.append(row)
+        _try_once(frontier, at_hand, transitions.queued_again)
+        _try_once(
+            frontier, [row for row in sources if row.state is State.DONE], transitions.replayed
+        )
+        _try_once(frontier, unwanted, transitions.withdrawn)
+    return len(frontier.renewed) > steps
 
-        sources = {_source_of(frontier, row) for row in rows if row.secret not in secrets}
-        pages = frontier.reader.rows_by_key(key for key in sources if (key, "handled") not in tried)
-        ready = [page for page in pages.values() if page.state is State.DONE]
-        tried.update((page.key, "handled") for page in ready)
-        frontier.judge_again(ready, transitions.replayed)
-        has_queued |= bool(at_hand or ready)
-    return has_queued
+
+def _try_once(
+    frontier: Frontier, rows: list[Row], transition: Callable[[Row, Verdict], Row]
+) -> None:
+    """Or workers of a shared crawl could pass a request back and forth for ever."""
+    untried = [row for row in rows if (row.key, transition) not in frontier.renewed]
+    frontier.renewed.update((row.key, transition) for row in untried)
+    frontier.judge_again(untried, transition)
 
 
-def _source_of(frontier: Frontier, row: Row) -> str:
-    """The key of the page whose handler made the request, before any redirect. A seed has none."""
-    made = frontier.reader.rows_by_key([row.secret]).get(row.secret, row)
-    return made.payload.source if made.payload else ""
+def _page_that_asks_for(frontier: Frontier, row: Row) -> Row | None:
+    reader = frontier.reader
+    made = reader.rows_by_key([row.secret]).get(row.secret, row)  # as it was before any redirect
+    for source in reader.rows_by_key([made.payload.source] if made.payload else []).values():
+        page = reader.page(source)
+        if page and any(wanted.key == made.key for wanted in page.link_info.requests):
+            return source
+    return None

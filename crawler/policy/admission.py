@@ -24,6 +24,7 @@ CAUSES = {
     "unsafe": "it might lock a wiki page or, with a session, log out or delete something;"
     " --no-skip-unsafe fetches it",
     NO_SECRET: "its secret headers are not stored, and the program has not given them again",
+    "withdrawn": "its secret headers are not stored, and no handler asks for it any more",
     "too-long": f"it is longer than {limits.URL_LENGTH:,} characters",
     "follow": "the follow function declined it",
     "nofollow": "the pages that link to it say nofollow",

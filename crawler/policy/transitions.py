@@ -226,10 +226,19 @@ def refused(row: Row, cause: str, detail: str) -> Row:
             return row  # a page with content has linked to it meanwhile
         state = State.SKIPPED if cause in ("robots", "trap") else State.DEFERRED
         return replace(row, state=state, cause=cause, detail=detail)
+    if cause == NO_SECRET:
+        return replace(row, state=State.FAILED, cause=cause, detail=detail)
     row = replace(row, is_replay=0)
-    if cause in (NO_ROBOTS, NO_SECRET):
+    if cause == NO_ROBOTS:
         return replace(row, state=State.FAILED, cause=cause, detail=detail)
     return replace(row, state=State.DONE if cause == "robots" else State.FAILED)
+
+
+def withdrawn(row: Row, verdict: Verdict) -> Row:
+    """It lacks its secret headers, and the program asks for it no more."""
+    if row.has_line:
+        return replace(row, state=State.DONE, cause=None, detail=None, is_replay=0)
+    return replace(row, state=State.SKIPPED, cause="withdrawn", detail=None)
 
 
 def taken_back(row: Row) -> Row:

@@ -618,7 +618,7 @@ def _check_meaning(key: str, value: Any) -> None:
     elif key == "out" and (not value or "\0" in value):
         raise ValueError("expected the path of a folder")
     elif key == "out" and value == "-":
-        raise ValueError("a crawl is kept in a folder; `export` then prints it")
+        raise ValueError("a crawl is kept in a folder, from which the export command prints")
     elif key in ("browser", "cookies") and "\0" in value:
         raise ValueError("expected the path of a file")
     elif key == "database" and not value.startswith(("postgresql://", "postgres://")):

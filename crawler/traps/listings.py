@@ -10,13 +10,12 @@ from crawler.traps import patterns
 _TOKEN = re.compile(r"(?<![a-z\d])(?=[a-z]*+\d)[a-z\d]{16,}", re.IGNORECASE)
 _NUMBER = re.compile(r"\d{1,20}")
 _MOST_LINKS = 1000
-_MOST_PATTERNS = 8
 _PAGES_AHEAD = 10  # that a pager may show
 
 
 def of_page(url: str, labels: dict[str, list[str]]) -> dict[str, list[int]]:
-    """For each link within its host, hashes of what it names under each of the page's patterns."""
-    own_patterns = patterns.patterns_of(url)
+    """For each link within its host, hashes of what it names."""
+    own_patterns = set(patterns.patterns_of(url))
     links = [link for link in labels if urls.is_same_host(link, url)][:_MOST_LINKS]
     # A label that several links share, such as "more", names none of them.
     names = {link: {_NUMBER.sub("", label) for label in labels[link]} for link in links}
@@ -26,13 +25,9 @@ def of_page(url: str, labels: dict[str, list[str]]) -> dict[str, list[int]]:
         things = []
         if not patterns.has_date(link):  # or each month's name would be new
             things += [name for name in names[link] if uses[name] == 1]
-        if set(own_patterns).isdisjoint(patterns.patterns_of(link)):
+        if own_patterns.isdisjoint(patterns.patterns_of(link)):
             things.append(_address_of(link, url))
-        listed[link] = [
-            patterns.hash_of(pattern, thing)
-            for pattern in own_patterns[:_MOST_PATTERNS]
-            for thing in things
-        ]
+        listed[link] = [patterns.hash_of("", thing) for thing in things]
     return listed
 
 

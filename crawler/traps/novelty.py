@@ -22,6 +22,8 @@ from crawler.traps.patterns import (
     patterns_of,
 )
 
+_MOST_PATTERNS = 8  # of one page, under which what it lists is stored
+
 # Facts about a host, stored among its content.
 _HAS_INDEXED_PAGE = "\0has a page that is not noindex"
 _HAS_NOINDEX_SEED = "\0has a seed that is noindex"
@@ -74,7 +76,8 @@ class Novelty:
             return
         result.link_info.is_barren = record.is_html and row.kind is Kind.PAGE
         if self._lists_news(result):
-            self._credit(row, row.url)
+            for tally in self._tallies_of(row.url) if is_suspect else ():
+                tally.note_listing()
         elif row.goes_last and is_suspect and not row.has_line:  # a revisit makes no trap
             for tally in self._tallies_of(row.url):
                 tally.barren += 1
@@ -82,12 +85,18 @@ class Novelty:
             self._barren[row.host] += 1
 
     def _lists_news(self, result: Result) -> bool:
-        """What a barren page is the first of its pattern to list does not go last."""
+        """What no page of its patterns has listed does not go last, though the page is barren."""
         listed = result.fingerprint.links if result.fingerprint else {}
-        hashes = {each for its_hashes in listed.values() for each in its_hashes}
+        marks = [hash_of(name, "") for name in patterns_of(result.record.url)[:_MOST_PATTERNS]]
+        hashes = {thing ^ mark for things in listed.values() for thing in things for mark in marks}
         self._seen |= _stored(self._db, hashes - self._seen)
-        news = [link for link in listed if not self._seen.issuperset(listed[link])]
-        if not self._add(hashes):
+
+        def is_new(thing: int) -> bool:
+            return self._seen.isdisjoint(thing ^ mark for mark in marks)
+
+        news = [link for link, things in listed.items() if any(map(is_new, things))]
+        self._add(hashes)
+        if not news:
             return False
         if following := listings.next_page(result.record.url, result.record.links):
             news.append(following)
@@ -120,7 +129,7 @@ class Novelty:
     def _credit(self, row: Row, url: str) -> None:
         if url in self._suspects and urls.is_same_origin(url, row.url):
             for tally in self._tallies_of(url):
-                tally.fruitful, tally.streak = tally.fruitful + 1, 0
+                tally.note_content()
 
     def _tallies_of(self, url: str) -> list[Tally]:
         names = patterns_of(url)

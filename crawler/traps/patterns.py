@@ -38,6 +38,15 @@ class Tally(Struct):
     barren: int = 0  # counting those to which only barren pages led
     streak: int = 0  # such ones in a row
 
+    def note_content(self) -> None:
+        self.fruitful, self.streak = self.fruitful + 1, 0
+
+    def note_listing(self) -> None:
+        """Filters often list something new, so only a late find earns a pattern more tries."""
+        if self.streak >= _STREAK:
+            self.fruitful += 1
+        self.streak = 0
+
     def is_trap(self, barren_on_host: int) -> bool:
         enough = min(_STREAK * (1 + self.fruitful), _LONGEST_STREAK)
         return barren_on_host >= _LEAST_BARREN_PAGES and self.streak >= enough

@@ -145,3 +145,9 @@ def test_seeds_from_a_closed_standard_input():
         f"{shlex.join(COMMAND)} - <&-", shell=True, capture_output=True, text=True
     )
     assert "standard input" in error_of(done) and done.returncode == 2
+
+
+def test_a_dash_is_no_folder(web, run):
+    site = web.site(star(1))
+    assert "export" in run(site.url(), "--out", "-", status=2).stderr
+    assert not Path("-").exists() and not site.hits
