@@ -14,11 +14,12 @@ from crawler import limits
 from crawler.errors import StorageError
 from crawler.http import codings
 from crawler.http.request import HttpRequest
-from crawler.models import REDIRECT_STATUSES, Reply
+from crawler.models import PDF_TYPE, REDIRECT_STATUSES, Reply
 from crawler.parse import sniff
 from crawler.parse.gzipped import CorruptError
 
 _SHORT_BODY = 64 * 1024  # reading one that is not wanted costs less than a new connection
+_PEEK_SECONDS = 2.0  # for a body that is wanted only if it is a PDF; a stream may stay silent
 
 
 async def read(
@@ -98,17 +99,39 @@ async def _read_start_if_wanted(
     if request.types is None:
         return None
     if reply.media_type not in sniff.VAGUE_TYPES:
-        return b"" if request.types.match(reply.media_type or "") else None
-    # Some codings give nothing until a whole block has come.
-    is_encoded = "content-encoding" in reply.headers
-    start = await _read(response, 2 * _SHORT_BODY + 1000 if is_encoded else sniff.SNIFFED_BYTES)
-    visible = _decoded(start, reply, sniff.SNIFFED_BYTES)[0][: sniff.SNIFFED_BYTES]
+        if request.types.match(reply.media_type or ""):
+            return b""
+        if request.types.match(PDF_TYPE):
+            return await _read_start_if_pdf(response, request, reply)
+        return None
+    start, visible = await _read_start(response, reply)
     reply.media_type = sniff.media_type(reply.media_type, visible)
     kinds = [reply.media_type or "text/plain"]
     if sniff.is_image(visible):
         kinds.append("image/png")
     is_sitemap = sniff.is_xml_sitemap(visible) or sniff.is_text_sitemap(visible)
     return start if is_sitemap or any(map(request.types.match, kinds)) else None
+
+
+async def _read_start_if_pdf(
+    response: aiohttp.ClientResponse, request: HttpRequest, reply: Reply
+) -> bytes | None:
+    """Downloads come under all kinds of types. A fault in a body that is not wanted is no error."""
+    with contextlib.suppress(TimeoutError, aiohttp.ClientError, CorruptError):
+        async with asyncio.timeout(min(_PEEK_SECONDS, request.timeout / 2)):
+            start, visible = await _read_start(response, reply)
+        if sniff.is_pdf(visible):
+            reply.media_type = PDF_TYPE
+            return start
+    return None
+
+
+async def _read_start(response: aiohttp.ClientResponse, reply: Reply) -> tuple[bytes, bytes]:
+    """As it came, and decoded."""
+    # Some codings give nothing until a whole block has come.
+    is_encoded = "content-encoding" in reply.headers
+    start = await _read(response, 2 * _SHORT_BODY + 1000 if is_encoded else sniff.SNIFFED_BYTES)
+    return start, _decoded(start, reply, sniff.SNIFFED_BYTES)[0][: sniff.SNIFFED_BYTES]
 
 
 def _decoded(raw: bytes, reply: Reply, limit: int) -> tuple[bytes, bool]:
@@ -127,6 +150,8 @@ def _set_body(
         reply.error, reply.detail = "truncated", f"the {coding[:20]} stream ends early"
     else:
         reply.body = body
+        if sniff.is_pdf(body):
+            reply.media_type = PDF_TYPE
 
 
 def _too_large(reply: Reply, request: HttpRequest) -> None:

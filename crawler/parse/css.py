@@ -32,12 +32,14 @@ def rewrite(css: str, change: Callable[[str], str]) -> str:
         if not old:
             return token[0]
         new = change(old)
-        if new == old:
-            return token[0]
-        escaped = re.sub(r"[\"\\<\n]", lambda character: f"\\{ord(character[0]):x} ", new)
-        return f'{token["opening"]}"{escaped}"'
+        return token[0] if new == old else token["opening"] + quoted(new)
 
     return _TOKEN.sub(replace, css)
+
+
+def quoted(url: str) -> str:
+    escaped = re.sub(r"[\"\\<\n]", lambda character: f"\\{ord(character[0]):x} ", url)
+    return f'"{escaped}"'
 
 
 def _with_url_functions(images: str) -> str:

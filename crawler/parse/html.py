@@ -11,6 +11,7 @@ from crawler.parse import (
     assets,
     bugs,
     directives,
+    embeds,
     extract,
     labels,
     link_check,
@@ -41,9 +42,11 @@ _FEED_TYPES = ("application/rss+xml", "application/atom+xml")
 def parse(document: Document) -> Parsed:
     tree, parsed = Tree(document.url, document.content_type, document.body), Parsed()
     parsed.title = _title(tree.dom)
-    other_links = []
+    other_links: list[str] = []
     for node in tree.others:
-        if link := _read_element(node, tree, parsed, document.agent):
+        if node.tag in embeds.TAGS:
+            other_links += embeds.documents(node, tree.base)
+        elif link := _read_element(node, tree, parsed, document.agent):
             other_links.append(link)
     if not document.ok:
         return Parsed(title=parsed.title)
@@ -156,8 +159,6 @@ def _read_element(node: LexborNode, tree: Tree, parsed: Parsed, agent: str) -> s
     """Note what an element says of the page, and return its link if it has one to follow."""
     get = node.attrs.get
     match node.tag:
-        case "iframe" | "frame":
-            return get("src")
         case "link":
             rel = rels(node)
             if "canonical" in rel and "href" in node.attrs and parsed.canonical is None:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborNode
 
 from crawler import urls
+from crawler.parse import lazy
 from crawler.parse.labels import LONGEST, label_of
 from crawler.parse.tree import Tree
 
@@ -32,9 +33,13 @@ def named_versions(tree: Tree) -> Iterator[str]:
 def texts(tree: Tree, dropped: tuple[str, ...]) -> dict[str, str]:
     """By URL, with and without its fragment. Of several links, the first with text counts."""
     found: dict[str, str] = {}
-    seen = tree.dom.css("a[href], area[href], img[src]")
+    seen = tree.dom.css("a[href], area[href], img")
     for node in seen + tree.dom.css("link[href], meta[property='og:image']"):
         href = node.attrs.get("href") or node.attrs.get("src") or node.attrs.get("content") or ""
+        if node.tag == "img":
+            href = lazy.loaded(node.attributes).get("src", href)
+            if not href:
+                continue
         if url := tree.resolve(href):
             url = urls.drop_params(url, dropped)
             names = [url, f"{url}#{href.partition('#')[2].rstrip()}"] if "#" in href else [url]

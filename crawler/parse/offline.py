@@ -1,13 +1,18 @@
 """A copy of a page or stylesheet whose links lead to other files of a mirror."""
 
 import re
+from collections.abc import Callable
+
+from selectolax.lexbor import LexborNode
 
 from crawler import urls
 from crawler.models import HTML_TYPES
-from crawler.parse import assets, charsets, css, html, routes
+from crawler.parse import assets, charsets, css, embeds, html, lazy, routes, shadow
 from crawler.parse.content import content
 from crawler.parse.parsed import Document
 from crawler.parse.tree import Tree, rels
+
+Local = Callable[[str], str]
 
 _LINK_ATTRIBUTES = (
     "href",
@@ -50,35 +55,69 @@ def rewrite(document: Document, local_paths: dict[str, str]) -> tuple[bytes, lis
         text = charsets.decode(document.content_type, document.body, document.url)
         return (_BOM + css.rewrite(text, local)).encode(), list(not_local)
 
-    for node in tree.dom.css("base, meta[charset], meta[http-equiv*='content-' i]"):
-        node.decompose()
-    if document.is_rendered:  # its scripts have run, and would now wipe the page
-        content.remove(tree.dom.css("script, noscript, link[rel=modulepreload], link[as=script]"))
-    for node in tree.dom.css("style"):
-        old = node.text()
-        new = css.rewrite(old, local)
-        if node.child and new != old:
-            node.child.replace_with(new)
-    for node in tree.dom.css("*"):
-        attributes = node.attributes
-        for name, value in attributes.items():
-            if not value or _is_own_anchor(value, tree, document):
-                continue
-            if name in _LINK_ATTRIBUTES and "canonical" not in rels(node):
-                node.attrs[name] = local(value)
-            elif name in ("srcset", "imagesrcset"):
-                node.attrs[name] = assets.SRCSET_CANDIDATE.sub(lambda c: local(c[1]) + c[2], value)
-            elif name == "style":
-                node.attrs[name] = css.rewrite(value, local)
-            elif name in ("integrity", "crossorigin"):  # either would stop a file: URL from loading
-                del node.attrs[name]
-        is_refresh = (attributes.get("http-equiv") or "").lower() == "refresh"
-        if is_refresh and (target := html.refresh_target(attributes.get("content"))):
-            seconds = re.split(r"[;,\s]", (attributes["content"] or "").strip())[0]
-            node.attrs["content"] = f"{seconds}; url={local(target)}"
+    def local_unless_own_anchor(link: str) -> str:
+        return link if _is_own_anchor(link, tree, document) else local(link)
+
+    for root in shadow.with_roots(tree.dom):
+        content.remove(root.css("base, meta[charset], meta[http-equiv*='content-' i]"))
+        if document.is_rendered:  # its scripts have run, and would now wipe the page
+            content.remove(root.css("script, noscript, link[rel=modulepreload], link[as=script]"))
+        for node in root.css("style"):
+            old = node.text()
+            new = css.rewrite(old, local)
+            if node.child and new != old:
+                node.child.replace_with(new)
+        for node in root.css("*"):
+            _rewrite_attributes(node, local_unless_own_anchor)
+            _load_lazy(node, local)
     text = tree.dom.html or ""
     tags = '<meta charset="utf-8">' + (_NO_SCRIPTS if document.is_rendered else "")
     return re.sub(r"<head\b[^>]*>", rf"\g<0>{tags}", text, count=1).encode(), list(not_local)
+
+
+def _rewrite_attributes(node: LexborNode, local: Local) -> None:
+    attributes = node.attributes
+    for name, value in attributes.items():
+        if not value:
+            continue
+        is_file = name == "value" and node.tag == "param" and embeds.names_a_file(node)
+        if is_file or (name in _LINK_ATTRIBUTES and "canonical" not in rels(node)):
+            node.attrs[name] = local(value)
+        elif name in ("srcset", "imagesrcset"):
+            node.attrs[name] = _local_srcset(value, local)
+        elif name == "style":
+            node.attrs[name] = css.rewrite(value, local)
+        elif name in ("integrity", "crossorigin"):  # either would stop a file: URL from loading
+            del node.attrs[name]
+    is_refresh = (attributes.get("http-equiv") or "").lower() == "refresh"
+    if is_refresh and (target := html.refresh_target(attributes.get("content"))):
+        seconds = re.split(r"[;,\s]", (attributes["content"] or "").strip())[0]
+        node.attrs["content"] = f"{seconds}; url={local(target)}"
+
+
+def _load_lazy(node: LexborNode, local: Local) -> None:
+    """Does the work of the page's script, which the copy may lack."""
+    if node.tag in lazy.IMAGES or node.tag in embeds.TAGS:
+        attributes = node.attributes
+        rewritten = {}
+        for name, meant_for, value in lazy.attributes_in(attributes):
+            new = _local_srcset(value, local) if meant_for == "srcset" else local(value)
+            node.attrs[name] = rewritten[value] = new
+        for name, value in lazy.loaded(attributes).items():
+            new = rewritten.get(value, value)
+            # Another site's frame may be waiting for the reader's consent.
+            if node.tag in lazy.IMAGES or not new.startswith(("http:", "https:")):
+                node.attrs[name] = new
+    elif image := lazy.background(node.attributes):
+        for name in lazy.BACKGROUNDS:
+            if old := node.attrs.get(name):
+                node.attrs[name] = old.replace(image, local(image))
+        style = node.attrs.get("style") or ""
+        node.attrs["style"] = f"{style};background-image:url({css.quoted(local(image))})"
+
+
+def _local_srcset(srcset: str, local: Local) -> str:
+    return assets.SRCSET_CANDIDATE.sub(lambda candidate: local(candidate[1]) + candidate[2], srcset)
 
 
 def _is_own_anchor(link: str, tree: Tree, document: Document) -> bool:

@@ -1,13 +1,24 @@
-"""Puts what shadow roots show into the page itself, where selectors can reach it."""
+"""Shadow roots, whose content no selector reaches from the page."""
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 _DEEPEST = 32  # roots within roots
+_TEMPLATES = "template[shadowrootmode]:not(svg > *, math > *)"
+
+
+def with_roots(dom: LexborHTMLParser) -> list[LexborHTMLParser | LexborNode]:
+    """The page and each of its shadow roots, to be changed in place."""
+    roots: list[LexborHTMLParser | LexborNode] = [dom]
+    for root in roots:  # which grows meanwhile
+        for template in root.css(_TEMPLATES):
+            roots += template.template_fragments()[:1]
+    return roots
 
 
 def flatten(dom: LexborHTMLParser) -> None:
+    """Puts what they show into the page itself."""
     for _ in range(_DEEPEST):
-        templates = dom.css("template[shadowrootmode]:not(svg > *, math > *)")
+        templates = dom.css(_TEMPLATES)
         if not templates:
             return
         for template in reversed(templates):  # one among another's slotted children goes first

@@ -2,6 +2,7 @@
 
 import re
 
+from crawler.models import PDF_TYPE
 from crawler.parse.gzipped import GZIP_MAGIC, CorruptError, gunzip
 
 SNIFFED_BYTES = 1024
@@ -18,6 +19,7 @@ _HTML = re.compile(
     rb"|div|span|table|font|h[1-6]|ul|br|a|b|p)[\s>/])",
     re.IGNORECASE,
 )
+_PDF = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d")
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _PROLOG = r"(?:\s|<\?[^>]*+>|<!--(?:(?!-->).)*+-->|<!DOCTYPE[^>\[]*+>)*+"
 _ROOTS = r"(?:\w+:)?(?:urlset|sitemapindex|rss|feed|RDF)(?=[\s>/\[])"
@@ -26,7 +28,9 @@ _MEDIA_TYPE = re.compile(r"\s*([\w.+-]{1,100}/[\w.+-]{1,100})", re.ASCII)
 
 
 def media_type(declared: str | None, start: bytes) -> str | None:
-    """The type of a body whose header says little or nothing."""
+    """A PDF is known whatever its header says, and another body if the header says nothing."""
+    if is_pdf(start):
+        return PDF_TYPE
     if declared in _UNKNOWN_TYPES:
         declared = None
     start = start.removeprefix(b"\xef\xbb\xbf")
@@ -39,8 +43,6 @@ def media_type(declared: str | None, start: bytes) -> str | None:
         return "application/xhtml+xml" if b"<html" in start else "application/xml"
     if _HTML.match(start):
         return "text/html"
-    if start.startswith(b"%PDF-"):
-        return "application/pdf"
     return "application/octet-stream" if _BINARY.search(start) else "text/plain"
 
 
@@ -54,6 +56,10 @@ def is_text_sitemap(body: bytes) -> bool:
     lines = [line for line in _peek(body).splitlines() if line.strip()]
     are_urls = [bool(URL_LINE.fullmatch(line)) for line in lines]
     return sum(are_urls) > len(lines) / 2 and are_urls[0]
+
+
+def is_pdf(start: bytes) -> bool:
+    return bool(_PDF.match(start, 0, SNIFFED_BYTES))
 
 
 def is_image(start: bytes) -> bool:

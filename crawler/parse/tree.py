@@ -12,8 +12,9 @@ from crawler.parse import shadow
 Root = LexborHTMLParser | LexborNode
 
 # Found in one pass over the tree, since each pass costs a tenth of the parse.
-_ELEMENTS = "a, area, link, base, iframe, frame, meta, main, template"
-_INNER_ELEMENTS = "a, area, iframe"
+# Each selector costs too, so `[href]` stands for area, link and base.
+_ELEMENTS = "a, [href], iframe, frame, object, embed, meta, main, template"
+_INNER_ELEMENTS = "a, area, iframe, object, embed"
 # In HTML these would swallow the rest of the page.
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)(\s[^<>]*)?/>")
 _SCRIPT = re.compile(rb"<[sS][cC][rR][iI][pP][tT]")  # quicker than IGNORECASE
@@ -64,7 +65,7 @@ class Tree:
                     self.hrefs.append(attributes["xlink:href"] or "")
                 if "name" in attributes and root is self.dom:
                     self.names.append(attributes["name"] or "")
-            else:
+            elif tag != "use":  # an icon, of which a page may have hundreds
                 self.others.append(node)
                 if tag == "iframe" and (srcdoc := node.attrs.get("srcdoc")):
                     self.roots.append(_dom(srcdoc))

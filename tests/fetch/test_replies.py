@@ -10,6 +10,7 @@ import brotli
 import pytest
 
 from crawler.http.codings import zstd
+from tests.parse.test_pdf import pdf
 from tests.web import Raw, Reply, page, star
 
 HTML = page(title="café", body="words " * 500)
@@ -184,6 +185,31 @@ def test_a_page_that_ruins_the_parser_costs_only_itself(web, crawl, bomb):
     assert (pages["/"].error, pages["/"].body) == ("parse-limit", bomb.encode())
     assert pages["/"].css("div") == []
     assert list(pages)[-1] == hostile.url() and len(pages) == 31
+
+
+def test_a_pdf_is_told_by_its_content_and_an_embedded_one_is_a_link(web, crawl):
+    body = pdf(["Tea for two."]).body.encode()
+    types = ["application/octet-stream", "application/x-download", "text/html", "text/plain", "image/png"]  # fmt: skip
+    files = {f"/{n}": Reply(body, type=kind) for n, kind in enumerate(types)}
+    files["/packed"] = Reply(gzip.compress(body), 200, {"Content-Encoding": "gzip"}, "a/b")
+    outside = web.site({"/a.pdf": pdf(["Not ours."])})
+    embedded = "".join(f"<embed src={url}>" for url in [*files, outside.url("/a.pdf")])
+    site = web.site({"/": page(body=embedded), **files})
+    pages = crawl(site, assets=True, fields=["text"], private_hosts="all")
+    for path in files:
+        assert (pages[path].content_type, pages[path].text) == ("application/pdf", "Tea for two.")
+    assert not outside.paths and pages.summary.skipped == {"scope": 1}
+
+
+def test_a_fault_in_a_body_that_is_not_wanted_is_no_error(web, crawl, monkeypatch):
+    monkeypatch.setattr("crawler.http.body._PEEK_SECONDS", 0.05)
+    replies = {
+        "/cut": Raw([head("Content-Type: application/zip", "Content-Length: 99"), b"PK"]),
+        "/corrupt": Reply(b"\x1f\x8b" + b"x" * 99, 200, {"Content-Encoding": "gzip"}, "video/mp4"),
+        "/silent": Raw(itertools.chain([head("Content-Type: text/event-stream")], itertools.repeat(b"", 9999)), 0.01),
+    }  # fmt: skip
+    pages = crawl(web.site({"/": page(*replies), **replies}))
+    assert [(pages[path].error, pages[path].body) for path in replies] == [(None, b"")] * 3
 
 
 def test_a_body_larger_than_a_parsers_memory_is_archived(web, crawl):

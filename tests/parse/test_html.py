@@ -34,6 +34,13 @@ def paths(links):
         ('<svg><template shadowrootmode=open></template></svg><a href="/1">', ["/1"]),
         ('<svg><a xlink:href="/1"/><a href="/2"/></svg>', ["/1", "/2"]),
         ('<iframe srcdoc="<a href=p>p</a>"></iframe>', ["/x/p"]),
+        ('<object data="/1.pdf"><embed src="/2"></object><object><param name=SRC value="/3.pdf"><param name=zoom value=5></object>', ["/1.pdf", "/2", "/3.pdf"]),
+        ('<object data="/a.SVG?v=1"></object><embed type="video/mp4" src="/b"><object><param name=movie value="/c.swf"></object>', []),
+        ('<iframe src="about:blank" data-src="/1"></iframe><iframe data-lazy-src="/2" data-lazy=true></iframe>', ["/1", "/2"]),
+        ('<iframe src="/js/viewer.html?file=a%20b.pdf#page=2">', ["/js/viewer.html?file=a%20b.pdf", "/js/a%20b.pdf"]),
+        ('<iframe src="/viewer.html?file=%2Fget%3Fid%3D1">', ["/viewer.html?file=%2Fget%3Fid%3D1", "/get?id=1"]),
+        ('<embed src="//b.test/view?url=http://a.test/1.docx"><iframe src="/v/#../2.pdf">', ["http://b.test/view?url=http://a.test/1.docx", "/1.docx", "/v/", "/2.pdf"]),
+        ('<iframe src="/get.php?file=a.pdf"></iframe><iframe src="/like?url=/x">', ["/get.php?file=a.pdf", "/like?url=/x"]),
         ('<frameset><frame src="/1"></frameset>', ["/1"]),
         ("<meta http-equiv=Refresh content=\"0; URL='/1'\"><meta http-equiv=refresh content='30; url='>", ["/1"]),
         ('<link rel="stylesheet" href="/s.css"><img src="/i.png"><!-- <a href="/no"> -->', []),
@@ -90,6 +97,21 @@ def test_assets_of_a_page_and_of_a_stylesheet():
         "/x/b.css",
         "/x/f%201.woff",
     ]
+
+
+@pytest.mark.parametrize(
+    ("markup", "assets"),
+    [
+        ('<img src="data:x" data-src="/1.png" data-srcset="/2.png 2x">', ["/1.png", "/2.png"]),
+        ('<img src="/0.gif" data-original="/1"><img data-cfsrc="/2" data-src-retina="/3">', ["/0.gif", "/1", "/2", "/3"]),
+        ('<picture><source data-lazy-srcset="/1"></picture><video data-poster="/2" data-src="/no">', ["/1", "/2"]),
+        ('<p data-bg="/1.png"><p data-background-image="url(\'/2.png\')"><p data-bg="#fff">', ["/1.png", "/2.png"]),
+        ('<img data-lazy="true" data-src="/a_{width}.png" data-link="/page"><p data-src="/no">', []),
+        ('<object data="/1.svg"></object><embed src="/no.pdf">', ["/1.svg"]),
+    ],
+)  # fmt: skip
+def test_lazy_and_embedded_pictures_are_assets(markup, assets):
+    assert paths(parsed(markup, assets=True).link_info.assets) == assets
 
 
 def test_a_css_escape_that_is_no_character_can_be_mirrored():

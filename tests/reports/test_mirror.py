@@ -49,6 +49,35 @@ def test_every_kind_of_reference_is_local(web, crawl):
     assert (folder / "5.png").exists()
 
 
+def test_lazy_images_are_fetched_mirrored_and_tested(web, crawl):
+    body = """<img src="data:," srcset="data:," data-src=/1.png><p data-bg=/2.png>
+        <img src=/3.png data-zoom-src=/4.png><img alt=Lost data-lazy-src=/lost.png>
+        <iframe data-src=/frame></iframe><object><param name=src value=/frame></object>"""
+    site = web.site({"/": page(body=body), "/frame": page(), **{f"/{n}.png": IMAGE for n in range(1, 5)}})  # fmt: skip
+    crawl(site, out="out", assets=True)
+    folder = mirrored(site)
+    copy = (folder / "index.html").read_text()
+    assert re.findall(r' (?:src|value)="([\w.]+)"', copy) == ["1.png", "3.png", *["frame.html"] * 2]
+    assert "url(&quot;2.png&quot;)" in copy and 'zoom-src="4.png"' in copy and "data:" not in copy
+    assert len(list(folder.glob("*.png"))) == 4
+    with StoredCrawl("out") as stored:
+        assert "/lost.png" in str(stored.links()) and "Lost" in str(stored.links())
+
+
+def test_shadow_roots_lead_to_the_mirrors_files(web, crawl):
+    inner = "<template shadowrootmode=closed><a href=/docs/b>b</a><img src=/1.png></template>"
+    outer = f"<style>p {{background: url(/2.png)}}</style><a href=/docs/a>a</a><p>{inner}</p>"
+    site = web.site({
+        "/": page(body=f"<div><template shadowrootmode=open>{outer}</template></div>"),
+        "/docs/a": page(), "/docs/b": page(), "/1.png": IMAGE, "/2.png": IMAGE,
+    })  # fmt: skip
+    crawl(site, out="out", assets=True)
+    copy = (mirrored(site) / "index.html").read_text()
+    links = re.findall(r'(?:href=|src=|url\()"(.*?)"', copy)
+    assert links == ["2.png", "docs/a.html", "docs/b.html", "1.png"]
+    assert copy.count("shadowrootmode") == 2
+
+
 def test_a_part_of_a_site_keeps_its_assets(web, crawl):
     site = web.site({
         "/": page("/tutorial/", body="<img src=/other.png>"),
