@@ -48,6 +48,11 @@ async def write_table(selection: Selection, options: ExtractOptions, form: str, 
                 written = await tables.write_jsonl(file, records)
             else:
                 written = await tables.write_csv(file, records, options, has_changes=has_changes)
+    if "markdown" in options.fields:
+        log.warning(
+            "this has a row for every URL, with copies, noindex pages and errors; --format markdown"
+            " writes only the pages that are worth a file, and --list-left-out names the others"
+        )
     return _unless_some_are_lost(written, selection)
 
 

@@ -6,8 +6,10 @@ import contextlib
 import json
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from crawler.models import PDF_TYPE, ExtractOptions, Record
 from crawler.reports.export.corpus import UNREADABLE, Corpus
@@ -37,27 +39,44 @@ class MarkdownFiles(NamedTuple):
 
     async def write(self, selection: Selection, names: Names, target: Target, pool: Pool) -> int:
         with contextlib.closing(Corpus(selection.source)) as corpus:
-            async for page, record in selection.records(self.options, pool):
-                if not (name := names.of(record.unique_url)):
-                    continue
-                if _is_unreadable(record):
-                    log.warning("%s is left out: %s", record.url, record.detail)
-                    self.on_left_out(LeftOut(record.url, UNREADABLE, record.detail))
-                else:
-                    corpus.add(page, record, name, _front_matter(record))
-            if not self.keeps_all:
-                for page in selection.source.all_pages():
-                    corpus.survey(page)
-                corpus.thin_out()
-            for left_out in map(LeftOut._make, corpus.left_out()):
-                names.take_back(left_out.url)  # so that its file of an earlier export goes
-                self.on_left_out(left_out)
+            await self._choose(corpus, selection, names, pool)
             written = 0
-            for name, front_matter, markdown in corpus.kept():
-                with target.writing(name) as file:
-                    file.write(f"{front_matter}\n{markdown}\n".encode())
+            async for record in self._kept(corpus, selection, pool):
+                front_matter = _front_matter(record, corpus.date_of(record.unique_url))
+                with target.writing(names.of(record.unique_url) or "") as file:
+                    file.write(f"{front_matter}\n{record.markdown or ''}\n".encode())
                 written += 1
             return written
+
+    async def _choose(self, corpus: Corpus, selection: Selection, names: Names, pool: Pool) -> None:
+        """Pages are compared with their links, even if they are written without."""
+        async for page, record in selection.records(replace(self.options, keeps_urls=True), pool):
+            if not names.of(record.unique_url):
+                continue
+            if _is_unreadable(record):
+                log.warning("%s is left out: %s", record.url, record.detail)
+                self.on_left_out(LeftOut(record.url, UNREADABLE, record.detail))
+            else:
+                corpus.add(page, record)
+        if not self.keeps_all:
+            for page in selection.source.all_pages():
+                corpus.survey(page)
+            corpus.thin_out()
+        for left_out in map(LeftOut._make, corpus.left_out()):
+            names.take_back(left_out.url)  # so that its file of an earlier export goes
+            self.on_left_out(left_out)
+
+    async def _kept(
+        self, corpus: Corpus, selection: Selection, pool: Pool
+    ) -> AsyncIterator[Record]:
+        if self.options.keeps_urls:
+            for page in selection.pages():
+                if (markdown := corpus.markdown_of(page.record.unique_url)) is not None:
+                    yield replace(page.record, markdown=markdown)
+        else:
+            pages = (page for page in selection.pages() if corpus.has(page.record.unique_url))
+            async for _, record in selection.records(self.options, pool, pages):
+                yield record
 
 
 def _is_unreadable(record: Record) -> bool:
@@ -65,13 +84,14 @@ def _is_unreadable(record: Record) -> bool:
     return bool(is_empty_shell or (record.error and record.markdown is None))
 
 
-def _front_matter(record: Record) -> str:
+def _front_matter(record: Record, date: str | None) -> str:
     """A JSON string is a YAML string, so a title stays one."""
     facts = {
         "url": record.url,
         "title": record.title or "",
         "description": record.description,
         "language": record.language,
+        "date": date,
         "fetched_at": record.fetched_at,
     }
     lines = [

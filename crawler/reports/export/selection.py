@@ -58,13 +58,13 @@ class Selection:
         return is_outdated or (options.main, options.strip) != (stored.main, stored.strip)
 
     async def records(
-        self, options: ExtractOptions, pool: Pool
+        self, options: ExtractOptions, pool: Pool, pages: Iterable[StoredPage] | None = None
     ) -> AsyncIterator[tuple[StoredPage, Record]]:
         """Each page, and its line as the options want it."""
         must_parse = self.must_parse(options)
 
         def tasks() -> Iterator[tuple[StoredPage, Task | None]]:
-            for page in self.pages():
+            for page in self.pages() if pages is None else pages:
                 if not (must_parse and _has_text(page.record)):
                     yield page, None
                 elif task := self.task(page, options):
