@@ -13,7 +13,7 @@ Root = LexborHTMLParser | LexborNode
 
 # Found in one pass over the tree, since each pass costs a tenth of the parse.
 # Each selector costs too, so `[href]` stands for area, link and base.
-_ELEMENTS = "a, [href], iframe, frame, object, embed, meta, main, template"
+_ELEMENTS = "a, [href]:not(a), iframe, frame, object, embed, meta, main, template"
 _INNER_ELEMENTS = "a, area, iframe, object, embed"
 # In HTML these would swallow the rest of the page.
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)(\s[^<>]*)?/>")

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from itertools import islice
 from typing import NamedTuple
 
 from crawler import urls
@@ -13,7 +14,7 @@ Names = Callable[[str], set[str]]  # of the page at a URL
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 _LEAST_EXCERPT = 8  # tokens. A page with no excerpt is an index, and has a use of its own.
-_MOST_LINES_BEFORE_ENTRY = 4  # as a picture and a date
+_FIRST_ENTRY_WITHIN = 6  # lines, after such as a heading, a picture and a date
 _MOST_WORDS_IN_DATE = 3
 
 
@@ -29,8 +30,10 @@ def quoted_pages(
 
     A list often has a date where the page's own content has none.
     """
-    has_heading = bool(page.heading) and page.lines[0].is_heading
-    lines = page.lines[1:] if has_heading else page.lines
+    if not any(line.only_link for line in islice(page.lines(), _FIRST_ENTRY_WITHIN)):
+        return {}
+    lines = list(page.lines())
+    heading = lines.pop(0).text if page.heading and lines[0].is_heading else ""
     entries = _entries(lines, page, names_at)
     if not entries:
         return {}
@@ -42,7 +45,7 @@ def quoted_pages(
     is_surely_list = False
     for entry, end in zip(entries, [*(each.at for each in entries[1:]), len(lines)], strict=True):
         quoted = text_at(entry.url)
-        is_subheading = has_heading and lines[entry.at].is_heading
+        is_subheading = bool(heading) and lines[entry.at].is_heading
         if not quoted or _may_quote(quoted, page, is_subheading=is_subheading):
             return {}
         own = [_without_label(line, entry.url, usual_label) for line in lines[start:end]]
@@ -52,7 +55,7 @@ def quoted_pages(
         if any(map(_is_excerpt, own[entry.at - start + 1 : count])):
             excerpts += 1
             # With one entry, it may as well be a post that names the list that it is in.
-            is_surely_list = excerpts > 1 or (is_subheading and not quoted.says(page.lines[0].text))
+            is_surely_list = excerpts > 1 or (is_subheading and not quoted.says(heading))
         start += count  # the rest may stand above the next entry's name
     return dates if is_surely_list and start == len(lines) else {}
 
@@ -74,7 +77,7 @@ def _entries(lines: list[Line], page: Text, names_at: Names) -> list[Entry]:
     entries: dict[str, Entry] = {}
     only_headings = any(line.is_heading and line.only_link for line in lines)
     for at, line in enumerate(lines):
-        if not entries and at > _MOST_LINES_BEFORE_ENTRY:
+        if not entries and at >= _FIRST_ENTRY_WITHIN:
             break
         url = line.only_link if line.is_heading or not only_headings else None
         if url and url != page.url and tokens(line.text) in names_at(url):

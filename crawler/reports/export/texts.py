@@ -49,14 +49,16 @@ class Text:
     def __init__(self, url: str, title: str, markdown: str) -> None:
         self.url, self.title, self.markdown = url, title, markdown
 
-    @cached_property
-    def lines(self) -> list[Line]:
-        return list(_lines(self.markdown))
+    def lines(self) -> Iterator[Line]:
+        """Those that say something."""
+        for line in self.markdown.splitlines():
+            if (found := _LINE.match(line)) and found[2].strip("-> "):
+                yield Line(found[2].strip(), bool(found[1]))
 
     @cached_property
     def heading(self) -> str | None:
         """The first one, unless that is the name of another page."""
-        first = next((line for line in _lines(self.markdown) if line.is_heading), None)
+        first = next((line for line in self.lines() if line.is_heading), None)
         return tokens(first.text) if first and first.only_link in (None, self.url) else None
 
     @cached_property
@@ -66,7 +68,7 @@ class Text:
 
     @cached_property
     def _all_tokens(self) -> str:
-        texts = [self.title, *(line.text for line in self.lines)]
+        texts = [self.title, *(line.text for line in self.lines())]
         return f" {' '.join(map(tokens, texts))} "
 
     def says(self, excerpt: str) -> bool:
@@ -81,7 +83,7 @@ class Text:
         """The lines that only link to it, by its name."""
         if f"({other.url})" not in self.markdown:
             return []
-        links = (line for line in self.lines if line.only_link == other.url)
+        links = (line for line in self.lines() if line.only_link == other.url)
         return [line for line in links if tokens(line.text) in other.names]
 
 
@@ -100,13 +102,6 @@ def is_copy(page: Text, original: Text) -> bool:
         if not any(other in spellings for other in remaining):
             return False
     return True
-
-
-def _lines(markdown: str) -> Iterator[Line]:
-    """Those that say something."""
-    for line in markdown.splitlines():
-        if (found := _LINE.match(line)) and found[2].strip("-> "):
-            yield Line(found[2].strip(), bool(found[1]))
 
 
 def tokens(text: str) -> str:
