@@ -30,7 +30,7 @@ def tracebacks(caplog):
         ("html.markdown", ["markdown"]),
         ("content.content.main_element", ["markdown", "text"]),
         ("extract.apply", ["data"]),
-        ("html._assets", ["assets"]),
+        ("assets.of", ["assets"]),
     ],
 )
 def test_a_field_that_fails_costs_only_itself(monkeypatch, caplog, function, lost):
