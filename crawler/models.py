@@ -266,6 +266,8 @@ class Rendering(Struct, omit_defaults=True):
     is_turned_off: bool = False  # it got none by the user's choice
     text_length: int = 0
     adds_nothing: bool = False  # it was merely short, and its scripts gave it no more text
+    is_partial: bool = False  # it has content, though something went wrong
+    has_crashed: bool = False
     location: Location | None = None
 
 
@@ -276,6 +278,8 @@ class Rendered(Struct):
     moved_to: str | None = None  # its address in the end
     has_left: bool = False  # for another document, which was not loaded
     has_set_cookies: bool = False
+    has_added_cookie: bool = False  # one that it did not have
+    has_stored: bool = False  # it has left, and put something in the browser's storage before
     limit: str | None = None  # why it was cut short
     has_crashed: bool = False
 
