@@ -23,6 +23,12 @@ from crawler.settings.paths import user_path
 T = TypeVar("T")
 
 
+def folder_of(crawl: str) -> Path:
+    """A crawl may also be named by a file in its folder."""
+    path = user_path(crawl)
+    return path.parent if path.is_file() else path
+
+
 class Source(Reader):
     def __init__(self, crawl: str, name: str | None, folders: Iterable[Path]) -> None:
         self.folder: Path | None = None
@@ -38,8 +44,7 @@ class Source(Reader):
                 raise ConfigError(str(error)) from None
             self.name = name
         else:
-            path = user_path(crawl)
-            self.folder = path.parent if path.is_file() else path
+            self.folder = folder_of(crawl)
             if not (self.folder / DATABASE).is_file():
                 shown = urls.without_passwords(crawl)
                 raise ConfigError(f"{shown} is not a crawl's folder: it has no {DATABASE}")

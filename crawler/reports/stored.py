@@ -5,12 +5,11 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from pathlib import Path
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self
 
 import msgspec
-from isal import isal_zlib
 
 from crawler.archive.folder import DATABASE
 from crawler.blocking import run_blocking
@@ -29,18 +28,15 @@ from crawler.reports.export.mirror import Mirror
 from crawler.reports.export.selection import Selection
 from crawler.reports.export.target import one_file
 from crawler.reports.html.report import render
+from crawler.reports.integrity import find_damage
 from crawler.reports.links.links import LinkReport, check_links
-from crawler.reports.source import Source
+from crawler.reports.source import Source, folder_of
 from crawler.settings.config import Settings
 from crawler.settings.paths import user_path
 
 log = logging.getLogger(__name__)
 
 AnyPath = str | os.PathLike[str]
-
-_BAD_VALUES: Any = (
-    ValueError, LookupError, TypeError, AttributeError, msgspec.MsgspecError, isal_zlib.error,
-)  # fmt: skip
 
 
 class StoredCrawl:
@@ -53,6 +49,7 @@ class StoredCrawl:
         self, crawl: AnyPath, name: str | None = None, folders: Iterable[AnyPath] = ()
     ) -> None:
         self._crawl = os.fspath(crawl)
+        self._callback_error: Exception | None = None
         with self._reading():
             self._source = Source(self._crawl, name, map(user_path, folders))
 
@@ -124,7 +121,7 @@ class StoredCrawl:
             if format != "markdown":
                 return run_blocking(export.write_table(selection, options, format, path))
             options = msgspec.structs.replace(options, fields=("markdown",), extract={})
-            files = MarkdownFiles(options, all, on_left_out)
+            files = MarkdownFiles(options, all, partial(self._call_back, on_left_out))
             return run_blocking(export.write_folder(selection, files, path))
 
     def diff(self, url: str | None = None) -> Iterator[Difference]:
@@ -145,18 +142,24 @@ class StoredCrawl:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _reading(self) -> AbstractContextManager[None]:
-        if "://" in self._crawl:
-            return nullcontext()
-        return _blaming_damage(Path(self._crawl, DATABASE))
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """An error is put down to damage only if the database proves to have some."""
+        try:
+            yield
+        except (CrawlError, OSError):
+            raise
+        except Exception as error:
+            if "://" in self._crawl or error is self._callback_error:
+                raise
+            path = folder_of(self._crawl) / DATABASE
+            if path.is_file() and (damage := find_damage(path)):
+                raise DamagedError(path, damage) from error
+            raise
 
-
-@contextmanager
-def _blaming_damage(path: Path) -> Iterator[None]:
-    """SQLite has no checksums, so a flipped byte in a value shows only where that value is used."""
-    try:
-        yield
-    except CrawlError:
-        raise
-    except _BAD_VALUES as error:
-        raise DamagedError(path, f"{type(error).__name__}: {str(error)[:100]}") from error
+    def _call_back(self, callback: Callable[[LeftOut], object], page: LeftOut) -> None:
+        try:
+            callback(page)
+        except Exception as error:
+            self._callback_error = error
+            raise

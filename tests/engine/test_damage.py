@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 from pathlib import Path
 
+import msgspec
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
@@ -132,6 +133,47 @@ def test_flipped_bytes_in_the_database_give_a_result_or_a_clear_error(web, crawl
         except CrawlError as error:
             refusals += "crawl.db" in str(error)
     assert refusals > 50
+
+
+def alter_database(sql):
+    with contextlib.closing(sqlite3.connect("out/crawl.db")) as db, db:
+        assert db.execute(sql).rowcount
+
+
+def test_an_error_in_the_users_code_or_in_ours_is_not_called_damage(web, crawl, monkeypatch):
+    hidden = page(head="<meta name=robots content=noindex>", body="Left out.")
+    crawl(web.site({"/": page("/1"), "/1": hidden}), out="out", fields=["markdown"])
+
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr("crawler.reports.stored.check_links", fail)
+    with StoredCrawl("out") as stored:
+        for error in (AttributeError("a"), KeyError("k"), msgspec.DecodeError("d")):
+            with pytest.raises(type(error)) as raised:
+                stored.links()
+            assert raised.value is error
+        alter_database("UPDATE timings SET packed = x'c1'")  # which no export reads
+        for error in (AttributeError("a"), ValueError("v")):
+            with pytest.raises(type(error)) as raised:
+                stored.export("markdown", "markdown", on_left_out=fail)
+            assert raised.value is error
+
+
+def test_a_value_that_sqlite_finds_no_fault_with_can_be_damage(web, crawl):
+    crawl(web.site({"/": page("http://other.test/")}), out="whole")
+    for sql in (
+        "UPDATE requests SET cause = 'scopd' WHERE cause = 'scope'",
+        "UPDATE counts SET name = 'status:20p' WHERE name = 'status:200'",
+        "UPDATE hosts SET delay = 'slow'",
+        "UPDATE pages SET anchors = x'00ff00ff'",
+        "UPDATE notes SET value = x'7b' WHERE name = 'settings'",
+    ):
+        shutil.copytree("whole", "out", dirs_exist_ok=True)
+        alter_database(sql)
+        is_named = pytest.raises(CrawlError, match=r"out/crawl\.db is damaged")
+        with is_named, StoredCrawl("out/pages.jsonl") as stored:
+            stored.report("report.html")
 
 
 def without_space():
