@@ -149,7 +149,7 @@ def diff(crawl: StoredCrawl, url: str | None) -> int:
 @reads_a_crawl
 @click.option("--format", "form", type=click.Choice(["text", "csv", "json"]), default="text")
 def links(crawl: StoredCrawl, form: str) -> int:
-    """List broken links, missing anchors and redirects.
+    """List broken links, soft 404s, missing anchors and redirects.
 
     Exits 1 if a link or anchor is broken, or if the crawl is unfinished or fetched no page.
     """

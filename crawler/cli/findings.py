@@ -9,6 +9,7 @@ from crawler.reports.plain import count
 
 _SECTIONS = {
     "broken": ("Broken links", 20),
+    "soft-404": ("Pages that answer 200, but seem not to exist (soft-404)", 10),
     "missing-anchor": ("Missing anchors", 10),
     "untested": ("Could not be tested", 5),
     "redirect": ("Redirects", 5),
@@ -30,14 +31,19 @@ def as_text(report: LinkReport) -> Iterator[str]:
             yield f"  and {len(findings) - most:,} more{_where_most_are(findings)}"
             is_cut = True
         yield ""
-    broken, anchors, untested, redirects = (len(report.of(verdict)) for verdict in VERDICTS)
-    yield (
-        f"{count(broken, 'broken link')}, {count(anchors, 'missing anchor')}, "
-        f"{untested:,} untested, {count(redirects, 'redirect')}."
-    )
+    yield _totals(report)
     yield from report.not_checked
     if is_cut:
         yield "--format csv or --format json lists all of them, with every page."
+
+
+def _totals(report: LinkReport) -> str:
+    broken, soft, anchors, untested, redirects = (len(report.of(each)) for each in VERDICTS)
+    of_them_soft = f" ({soft:,} soft-404)" if soft else ""
+    return (
+        f"{count(broken + soft, 'broken link')}{of_them_soft}, {count(anchors, 'missing anchor')}, "
+        f"{untested:,} untested, {count(redirects, 'redirect')}."
+    )
 
 
 def _lines(finding: Finding) -> Iterator[str]:

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from crawler import StoredCrawl
-from tests.web import Reply, keeps_delay, page, redirect, star, text
+from crawler.reports.links import not_found
+from tests.web import Reply, app, keeps_delay, page, redirect, star, text
 
 
 def findings():
@@ -162,3 +163,93 @@ def test_broken_links_in_a_footer_fill_a_screen_and_the_csv_has_all(web, run, pr
     assert "Not checked: 1 link that exclude leaves out." in said
     assert ("pass --assets" in said) == (profile is None)
     assert run("links", "out", "--format=csv", status=1).stdout.count(",\"'=Gone") == 4 * 31
+
+
+RULES = {"/robots.txt": text("User-agent: *\nDisallow:")}
+
+
+def themed(title, *links, body="Some words.", styles=0):
+    head = f"<meta charset=utf-8><style>{'p{}' * styles}</style>"
+    return page(*links, title=title, head=head, body=body)
+
+
+def test_a_page_that_says_not_found_with_a_200_is_a_soft_404(web, crawl, run):
+    site = web.site(RULES | {
+        "/": themed("Acme", "/a", "/lost#prices", "/old"),
+        "/a": themed("About | Acme", body="<a href=/lost>Prices</a>"),
+        "/old": redirect("/404.html"),
+        "*": themed("Page not found | Acme"),
+    })  # fmt: skip
+    crawl(site, out="out", profile="link-check")
+    with StoredCrawl("out") as stored:
+        lost, old = stored.links().of("soft-404")
+    assert (lost.url, lost.texts) == (site.url("/lost"), ["link", "Prices"])
+    assert (old.url, old.chain) == (site.url("/old"), [site.url("/404.html")])
+    said = run("links", "out", status=1).stdout
+    assert "2 broken links (2 soft-404)" in said and "says “Page not found | Acme”" in said
+    assert run("links", "out", "--format=csv", status=1).stdout.count('"soft-404"') == 3
+    listed = json.loads(run("links", "out", "--format=json", status=1).stdout)
+    assert [each["verdict"] for each in listed["findings"]] == ["soft-404"] * 2
+
+
+def test_one_soft_404_is_found_in_any_language_and_under_any_title(web, crawl):
+    def echo(hit):
+        return themed("Hakuna kitu", body=f"Hakuna {hit.path} hapa.")
+
+    home, about = themed("Acme", "/a", "/lost", styles=2000), themed("Acme", styles=2000)
+    notice = themed("Acme", body="Hakuna kitu.", styles=2000)
+    heading = themed("Acme", body="<h1>Acme</h1><h2>Sivua ei löytynyt</h2>")
+    sites = [
+        web.site({"/": home, "/a": about, "*": echo}),  # robots.txt gets it too
+        web.site({"/": home, "/a": about, "*": notice}),
+        web.site(RULES | {"/": themed("Acme", "/lost", body="<h1>Acme</h1>"), "*": heading}),
+        web.site(RULES | {"/": themed("Acme", "/lost"), "*": text("404 page not found")}),
+        web.site(RULES | {"/": themed("Acme", "/lost", body="<img src=/no.png>"), "*": echo}),
+    ]
+    crawl(*sites, out="out", assets=True)
+    lost = [*(site.url("/lost") for site in sites), sites[-1].url("/no.png")]
+    assert set(findings()) == {("soft-404", url) for url in lost}
+
+
+def test_pages_that_only_look_like_soft_404s_pass(web, crawl):
+    paths = "/a", "/b", "/c"
+    shell = app("show('Hello')", head="<title>Not found</title>") + page(*paths)
+    tokens = iter(range(10**9, 10**10))
+    articles = {
+        "/status/404": themed("404 Not Found - HTTP | Acme"),
+        "/1": themed("Page not found | Acme", body="A short story."),
+        "/2": themed("How to fix Page not found errors"),
+        "/3": themed("Hiker still not found"),
+        "/4": themed("Acme | Page 404"),
+        "/5": themed("Acme", body="<h1>Errors</h1><h2>404 Not Found</h2>"),
+    } | dict.fromkeys(["/x", "/x/", "/x/index.html", "/v2/x"], themed("One page"))
+    sites = [
+        web.site({"*": shell}),
+        web.site({"*": lambda hit: themed("Home", *paths, body=next(tokens), styles=2000)}),
+        web.site(articles | {"/": themed("Acme", body="<a href=/1>Page not found</a>") + page(*articles)}),
+        web.site({"/": themed("Acme", "/login"), "/login": themed("Log in"), "*": redirect("/login")}),
+    ]  # fmt: skip
+    crawl(*sites, out="out", render="never")
+    assert set(findings()) == {("untested", sites[0].url(path)) for path in ("/", *paths)}
+    assert all("without its scripts" in each.reason for each in findings().values())
+
+
+def test_a_weak_sign_of_a_soft_404_does_not_fail_the_check(web, crawl, run):
+    alike = dict.fromkeys(["/shop", "/blog", "/jobs"], themed("Coming soon"))
+    essay = {"/essay": themed("Page not found", body="Many words. " * 500)}
+    site = web.site(alike | essay | {"/": themed("Acme", *alike, *essay)})
+    crawl(site, out="out")
+    assert set(findings()) == {("untested", site.url(path)) for path in alike | essay}
+    assert "soft-404" not in run("links", "out").stdout
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "404", "Error 404 (Not Found)!", "Acme: Oops! That page can't be found.",
+        "Sorry, the page you're looking for doesn't exist", "Seite wurde nicht gefunden - Firma GmbH",
+        "Page non trouvée", "Страница не найдена", "お探しのページは見つかりませんでした | 店", "404页面不存在",
+    ],
+)  # fmt: skip
+def test_titles_that_say_not_found(title):
+    assert not_found.is_all_it_says(title, "Acme")

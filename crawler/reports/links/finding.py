@@ -1,10 +1,11 @@
 """One link that the link check has found fault with."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
-Verdict = Literal["broken", "missing-anchor", "untested", "redirect"]
-VERDICTS: tuple[Verdict, ...] = ("broken", "missing-anchor", "untested", "redirect")
+Verdict = Literal["broken", "soft-404", "missing-anchor", "untested", "redirect"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+FAULTS: tuple[Verdict, ...] = ("broken", "soft-404", "missing-anchor")  # these fail a check
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from functools import lru_cache
 
 from crawler.frontier import notes
 from crawler.models import ExtractOptions
@@ -15,23 +16,33 @@ from crawler.workers.tasks import task_for
 MOST_PARSED = 2000  # pages, if the crawl has not kept their links' texts
 
 
-def fill(source: Source, findings: list[Finding]) -> None:
-    """The first findings go first."""
-    places: dict[str, list[tuple[Finding, int]]] = defaultdict(list)
-    for finding in findings:
-        finding.texts = [""] * len(finding.pages)
-        for number, holder in enumerate(finding.pages):
-            places[holder].append((finding, number))
-    dropped = (notes.EXTRACT_OPTIONS.read(source.db) or ExtractOptions()).drop_params
-    options, parsed = ExtractOptions(drop_params=dropped, checks_links=True), 0
-    for holder, its_places in places.items():
-        page = source.page_at(holder)
+class LinkTexts:
+    def __init__(self, source: Source) -> None:
+        self._source, self._parsed = source, 0
+        dropped = (notes.EXTRACT_OPTIONS.read(source.db) or ExtractOptions()).drop_params
+        self._options = ExtractOptions(drop_params=dropped, checks_links=True)
+        self.on = lru_cache(maxsize=64)(self._read)
+
+    def fill(self, findings: list[Finding]) -> None:
+        """The first findings go first."""
+        places: dict[str, list[tuple[Finding, int]]] = defaultdict(list)
+        for finding in findings:
+            finding.texts = [""] * len(finding.pages)
+            for number, holder in enumerate(finding.pages):
+                places[holder].append((finding, number))
+        for holder, its_places in places.items():
+            texts = self.on(holder)
+            for finding, number in its_places:
+                finding.texts[number] = texts.get(finding.url, "")
+
+    def _read(self, holder: str) -> dict[str, str]:
+        """Those of one page, by their links."""
+        page = self._source.page_at(holder)
         if not (page and page.anchors):
-            continue
+            return {}
         texts = unpack_anchors(page.anchors).texts
-        if not texts and parsed < MOST_PARSED and (stored := source.document(page)):
-            parsed += 1
-            anchors = on_demand.parse(task_for(page, *stored, options)).anchors
+        if not texts and self._parsed < MOST_PARSED and (stored := self._source.document(page)):
+            self._parsed += 1
+            anchors = on_demand.parse(task_for(page, *stored, self._options)).anchors
             texts = unpack_anchors(anchors).texts if anchors else {}
-        for finding, number in its_places:
-            finding.texts[number] = texts.get(finding.url, "")
+        return texts

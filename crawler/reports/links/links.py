@@ -15,8 +15,9 @@ from crawler.policy import redirects
 from crawler.policy.admission import CAUSES
 from crawler.policy.transitions import Row
 from crawler.render.rules import is_render_error
-from crawler.reports.links import link_texts
-from crawler.reports.links.finding import VERDICTS, Finding, Verdict
+from crawler.reports.links.finding import FAULTS, VERDICTS, Finding, Verdict
+from crawler.reports.links.link_texts import LinkTexts
+from crawler.reports.links.soft_404 import Soft404s
 from crawler.reports.plain import count
 from crawler.reports.source import Source
 
@@ -60,7 +61,7 @@ class LinkReport:
 
     @property
     def ok(self) -> bool:
-        return not (self.problem or self.of("broken") or self.of("missing-anchor"))
+        return not (self.problem or any(map(self.of, FAULTS)))
 
 
 def check_links(source: Source) -> LinkReport:
@@ -71,18 +72,21 @@ class _Check:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._anchors_at = lru_cache(maxsize=512)(self._read_anchors)
+        self._link_texts = LinkTexts(source)
+        self._soft_404s = Soft404s(source, self._link_texts)
 
     def run(self) -> LinkReport:
         suspects = {
             row.url: (row, found) for row in self._suspects() if (found := self._judge(row))
         }
+        lost = {url for url, (_, found) in suspects.items() if found.verdict == "soft-404"}
         without_row: dict[str, Finding] = {}
         for page in self._source.pages():
             holder = page.record.url
             for link in dict.fromkeys([*page.record.links, *page.link_info.assets]):
                 if link in suspects:
                     suspects[link][1].pages.append(holder)
-            for finding in self._faults_of(page):
+            for finding in self._faults_of(page, lost):
                 without_row.setdefault(finding.url, finding).pages.append(holder)
         findings = [
             finding
@@ -91,14 +95,16 @@ class _Check:
         ]
         findings += without_row.values()
         findings.sort(key=lambda finding: (VERDICTS.index(finding.verdict), finding.url))
-        link_texts.fill(self._source, findings)
+        self._link_texts.fill(findings)
         summary = self._source.summary()
         return LinkReport(findings, _problem(summary), _not_checked(summary, self._source.settings))
 
     def _suspects(self) -> Iterator[Row]:
         for page in self._source.pages():
-            is_suspect = not page.record.ok or page.record.detail or page.record.redirect
-            if is_suspect and not page.record.method and (row := self._source.row(page.record.url)):
+            record = page.record
+            is_plainly_good = record.ok and not (record.detail or record.redirect)
+            is_suspect = not is_plainly_good or self._soft_404s.verdict_on(page)
+            if is_suspect and not record.method and (row := self._source.row(record.url)):
                 yield row
         yield from self._source.rows_not_fetched([*_UNTESTED_CAUSES, "unreachable"])
 
@@ -110,7 +116,7 @@ class _Check:
         if row and page and page.record.redirect and not page.record.error:
             verdict = "broken", "its redirects never end"
         elif row and page:
-            verdict = self._verdict_on(page, row)
+            verdict = self._verdict_on(page, row) or self._soft_404s.verdict_on(page, start)
         elif row:
             verdict = self._verdict_without_line(row)
         if not verdict and chain:
@@ -155,17 +161,18 @@ class _Check:
             )
         return row.kind is Kind.OUTSIDE
 
-    def _faults_of(self, page: StoredPage) -> Iterator[Finding]:
+    def _faults_of(self, page: StoredPage, lost: set[str]) -> Iterator[Finding]:
+        """A page that is `lost` is reported itself, and not again for each of its anchors."""
         if page.anchors:
             anchors = unpack_anchors(page.anchors)
             for href in dict.fromkeys(anchors.malformed):
                 yield Finding("broken", href, "it is not a valid URL")
-            for url in self._missing_anchors(anchors):
+            for url in self._missing_anchors(anchors, lost):
                 yield Finding("missing-anchor", url, "the page has no such id or name")
 
-    def _missing_anchors(self, anchors: Anchors) -> Iterator[str]:
+    def _missing_anchors(self, anchors: Anchors, lost: set[str]) -> Iterator[str]:
         for url, fragments in anchors.fragments.items():
-            if (names := self._anchors_at(url)) is not None:
+            if url not in lost and (names := self._anchors_at(url)) is not None:
                 for fragment in dict.fromkeys(f.rstrip().partition(":~:")[0] for f in fragments):
                     # A browser knows "top" by itself, and "#!" and "#/" are for scripts.
                     is_special = fragment.lower() in ("", "top") or fragment[0] in "!/"
@@ -178,11 +185,16 @@ class _Check:
         return set(unpack_anchors(page.anchors).names) if page and page.anchors else None
 
 
+def has_page(summary: Summary) -> bool:
+    return bool(summary.fetched) and any(200 <= status < 300 for status in summary.statuses)
+
+
 def _problem(summary: Summary) -> str | None:
-    if not summary.statuses or not summary.fetched:
+    if not has_page(summary):
         return "the crawl fetched no page"
     if summary.outcome != "finished":
-        return f"the crawl is not finished ({summary.waiting:,} URLs are waiting)"
+        waiting = f" ({summary.waiting:,} URLs are waiting)" if summary.waiting else ""
+        return f"the crawl is not finished{waiting}"
     if summary.advice and "nofollow" in summary.skipped:
         return "the site says nofollow, so hardly a link was tested; crawl with --no-robots-meta"
     return None
