@@ -118,7 +118,8 @@ def test_a_page_can_be_looked_up_by_keyboard(web, crawl, reader, show):
 
 
 def test_the_table_filters_and_sorts(web, crawl, reader, show):
-    crawl(small_site(web), out="out")
+    site = small_site(web)
+    crawl(site, out="out")
     show()
     reader.click("nav a", "URLs")
     reader.click("th button", "Size")
@@ -134,16 +135,29 @@ def test_the_table_filters_and_sorts(web, crawl, reader, show):
     reader.click("input[type=search]")
     reader.type("café")
     assert reader.texts("td.title") == ["Coffee"]
+    reader.value("document.activeElement.select()")
+    reader.type(site.url("/docs/b#usage"))
+    assert reader.texts("td.url") == ["/docs/b"]
 
 
 def test_no_list_is_cut_short_and_back_returns_to_the_place(web, crawl, reader, show):
     leaves = {f"/{n}": page("/dead", *(f"/dead-too/{k}" for k in range(5))) for n in range(130)}
-    crawl(web.site({"/": page(*leaves)} | leaves), out="out")
+    crawl(web.site({"/": page(*leaves, "#nope")} | leaves), out="out")
     show()
     assert not reader.texts(".most")  # every page holds all of them
     reader.click(".bar", "/dead")
     reader.see("summary", "130 pages")
     assert len(reader.texts(".inside .row")) == 100
+    reader.choose("[name=verdict]", "Missing anchors")
+    reader.see(".empty", "No link matches")
+    reader.see(".chosen", "Only links to /dead")
+    reader.click(".chosen button")
+    reader.see("summary", "/#nope")
+    reader.click("nav a", "URLs")
+    reader.click("button", "Next")
+    reader.see(".pager", "101")
+    assert reader.value("document.activeElement.innerText") == reader.texts("td.url")[0]
+    assert 0 <= reader.value("document.activeElement.getBoundingClientRect().top") < 100
     reader.click("nav a", "Broken links")
     reader.click("summary", "/dead")
     reader.see(".inside .row")
@@ -232,6 +246,7 @@ def test_it_says_what_was_not_checked(web, crawl, reader, show):
     with closing(sqlite3.connect("out/crawl.db")) as db, db:
         db.execute("DELETE FROM timings")  # as in a crawl of 0.1.0
     show()
+    assert "max_pages = 2 is reached" in reader.see("main > :first-child", "Stopped at a limit")
     notice = reader.see(".notice")
     assert "not finished" in notice and "1 link to other sites" in notice
     reader.see(".card", "None among the links that were checked")
@@ -239,6 +254,22 @@ def test_it_says_what_was_not_checked(web, crawl, reader, show):
     reader.see(".card", "made by Mannerly 0.1.0")
     reader.click(".notice a", "1 link")
     assert "robots.txt" in reader.see("summary", "/closed")
+
+
+def test_a_soft_404_and_a_timeout_show_and_an_absent_sitemap_is_no_error(web, crawl, reader, show):
+    site = web.site({
+        "/": page("/lost", "/slow"),
+        "/lost": page(title="Page not found"),
+        "/slow": Reply(page(), latency=60),
+    })  # fmt: skip
+    crawl(site, out="out", sitemaps=True, timeout=2, retries=0)
+    show()
+    assert reader.see(".card", "Slowest").split("\n")[1] == "/slow (timed out)"
+    assert reader.see(".tile", "error").split() == ["1", "error"]
+    assert "--sitemaps" not in reader.see(".card", "No sitemap was found")
+    reader.click(".tile", "broken links")
+    reader.choose("[name=verdict]", "Soft 404s")
+    assert "soft-404: HTTP 200, but it says" in reader.see("summary", "/lost")
 
 
 def test_politeness_shows_every_request_of_a_refresh(web, crawl, reader, show):

@@ -6,6 +6,7 @@ import pytest
 
 from crawler import Crawler, Request, StoredCrawl
 from crawler.policy.pace import Pace
+from crawler.reports.html.ending import Ending
 from crawler.reports.html.politeness import chart
 from crawler.reports.html.report_data import collect
 from crawler.reports.source import Source
@@ -60,7 +61,8 @@ def test_a_site_is_compared_with_its_sitemap(web, crawl):
     crawl(site, out="out", sitemaps=True)
     data = collected()
     found, depths = findings(data), column(data, "depth")
-    assert list(found["orphans"]) == ["/orphan"] and list(found["unlisted"]) == ["/unlisted"]
+    assert found["orphans"] == {"/orphan": "", "/behind": "Only other such pages link to it"}
+    assert list(found["unlisted"]) == ["/unlisted"]
     assert found["bad-listed"] == {
         "/moved": "It redirects", "/gone": "It answers 404", "/orphan": "It says noindex",
     }  # fmt: skip
@@ -73,6 +75,75 @@ def test_a_site_is_compared_with_its_sitemap(web, crawl):
 def test_a_page_at_the_sitemaps_address_is_no_sitemap(web, crawl):
     crawl(web.site({"/robots.txt": text(""), "*": page("/a")}), out="out", sitemaps=True)
     assert all(check.not_run for check in collected()["checks"] if "itemap" in check.title)
+
+
+def check_named(data, name):
+    return next(check for check in data["checks"] if check.name == name)
+
+
+def test_orphans_are_named_only_once_the_crawl_can_tell(web, crawl):
+    site = web.site({
+        "/": page("/1"), "/1": page("/2"), "/2": page("/deep"), "/deep": page(),
+        "/a": page("/b"), "/b": page("/a"),
+    })  # fmt: skip
+    add_sitemap(site, "/", "/deep", "/a", "/b")
+    for limit, cause in [({"max_depth": 1}, "max_depth"), ({"max_pages": 6}, "not finished")]:
+        crawl(site, out="out", sitemaps=True, **limit)
+        orphans = check_named(collected(), "orphans")
+        assert "cannot tell" in orphans.not_run and cause in orphans.not_run and not orphans.entries
+    crawl(site, out="out", sitemaps=True)
+    assert set(findings(collected())["orphans"]) == {"/a", "/b"}
+    crawl(site.url("/sitemap.xml"), out="out", fresh=True)
+    assert set(findings(collected())["orphans"]) == {"/a", "/b"}
+
+
+@pytest.mark.parametrize(
+    ("routes", "group", "words"),
+    [
+        ({}, "absent", "No sitemap was found"),
+        ({"/sitemap.xml": Reply(status=403)}, "absent", "No sitemap was found"),
+        ({"/sitemap.xml": redirect("/sitemap.xml/")}, "absent", "No sitemap was found"),
+        ({"/robots.txt": text("Sitemap: /sitemap.xml")}, "error", "answers 404"),
+    ],
+)
+def test_a_missing_sitemap_is_an_error_only_if_the_site_names_it(web, crawl, routes, group, words):
+    crawl(web.site(star(1) | routes), out="out", sitemaps=True)
+    data = collected()
+    assert set(data["urls"]["group"]) == {"page", group}
+    assert words in check_named(data, "orphans").not_run
+
+
+@pytest.mark.parametrize(
+    ("routes", "settings", "title", "cause"),
+    [
+        ({"/": Reply(status=403)}, {}, "No page could", "answers HTTP 403"),
+        ({"/": redirect("/gone")}, {}, "No page could", "/gone answers HTTP 404"),
+        ({"/robots.txt": text("User-agent: *\nDisallow: /")}, {}, "No page could", "Disallow: /"),
+        (None, {"retries": 0}, "No page could", "failed (connect)"),
+        ({"/": redirect("/")}, {}, "No page could", "redirect"),
+        ({}, {"max_pages": 2}, "at a limit", "max_pages = 2 is reached, with 2 URLs waiting"),
+        ({}, {"max_pages_per_host": 2}, "at a limit", "max_pages_per_host is reached"),
+        ({}, {"max_time": 0.1, "delay": 30, "max_pages": 9}, "at a limit", "max_time ran out"),
+        ({}, {"max_depth": 0}, "as far as max_depth", "max_depth = 0 leaves out 3 URLs"),
+    ],
+)
+def test_the_report_names_what_ended_a_crawl(web, crawl, routes, settings, title, cause):
+    site = web.site(star(4) | (routes or {}))
+    if routes is None:
+        site.stop()
+    crawl(site, out="out", **settings)
+    ending = collected()["ending"]
+    assert title in ending.title and len(ending.causes) == 1 and cause in ending.causes[0]
+
+
+def test_one_refused_seed_of_several_is_named(web, crawl):
+    site, closed = web.site(star(2)), web.site({"/": Reply(status=403)})
+    crawl(site, out="out")
+    assert collected()["ending"] == Ending("Finished", [])
+    crawl(site, closed, out="out")
+    assert collected()["ending"] == Ending(
+        "Finished, but 1 seed gave no page", [f"The seed {closed.url()} answers HTTP 403."]
+    )
 
 
 def test_canonicals_chains_and_titles(web, crawl):

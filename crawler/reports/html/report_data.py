@@ -11,6 +11,7 @@ from typing import Any
 from crawler import urls
 from crawler.models import Kind, Summary
 from crawler.reports.html import politeness, url_table
+from crawler.reports.html.ending import ending_of
 from crawler.reports.links.audit import audit
 from crawler.reports.links.graph import Graph
 from crawler.reports.links.links import LinkReport, check_links
@@ -47,14 +48,14 @@ def collect(source: Source) -> tuple[dict[str, Any], bytes]:
             " `mannerly links CRAWL --format csv` gives all of them."
         )
     link_counts, links = _pack_links(graph, links_to_each)
-    checks = audit(graph)
+    checks = audit(graph, source.settings)
     for check in checks:
         check.entries = [entry for entry in check.entries if entry[0] < MOST_URLS]
     records = [node.record for node in graph.nodes if node.record]
     read = (each for each in records if each.digest and not urls.is_route(each.url))
     data = {
         "name": source.name,
-        "outcome": summary.outcome,
+        "ending": ending_of(source, summary, graph),
         "origin": _only_origin(graph),
         "latest": max((record.fetched_at for record in records), default=""),
         "bytes": sum(record.size or 0 for record in read),
@@ -127,13 +128,9 @@ def _only_origin(graph: Graph) -> str | None:
 
 
 def _not_checked(summary: Summary, checked: LinkReport) -> list[str]:
-    notes = [checked.problem, summary.advice]
+    notes = [checked.problem]
     notes += [each.removeprefix("Not checked: ") for each in checked.not_checked]  # the heading
     if summary.why_unrendered:
         notes.append(f"Pages were left without a browser: {summary.why_unrendered}")
-    notes += [
-        f"The host {left.host} is set aside with {count(left.waiting, 'URL')}: {left.reason}"
-        for left in summary.hosts_left
-    ]
     notes += [f"An earlier copy is kept of {page}" for page in summary.kept]
     return [f"{note[0].upper()}{note[1:].removesuffix('.')}." for note in notes if note]

@@ -53,6 +53,7 @@ def _line(graph: Graph, node: Node, most: int) -> _Line:
     row = node.row
     record = node.record or Record(row.url)
     title = record.title or ""
+    was_waited_for = record.status or (record.error == "timeout" and record.elapsed)
     return _Line(
         url=row.url,
         group=_group(node),
@@ -68,7 +69,7 @@ def _line(graph: Graph, node: Node, most: int) -> _Line:
         canonical=reference(graph, record.canonical, most),
         media_type=record.content_type,
         size=record.size,
-        milliseconds=round(record.elapsed * 1000) if record.status else None,
+        milliseconds=round(record.elapsed * 1000) if was_waited_for else None,
         change=record.change or "",
         noindex=record.noindex,
         rendered=bool(record.rendered),
@@ -79,6 +80,8 @@ def _group(node: Node) -> str:
     """Each URL is in exactly one, so their counts add up."""
     if not node.record:
         return "skipped" if node.row.state is State.SKIPPED else "waiting"
+    if node.is_absent_sitemap:
+        return "absent"
     if node.has_failed:
         return "error"
     if node.record.redirect:
@@ -92,6 +95,8 @@ def _status(node: Node) -> str:
     record = node.record
     if not record:
         return f"skipped: {node.row.cause}" if node.row.state is State.SKIPPED else "waiting"
+    if node.is_absent_sitemap:
+        return "no sitemap"
     if record.error and (record.status or 0) < 400:
         return record.error
     return str(record.status)
@@ -100,7 +105,7 @@ def _status(node: Node) -> str:
 def _type(node: Node) -> str:
     """An error page or a redirect has none: its media type says nothing of what was linked."""
     record = node.record
-    if not record or not 200 <= (record.status or 0) < 300:
+    if not record or node.is_absent_sitemap or not 200 <= (record.status or 0) < 300:
         return ""
     if node.is_sitemap:
         return "Sitemap"
@@ -110,6 +115,8 @@ def _type(node: Node) -> str:
 
 def _detail(node: Node) -> str:
     row = node.row
+    if node.record and node.is_absent_sitemap:
+        return f"a sitemap was looked for here, and there is none (HTTP {node.record.status})"
     if node.record:
         return node.record.detail or ""
     if not row.cause:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from crawler import urls
-from crawler.models import Kind, Record
+from crawler.models import Kind, Record, State
 from crawler.reports.links.graph import Graph, Node
 from crawler.reports.plain import count
 from crawler.traps.nesting import NESTING
@@ -28,9 +29,11 @@ class Check:
     not_run: str | None = None  # why not
 
 
-def audit(graph: Graph) -> list[Check]:
+def audit(graph: Graph, settings: dict[str, Any]) -> list[Check]:
     site = _Site(graph)
-    no_sitemap = None if site.listed else _NO_SITEMAP
+    no_sitemap = None if site.listed else site.why_no_sitemap(settings)
+    no_orphans = no_sitemap or site.why_orphans_are_unknown()
+    no_unlisted = no_sitemap or site.why_unlisted_are_unknown()
     return [
         Check(
             "canonicals",
@@ -74,18 +77,19 @@ def audit(graph: Graph) -> list[Check]:
         ),
         Check(
             "orphans",
-            "Sitemap pages that nothing links to",
-            "A sitemap lists them, but no page that was fetched links to them.",
-            site.orphans(),
-            not_run=no_sitemap,
+            "Sitemap pages that no path of links leads to",
+            "A sitemap lists them, but a reader cannot get to them by following links."
+            + site.pages_not_read(),
+            [] if no_orphans else site.orphans(),
+            not_run=no_orphans,
         ),
         Check(
             "unlisted",
             "Linked pages that the sitemap lacks",
             "No sitemap that was read lists them."
             " Pages that say noindex or name another canonical are not counted.",
-            site.unlisted(),
-            not_run=no_sitemap,
+            [] if no_unlisted else site.unlisted(),
+            not_run=no_unlisted,
         ),
         Check(
             "bad-listed",
@@ -119,6 +123,46 @@ class _Site:
             for n, node in enumerate(graph.nodes)
             if node.links_in or node.row.kind is Kind.SEED
         }
+        starts = [n for n in self.pages if graph.nodes[n].depth == 0]
+        if not starts:  # the seeds are sitemaps
+            starts = [n for n, record in self.pages.items() if urls.target_of(record.url) == "/"]
+        self._reached = graph.depths_from(starts)
+        self._unread_sitemaps = dict(_unread_sitemaps(graph))
+        # In a crawl of many sites, only some have a sitemap that was read whole.
+        sites = {_site_of(graph.nodes[n].row.url) for n in self._listed_ends}
+        self._mapped_sites = sites - self._unread_sitemaps.keys()
+
+    def why_no_sitemap(self, settings: dict[str, Any]) -> str:
+        if not settings.get("sitemaps"):
+            return _NO_SITEMAP
+        if self._unread_sitemaps:
+            return next(iter(self._unread_sitemaps.values()))
+        if any(node.is_sitemap for node in self._nodes):
+            return "The sitemap lists no page."
+        if any(node.is_absent_sitemap for node in self._nodes):
+            return "No sitemap was found: robots.txt names none, and /sitemap.xml gives none."
+        return "No sitemap was found."
+
+    def why_unlisted_are_unknown(self) -> str | None:
+        return None if self._mapped_sites else next(iter(self._unread_sitemaps.values()), None)
+
+    def why_orphans_are_unknown(self) -> str | None:
+        """Any page that the crawl has not got to might link to them."""
+        rows = [self._nodes[number].row for number in self._reached]
+        pages = [row for row in rows if row.kind <= Kind.PAGE]
+        if not pages:
+            cause = "the crawl has no page to start from"
+        elif any(row.state in (State.WAITING, State.DEFERRED) for row in pages):
+            cause = "the crawl is not finished"
+        elif any(row.cause == "depth" for row in pages):
+            cause = "the crawl stopped at max_depth"
+        else:
+            return None
+        return f"The report cannot tell which sitemap pages are orphans, since {cause}."
+
+    def pages_not_read(self) -> str:
+        unread = sum(_hides_links(self._nodes[number]) for number in self._reached)
+        return f" Not read, so a path may lead through: {count(unread, 'page')}." if unread else ""
 
     def own_pages(self) -> Iterator[tuple[int, Record]]:
         """Those that were read, and do more than lead on to another."""
@@ -165,17 +209,19 @@ class _Site:
         ]
 
     def orphans(self) -> list[Entry]:
-        unlinked = sorted(self._listed_ends - self._linked_ends)
-        return [(n, "") for n in unlinked if (record := self._nodes[n].record) and record.ok]
+        return [
+            (n, "Only other such pages link to it" if n in self._linked_ends else "")
+            for n in sorted(self._listed_ends - self._reached.keys())
+            if (record := self._nodes[n].record) and record.ok
+        ]
 
     def unlisted(self) -> list[Entry]:
-        sites = {_site_of(self._nodes[n].row.url) for n in self._listed_ends}
         return [
             (number, "")
             for number, record in self.own_pages()
             if number in self._linked_ends
             and number not in self._listed_ends
-            and _site_of(record.url) in sites  # in a crawl of many sites, some have no sitemap
+            and _site_of(record.url) in self._mapped_sites
             and record.canonical in (None, record.url)
             and not (record.noindex or record.method or urls.is_route(record.url))
         ]
@@ -224,6 +270,24 @@ def _fault_of(node: Node) -> str | None:
     if record.redirect:
         return "redirects"
     return f"fails ({record.error})" if record.error else None
+
+
+def _unread_sitemaps(graph: Graph) -> Iterator[tuple[str, str]]:
+    """The site of each, and a sentence on it."""
+    for node in graph.nodes:
+        if node.row.kind is Kind.SITEMAP and node.redirect is None and not node.is_absent_sitemap:
+            url, fault = node.row.url, _fault_of(node) if node.record else "was not fetched"
+            if fault:
+                yield _site_of(url), f"The sitemap {url} {fault}, so what it lists is not known."
+
+
+def _hides_links(node: Node) -> bool:
+    """It is a page of the site, and what it links to is not known."""
+    if node.row.kind > Kind.PAGE:
+        return False
+    if not node.record:
+        return node.row.cause not in ("scope", "drop_params")
+    return bool(node.record.error) or node.record.rendered is False
 
 
 def _site_of(url: str) -> str:

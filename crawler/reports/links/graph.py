@@ -6,13 +6,14 @@ import hashlib
 import re
 from array import array
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from msgspec import UNSET
 
-from crawler import limits
+from crawler import limits, urls
 from crawler.models import Kind, Record, StoredPage
+from crawler.policy.robots import Robots
 from crawler.policy.transitions import Row
 from crawler.reports.source import Source
 
@@ -26,6 +27,7 @@ class Node:
     links: array[int] = field(default_factory=lambda: array("I"))  # in order, and not to itself
     redirect: int | None = None
     is_sitemap: bool = False
+    is_absent_sitemap: bool = False  # the crawl only guessed that one might be here
     is_refresh: bool = False  # its <meta> refresh is as good as a redirect
     content_hash: bytes | None = None
     depth: int | None = None  # None if no path of links leads to it from a seed
@@ -34,7 +36,9 @@ class Node:
     @property
     def is_page(self) -> bool:
         """It is a good HTML page within the scope."""
-        if not self.record or self.is_sitemap or self.row.kind is Kind.OUTSIDE:
+        if not self.record or self.row.kind is Kind.OUTSIDE:
+            return False
+        if self.is_sitemap or self.is_absent_sitemap:
             return False
         return self.record.ok and self.record.is_html
 
@@ -56,7 +60,10 @@ class Graph:
             if page.row_id in by_id:  # a running crawl may have added it since
                 self._add_page(by_id[page.row_id], page, source)
         self._count_links_in()
-        self._measure_depths()
+        self._mark_absent_sitemaps(source)
+        seeds = [n for n, node in enumerate(self.nodes) if node.row.kind is Kind.SEED]
+        for number, depth in self.depths_from(seeds).items():
+            self.nodes[number].depth = depth
 
     def number_of(self, url: str | None) -> int | None:
         return self._by_url.get(url or "")
@@ -74,6 +81,27 @@ class Graph:
     def end_of(self, number: int) -> int:
         hops = self.redirects_from(number)
         return hops[-1] if hops else number
+
+    def depths_from(self, starts: Iterable[int]) -> dict[int, int]:
+        """Of all that links lead to. The crawl's own depths put all that a sitemap lists at 1."""
+        depths: dict[int, int] = {}
+        queue: deque[int] = deque()
+
+        def reach(number: int, depth: int) -> None:
+            for each in (number, *self.redirects_from(number)):  # a redirect is not a link
+                if each not in depths:
+                    depths[each] = depth
+                    queue.append(each)
+
+        for number in starts:
+            reach(number, 0)
+        while queue:
+            number = queue.popleft()
+            if not self.nodes[number].is_sitemap:
+                for target in self.nodes[number].links:
+                    if target not in depths:
+                        reach(target, depths[number] + 1)
+        return depths
 
     def _add_page(self, number: int, page: StoredPage, source: Source) -> None:
         node, record, info = self.nodes[number], page.record, page.link_info
@@ -101,26 +129,23 @@ class Graph:
         for node, count in zip(self.nodes, counts, strict=True):
             node.links_in = count
 
-    def _measure_depths(self) -> None:
-        """The crawl's own depths will not do: they put all that a sitemap lists at 1."""
-        depths: list[int | None] = [None] * len(self.nodes)
-        queue: deque[tuple[int, int]] = deque()
-
-        def reach(number: int, depth: int) -> None:
-            for each in (number, *self.redirects_from(number)):  # a redirect is not a link
-                if depths[each] is None:
-                    depths[each] = self.nodes[each].depth = depth
-                    queue.append((each, depth))
-
+    def _mark_absent_sitemaps(self, source: Source) -> None:
+        """Where robots.txt names no sitemap, /sitemap.xml is tried. A site need not have it."""
         for number, node in enumerate(self.nodes):
-            if node.row.kind is Kind.SEED:
-                reach(number, 0)
-        while queue:
-            number, depth = queue.popleft()
-            if not self.nodes[number].is_sitemap:
-                for target in self.nodes[number].links:
-                    if depths[target] is None:
-                        reach(target, depth + 1)
+            if not _is_only_a_sitemap(node) or node.row.referrer or node.row.hops:
+                continue
+            file = source.robots_file(urls.origin_of(node.row.url))
+            if file and any(Robots(file.text, source.settings["user_agent"]).sitemaps):
+                continue
+            way = [self.nodes[each] for each in (number, *self.redirects_from(number))]
+            status = way[-1].record.status if way[-1].record else None
+            if status and status < 500 and status != 429 and not way[-1].is_sitemap:
+                for each in filter(_is_only_a_sitemap, way):
+                    each.is_absent_sitemap = True
+
+
+def _is_only_a_sitemap(node: Node) -> bool:
+    return node.row.roles == 1 << Kind.SITEMAP
 
 
 def targets_of(page: StoredPage) -> Iterator[str]:

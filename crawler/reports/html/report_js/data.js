@@ -28,7 +28,7 @@ const data = await (await unpack("packed-data")).json();
 const linkBytes = new Uint8Array(await (await unpack("packed-links")).arrayBuffer());
 const { urls } = data;
 const allNumbers = urls.url.map((_, n) => n);
-const isBroken = (finding) => finding.verdict === "broken" || finding.verdict === "missing-anchor";
+const isBroken = (finding) => ["broken", "soft-404", "missing-anchor"].includes(finding.verdict);
 const brokenLinks = data.findings.filter(isBroken);
 
 const numbersByUrl = once(() => new Map(allNumbers.filter((n) => !urls.method[n]).map((n) => [urls.url[n], n])));

@@ -51,11 +51,16 @@ function bars(key, rows) {
   return paged(key, rows, (some) => some.map(draw), 12);
 }
 
+function isOnScreen(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return top >= 0 && bottom <= innerHeight;
+}
+
 // Shows a list a page at a time. `key` names it in the history, and `draw` gives a page's elements.
 function paged(key, items, draw, pageSize = PAGE_SIZE) {
   if (items.length <= pageSize) return make("div", ...draw(items));
   const last = Math.ceil(items.length / pageSize);
-  const body = make("div");
+  const body = Object.assign(make("div"), { tabIndex: -1 });
   const range = make("span.dim");
   const field = Object.assign(make("input"), { type: "number", min: 1, max: last });
   const previous = button("Previous", () => turnTo(place.pages[key] - 1));
@@ -76,6 +81,7 @@ function paged(key, items, draw, pageSize = PAGE_SIZE) {
   function turnTo(page) {
     show(page);
     if (body.getBoundingClientRect().top < 0) body.scrollIntoView();
+    if (!isOnScreen(pager)) (body.querySelector("a, summary") ?? body).focus({ preventScroll: true });
     savePlaceSoon();
   }
 
@@ -123,6 +129,15 @@ function selectField(label, name, options, onChange) {
     onChange();
   };
   return make("label", label, select);
+}
+
+// Shows a filter that a link has set, and that has no field of its own.
+function chosenFilter(name, text) {
+  if (!params[name]) return null;
+  return make("p.chosen", make("span", text), button("Clear this filter", () => {
+    savePlace();
+    location.hash = address(view, { ...params, [name]: "" });
+  }));
 }
 
 function liveText() {

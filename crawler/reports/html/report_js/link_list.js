@@ -3,6 +3,7 @@
 const VERDICTS = {
   "": { label: "All broken links", noun: "broken link", tone: "bad" },
   broken: { label: "Broken URLs only", noun: "broken URL", tone: "bad" },
+  "soft-404": { label: "Soft 404s only", noun: "soft 404", tone: "bad" },
   "missing-anchor": { label: "Missing anchors only", noun: "missing anchor", tone: "bad" },
   untested: { label: "Could not be tested", noun: "untested link", tone: "warn" },
   redirect: { label: "Redirected links", noun: "redirected link", tone: "moved" },
@@ -19,7 +20,8 @@ function targetOf({ url, verdict }) {
 }
 
 function reasonOf({ verdict, reason }) {
-  return make(`span.reason.${VERDICTS[verdict].tone}`, verdict === "missing-anchor" ? "missing anchor" : reason);
+  const words = { "missing-anchor": "missing anchor", "soft-404": `soft-404: ${reason}` };
+  return make(`span.reason.${VERDICTS[verdict].tone}`, words[verdict] ?? reason);
 }
 
 const textNote = (text) => text && make("p.note", `“${text}”`);
@@ -98,9 +100,8 @@ function linkListView() {
     places = findingsOf(params.verdict).flatMap(placesOf);
     if (params.to) places = places.filter(({ finding }) => finding.url === params.to);
     if (params.q) {
-      const matches = matcher(params.q);
-      places = places.filter(({ finding, page, text }) =>
-        matches(searchable(finding.url, finding.reason, urlOf(page), text)));
+      places = search(places, params.q, ({ finding, page, text }) =>
+        searchable(finding.url, finding.reason, urlOf(page), text));
     }
     const byPage = largestGroups(places, (each) => each.page);
     const byTarget = largestGroups(places, (each) => each.finding);
@@ -108,7 +109,7 @@ function linkListView() {
     const rows = params.by === "page"
       ? paged("links", byPage, (some) => some.map((group) => pageFold(group, byPage[0][1].length, tone)))
       : paged("links", byTarget, (some) => some.map(targetFold));
-    const nothing = params.q ? "No link matches." : `The crawl found no ${noun}.`;
+    const nothing = params.q || params.to ? "No link matches." : `The crawl found no ${noun}.`;
     list.replaceChildren(make("div", whereMostAre(byPage, byTarget.length), places.length ? rows : make("p.empty", nothing)));
   }
 
@@ -116,11 +117,12 @@ function linkListView() {
   const csvRows = () => places.map(({ finding, page, text }) =>
     [finding.verdict, finding.url, finding.reason, finding.chain.join(" "), urlOf(page), text]);
   update();
-  return [notCheckedCard(), card(params.to ? `Links to ${short(params.to)}` : "Broken links",
+  return [notCheckedCard(), card("Broken links",
     make("div.filters",
       searchField("Search links, pages and link texts", update),
       selectField("Show", "verdict", verdicts, update),
       selectField("Group by", "by", [["", "Target"], ["page", "Page"]], update)),
+    chosenFilter("to", `Only links to ${short(params.to ?? "")}`),
     make("div.results", result, csvButton("links.csv", ["verdict", "url", "reason", "chain", "page", "text"], csvRows)),
     list)];
 }

@@ -8,14 +8,10 @@ const VIEWS = new Map([
   ["politeness", { label: "Politeness", draw: () => [politenessCard(25)] }],
   ["url", { parent: "urls", draw: urlDetailsView }],
 ]);
-const OUTCOMES = {
-  finished: "Finished", limit: "Stopped at a limit", unfinished: "Not finished", interrupted: "Interrupted",
-  running: "Still running",
-};
 
 function drawHeader() {
   const latest = data.latest && `last reply ${data.latest.slice(0, 16).replace("T", " ")} UTC`;
-  const parts = [data.origin, OUTCOMES[data.outcome], `${size(data.bytes)} read`, latest];
+  const parts = [data.origin, data.ending.title, `${size(data.bytes)} read`, latest];
   document.getElementById("name").append(data.name);
   document.getElementById("outcome").append(parts.filter(Boolean).join(" · "));
   for (const [name, { label }] of VIEWS) {

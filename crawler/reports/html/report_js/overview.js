@@ -14,6 +14,12 @@ function tiles(byGroup) {
     tile(address("links"), brokenLinks.length, "broken link", true));
 }
 
+function endingCard() {
+  const { title, causes } = data.ending;
+  return causes.length > 0 &&
+    make("section.ending", make("h2", title), paged("ending", causes, (some) => [sentenceList(some)], SHOWN));
+}
+
 function brokenCard() {
   if (!brokenLinks.length) {
     const isPartial = data.notChecked.length || findingsOf("untested").length;
@@ -61,8 +67,14 @@ function filterCard(title, name, numbers, fixed = {}) {
 
 function slowestCard() {
   const timed = allNumbers.filter((n) => urls.milliseconds[n] !== null);
-  const rows = timed.sort((a, b) => urls.milliseconds[b] - urls.milliseconds[a]).slice(0, SHOWN).map((n) => ({
-    label: nameOf(n), href: detailsAddress(n), value: urls.milliseconds[n], text: duration(urls.milliseconds[n]), tone: "moved",
+  const hasTimedOut = (n) => urls.status[n] === "timeout";
+  timed.sort((a, b) => hasTimedOut(b) - hasTimedOut(a) || urls.milliseconds[b] - urls.milliseconds[a]);
+  const rows = timed.slice(0, SHOWN).map((n) => ({
+    label: nameOf(n) + (hasTimedOut(n) ? " (timed out)" : ""),
+    href: detailsAddress(n),
+    value: urls.milliseconds[n],
+    text: duration(urls.milliseconds[n]),
+    tone: hasTimedOut(n) ? "bad" : "moved",
   }));
   return rows.length > 0 && card("Slowest replies", bars("slowest", rows),
     make("p.more", link("a", address("urls", { sort: "milliseconds", order: "descending" }), "See all by time")));
@@ -71,6 +83,7 @@ function slowestCard() {
 function overviewView() {
   const byGroup = groupBy(allNumbers, FILTERS.group.of);
   return [
+    endingCard(),
     tiles(byGroup),
     notCheckedCard(),
     make("div.columns", brokenCard(), checksCard()),

@@ -42,9 +42,16 @@ function searchable(...texts) {
   return (text.includes("%") ? `${text}\n${withLetters(text)}` : text).toLowerCase();
 }
 
-function matcher(query) {
+// A pasted URL may have a #fragment, which only routes and missing anchors are listed with.
+function search(items, query, textOf) {
+  const having = (words) => items.filter((item) => {
+    const text = textOf(item);
+    return words.every((word) => text.includes(word));
+  });
   const words = query.toLowerCase().split(/\s+/);
-  return (text) => words.every((word) => text.includes(word));
+  const found = having(words);
+  if (found.length || !query.includes("#")) return found;
+  return having(words.map((word) => word.replace(/([/.][^#]*)#.*/, "$1")));
 }
 
 // Each URL is in one of these.
@@ -55,6 +62,7 @@ const GROUPS = {
   redirect: { noun: "redirect", tone: "moved" },
   error: { noun: "error", tone: "bad" },
   skipped: { noun: "skipped URL", tone: "dim" },
+  absent: { noun: "absent sitemap", tone: "dim" },
   waiting: { noun: "waiting URL", tone: "warn" },
 };
 const toneOf = (n) => GROUPS[urls.group[n]].tone;

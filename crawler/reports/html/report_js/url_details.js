@@ -43,8 +43,9 @@ function findingAbout(n, check) {
 function facts(n, sitemaps) {
   const isPage = urls.group[n] === "page";
   const canonical = urls.canonical[n];
+  const soft404 = findingsOf("soft-404").find(({ url }) => url === urls.url[n]);
   const rows = [
-    ["Status", [make("p", statusBadge(n), " ", capitalized(urls.detail[n]))]],
+    ["Status", [make("p", statusBadge(n), " ", capitalized(urls.detail[n])), soft404 && reasonOf(soft404)]],
     ["Redirects to", redirectsFrom(n).map(withStatus)],
     ["Title", [urls.title[n] || (isPage && "None")]],
     ["Canonical", [canonical === null ? isPage && "None" : canonical === n ? "This URL" : withStatus(canonical)]],

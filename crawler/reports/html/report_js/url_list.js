@@ -34,9 +34,7 @@ function filtered(numbers) {
     if (params[name]) found = found.filter((n) => filter.of(n) === params[name]);
   }
   if (params.under) found = found.filter((n) => urls.url[n].startsWith(params.under));
-  if (!params.q) return found;
-  const matches = matcher(params.q);
-  return found.filter((n) => matches(searchTexts()[n]));
+  return params.q ? search(found, params.q, (n) => searchTexts()[n]) : found;
 }
 
 // URLs with no value come last in either direction.
@@ -100,6 +98,7 @@ function urlCsvButton(fileName, numbers, notes) {
 
 function urlListView() {
   const check = data.checks.find(({ name }) => name === params.check);
+  if (check?.not_run) return [card(check.title, sentence("p.note", check.not_run))];
   const notes = new Map(check?.entries);
   const numbers = check ? [...notes.keys()].filter((n) => !params.note || notes.get(n) === params.note) : allNumbers;
   const result = liveText();
@@ -126,8 +125,10 @@ function urlListView() {
   update();
   const title = check?.title ?? (params.under ? `URLs under ${withLetters(params.under)}` : "URLs");
   return [card(title,
-    check && sentence("p.note", check.not_run ?? check.about),
+    check && sentence("p.note", check.about),
     make("div.filters", searchField("Search URLs and titles", update), ...fields),
+    chosenFilter("under", `Only under ${short(params.under ?? "")}`),
+    chosenFilter("note", `Only this group: ${short(params.note ?? "")}`),
     make("div.results", result, urlCsvButton(`${check?.name ?? "urls"}.csv`, () => found, notes)),
     list)];
 }
