@@ -109,11 +109,11 @@ class _Site:
         return any(map(answer.is_like, self.homes))
 
     def sample_like(self, answer: _Answer) -> _Answer | None:
-        """Where all pages have one title, their sizes prove nothing."""
+        """A like size proves something only together with a title of its own."""
         if any(map(answer.is_same_as, self.homes)):
             return None
-        has_common_title = any(home.title == answer.title for home in self.homes)
-        is_like = answer.is_same_as if has_common_title else answer.is_like
+        has_own_title = answer.title not in ("", *(home.title for home in self.homes))
+        is_like = answer.is_like if has_own_title else answer.is_same_as
         return next(filter(is_like, self.samples), None)
 
 
