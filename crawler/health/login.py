@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
-from urllib.parse import urlencode
 
 from msgspec.structs import replace
 
@@ -22,7 +21,8 @@ from crawler.models import (
     Refusal,
     Reply,
 )
-from crawler.parse import forms
+from crawler.parse.forms.form import FormError, ScriptedFormError
+from crawler.parse.forms.login import LoginForm, Outline, filled_in
 from crawler.parse.parsed import Document
 from crawler.policy import payloads, refusals, retry, sessions
 from crawler.settings.config import Login, Settings
@@ -32,6 +32,7 @@ from crawler.workers.tasks import Task
 Get = Callable[[CrawlRequest], Awaitable[Fetched]]
 
 _CHECK = "check the user name and the password, and logged_out if every page has that form"
+_USE_COOKIES = "log in with a browser and pass --cookies"
 _DOWN = (502, 503, 504)  # the login was not looked at
 _PASSWORD = "input[type=password i]"
 _HIDING = (
@@ -62,7 +63,7 @@ class Session:
         self.logins = 0  # so far
         self.failure: str | None = None  # a login that has failed is not tried again
         self._lock = asyncio.Lock()
-        self._fields = list(login.form) if login else []  # those that the form shows
+        self._outline = Outline(list(login.form) if login else [])
         self._has_worked = False
         self._has_form_inside = False  # the page after the login has one too
 
@@ -108,7 +109,7 @@ class Session:
                 return True
             if self._has_form_inside:
                 return False
-        if not sessions.has_login_form(reply.body or b"", self._fields):
+        if not self._outline.is_in(reply.body or b""):
             return False
         found = await self._select(reply, _FORM_RULES)
         return len(found.get("fields", ())) > len(found.get("hidden", ())) and not found["exits"]
@@ -122,21 +123,18 @@ class Session:
 
     async def _log_in(self, login: Login) -> None:
         page = (await self._follow(self._request(login.url), login))[-1]
-        if page.body is None or page.error:
-            raise _LoginError(f"{_shown(page.url)}: {page.detail or 'it gave no page'}")
-        content_type, start = page.headers.get("content-type"), page.body[: limits.LOGIN_PAGE]
-        form = await asyncio.to_thread(forms.login_form, page.url, content_type, start, login.form)
+        form = await _form_of(page, login)
         if form is None:
             if self.logins or (page.status == 200 and self._settings.cookies):
                 return  # a site may hide its form from those who are logged in
             raise _LoginError(
                 f"{_shown(page.url)} (HTTP {page.status}) has no form with a password field;"
-                " if a script makes the form, log in with a browser and pass --cookies"
+                f" if a script makes the form, {_USE_COOKIES}"
             )
-        self._fields = [name for name in login.form if name in form.visible_fields]
-        replies = await self._follow(self._filled_in(form, page.url, login.form), login)
+        self._outline = form.outline
+        replies = await self._follow(self._post(form, page.url), login)
         # The page that it leads to may be missing or forbidden, though the login has worked.
-        self._has_form_inside = sessions.has_login_form(replies[-1].body or b"", self._fields)
+        self._has_form_inside = self._outline.is_in(replies[-1].body or b"")
         if await self.is_logged_out(replies[-1]):
             sign = (
                 "logged_out matches its answer" if login.logged_out else "it showed its form again"
@@ -146,25 +144,12 @@ class Session:
         if answer.error or (answer.status or 0) >= 400:
             raise _LoginError(f"the form got {answer.detail or f'HTTP {answer.status}'}")
 
-    def _filled_in(self, form: forms.LoginForm, page: str, own: dict[str, str]) -> CrawlRequest:
-        known = {*form.visible_fields, *(name for name, _ in form.values)}
-        is_mistaken = own.keys() - known and set(form.visible_fields) - own.keys()
-        if form.password_field not in own or is_mistaken:
-            raise _LoginError(f"its form has the fields {', '.join(form.visible_fields[:20])}")
-        if not form.action:
-            raise _LoginError(
-                "its form is sent by a script; log in with a browser and pass --cookies"
-            )
-        values = [(name, value) for name, value in form.values if name not in own]
-        encoding = "utf-8" if form.encoding.startswith("utf") else form.encoding
-        body = urlencode([*values, *own.items()], encoding=encoding, errors="xmlcharrefreplace")
-        request = self._request(form.action)
-        headers = request.headers | {
-            "content-type": "application/x-www-form-urlencoded",
-            "origin": urls.origin_of(page),
-            "referer": page,
-        }
-        return replace(request, method="POST", headers=headers, body=body.encode())
+    def _post(self, form: LoginForm, page: str) -> CrawlRequest:
+        url, content_type, body = form.submission.encoded()
+        assert content_type and body
+        request = self._request(url)
+        headers = {"content-type": content_type, "origin": urls.origin_of(page), "referer": page}
+        return replace(request, method="POST", headers=request.headers | headers, body=body)
 
     async def _follow(self, request: CrawlRequest, login: Login) -> list[Reply]:
         """The replies of its hops. A hop after the first that is refused is only left out."""
@@ -201,6 +186,18 @@ class Session:
     def _request(self, url: str) -> CrawlRequest:
         request = self._settings.request(url, Purpose.LOGIN, Kind.ASSET, Read.ANY_TYPE)
         return replace(request, headers={"accept": "text/html,*/*;q=0.8"})
+
+
+async def _form_of(page: Reply, login: Login) -> LoginForm | None:
+    if page.body is None or page.error:
+        raise _LoginError(f"{_shown(page.url)}: {page.detail or 'it gave no page'}")
+    content_type, start = page.headers.get("content-type"), page.body[: limits.LOGIN_PAGE]
+    try:
+        return await asyncio.to_thread(filled_in, page.url, content_type, start, login.form)
+    except ScriptedFormError as error:
+        raise _LoginError(f"{error}; {_USE_COOKIES}") from None
+    except FormError as error:
+        raise _LoginError(str(error)) from None
 
 
 def _shown(url: str) -> str:

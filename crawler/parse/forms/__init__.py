@@ -1,0 +1,1 @@
+"""Fills in a page's forms, and sends them as a browser does."""
