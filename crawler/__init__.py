@@ -6,6 +6,13 @@ from typing import TYPE_CHECKING
 from crawler.errors import ConfigError, CrawlError, StorageError
 from crawler.version import __version__
 
+try:
+    import_module("fcntl")
+except ImportError:
+    raise ImportError(
+        "Mannerly needs Linux or macOS, so on Windows run it in WSL", name=__name__
+    ) from None
+
 if TYPE_CHECKING:
     from crawler.crawl import Crawler
     from crawler.models import Summary

@@ -1,8 +1,11 @@
 """pyproject.toml says which parts may import which. This adds what no contract can say."""
 
+import subprocess
+import sys
 from graphlib import TopologicalSorter
 
 import grimp
+import pytest
 
 
 def test_no_modules_import_each_other_even_for_their_types():
@@ -11,3 +14,12 @@ def test_no_modules_import_each_other_even_for_their_types():
     modules = graph.modules - {"crawler"}
     imports = {name: graph.find_modules_directly_imported_by(name) & modules for name in modules}
     assert len(list(TopologicalSorter(imports).static_order())) == len(modules) > 200
+
+
+@pytest.mark.parametrize("arguments", [["-c", "import crawler"], ["-m", "crawler", "--help"]])
+def test_windows_is_told_to_use_wsl(arguments, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['fcntl'] = None")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+    assert done.returncode == 1 and "fcntl" not in done.stderr
+    assert "on Windows run it in WSL" in done.stderr.splitlines()[-1]
