@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator
 
-from crawler.cli.terminal import say
+from crawler.cli.terminal import say, say_with_time
 from crawler.crawl import Crawler
 from crawler.models import Progress
 from crawler.reports.plain import count
@@ -32,7 +32,7 @@ async def show_progress(crawler: Crawler, opening: str) -> None:
         if progress.busiest:
             busiest = progress.busiest[0]
             line += f"; {busiest.host} waits for {busiest.waits_for}"
-        say(line)
+        say_with_time(line)
 
 
 async def _show_table(crawler: Crawler) -> None:

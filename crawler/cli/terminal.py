@@ -4,6 +4,7 @@ import logging
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 
 from crawler import urls
 from crawler.reports.plain import printable
@@ -32,6 +33,13 @@ def say(*lines: str) -> None:
         print(printable(line), file=sys.stderr, flush=True)
 
 
+def say_with_time(line: str) -> None:
+    """A log is read later. On a terminal, the time would only be in the way."""
+    if not sys.stderr.isatty():
+        line = f"{datetime.now().astimezone().isoformat(timespec='seconds')} {line}"
+    say(line)
+
+
 def show(*lines: str) -> None:
     for line in lines:
         print(printable(line))
@@ -40,7 +48,7 @@ def show(*lines: str) -> None:
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        say(prefix + record.getMessage())
+        say_with_time(prefix + record.getMessage())
         if record.exc_info:
             record.exc_text = logging.Formatter().formatException(record.exc_info)
         if record.exc_text:  # all that a record from a parse worker has

@@ -1,27 +1,37 @@
 """The command, as a user runs it."""
 
+import asyncio
 import os
 import pty
+import re
 import select
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
+from crawler import Crawler
+from crawler.cli.progress import show_progress
 from tests.conftest import ROOT
 from tests.web import COMMAND, Reply, lines, page, star, text, wait_until
+
+TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
 
 
 def test_a_seed_file_is_crawled_once_and_then_said_to_be_finished(web, run):
     site = web.site({"/": page("/gone", "https://elsewhere.test/")})
     Path("seed.txt").write_text(f"{site.url()}\nnonsense\n")
+    began = time.time()
     done = run("seed.txt")
     warning, first, *rest = done.stderr.splitlines()
-    assert "seed.txt, line 2" in warning
+    when, _, warning = warning.partition(" ")
+    assert began - 1 <= datetime.fromisoformat(when).timestamp() <= time.time()
+    assert warning.startswith("warning: seed.txt, line 2")
     assert first == "Crawling: scope site, concurrency 32, per_host 1, delay 1 s; no config file"
     assert rest[-3:] == [
         "  status    200: 1, 404: 1", "  skipped   scope: 1", "Output: crawls/seed/pages.jsonl",
@@ -37,7 +47,7 @@ def test_seeds_from_standard_input_and_a_profile_from_the_config(web, run):
     Path("config.toml").write_text('[profiles.own-site]\nmax_pages = 2\ncontact = "me@a.test"')
     done = run("-", "--profile", "own-site", "--verbose", input=site.url())
     assert "config config.toml, profile own-site" in done.stderr
-    assert f"200 {site.url()}" in done.stderr
+    assert re.search(rf"^{TIME}\S+ 200 {site.url()}$", done.stderr, re.MULTILINE)
     assert len(lines(f"crawls/{site.host}-{site.port}-own-site")) == 2
     assert site.hits[0].headers["user-agent"].endswith("(+me@a.test)")
     assert len(run(site.url(), "--no-config", "--delay=0", "--out=all") and lines("all")) == 5
@@ -102,9 +112,9 @@ def test_a_terminal_shows_what_each_host_waits_for(web):
     screen, terminal = pty.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "120"}
     process = subprocess.Popen(
-        [*COMMAND, usual.url(), asking.url()], stderr=terminal, env=environment
+        [*COMMAND, usual.url(), asking.url(), "--verbose"], stderr=terminal, env=environment
     )
-    wanted, seen = [b"(--delay)", b"Crawl-delay 900 s", b"pages/s"], b""
+    wanted, seen = [b"(--delay)", b"Crawl-delay 900 s", b"pages/s", b"200 "], b""
     deadline = time.monotonic() + 60
     try:
         while not all(words in seen for words in wanted):
@@ -115,6 +125,16 @@ def test_a_terminal_shows_what_each_host_waits_for(web):
         process.wait()
         os.close(screen)
         os.close(terminal)
+    assert not re.search(TIME.encode(), seen)
+
+
+@pytest.mark.looptime
+async def test_a_line_of_progress_has_its_time(virtual, capsys):
+    crawler = Crawler(virtual.site(star(15)).url())
+    display = asyncio.create_task(show_progress(crawler, "Crawling"))
+    await crawler.arun()
+    display.cancel()
+    assert re.fullmatch(rf"Crawling\n({TIME}\S+ \d+ done, .*\n)+", capsys.readouterr().err)
 
 
 def test_a_sites_text_cannot_act_on_the_terminal(web, run):
