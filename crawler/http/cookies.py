@@ -15,6 +15,7 @@ from crawler.policy.retry import seconds_of
 # Control characters, and bytes that are not UTF-8, which aiohttp cannot write.
 _UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 _MAX_AGE = re.compile(r"-?[0-9]+")
+_LOOPBACK = re.compile(r"(.+\.)?localhost|127(\.[0-9]+){3}|\[::1\]")
 _LONGEST_ATTRIBUTE = 1024
 _SPACE = " \t"
 
@@ -54,7 +55,7 @@ class CookieJar:
 
     def receive(self, url: str, set_cookie: str, now: float) -> None:
         cookie = parse(set_cookie, url, now)
-        if cookie and (url.startswith("https:") or not self._shadows_secure(cookie, url, now)):
+        if cookie and (_is_secure(url) or not self._shadows_secure(cookie, url, now)):
             self.add(cookie, now)
 
     def receive_from_script(self, url: str, set_cookie: str, now: float) -> None:
@@ -63,7 +64,7 @@ class CookieJar:
             self.receive(url, set_cookie, now)
 
     def seen_by_scripts(self, url: str, now: float) -> list[Cookie]:
-        host, is_secure = urls.address_of(urls.origin_of(url))[0], url.startswith("https:")
+        host, is_secure = urls.address_of(urls.origin_of(url))[0], _is_secure(url)
         visible = (each for each in self._of(url) if each.expires > now and not each.http_only)
         return [cookie for cookie in visible if cookie.matches(host, cookie.path, is_secure)]
 
@@ -90,7 +91,7 @@ class CookieJar:
             return own
         cookies = self._domains[domain] = self._domains.pop(domain)
         host, path = urls.address_of(origin)[0], urls.path_of(url)
-        is_secure = url.startswith("https:")
+        is_secure = _is_secure(url)
         own_names = {pair.partition("=")[0].strip() for pair in own.split(";") if pair}
         pairs = [own] if own else []
         size = len(own)
@@ -146,7 +147,7 @@ def parse(set_cookie: str, url: str, now: float) -> Cookie | None:
     if not path.startswith("/"):
         path = urls.path_of(url).rpartition("/")[0] or "/"
     secure = "secure" in attributes
-    if secure and not url.startswith("https:"):
+    if secure and not _is_secure(url):
         return None
     prefixed = (name or value).lower()
     if prefixed.startswith(("__secure-", "__host-")) and not (name and secure):
@@ -155,6 +156,13 @@ def parse(set_cookie: str, url: str, now: float) -> Cookie | None:
         return None
     expires, http_only = _expiry(attributes, now), "httponly" in attributes
     return Cookie(name, value, domain or host, not domain, path, secure, expires, http_only)
+
+
+def _is_secure(url: str) -> bool:
+    """What goes to this machine crosses no network."""
+    if url.startswith("https:"):
+        return True
+    return _LOOPBACK.fullmatch(urls.address_of(urls.origin_of(url))[0]) is not None
 
 
 def _attributes(parts: list[str]) -> dict[str, str]:

@@ -1,5 +1,7 @@
 """Cookies go back as a browser sends them."""
 
+from pathlib import Path
+
 import pytest
 
 from crawler import limits
@@ -104,3 +106,35 @@ def test_a_full_jar_drops_the_oldest_and_one_site_cannot_empty_it():
         assert jar.header_for("http://busy.org/", now=0) == "a=1"
         jar.receive(f"http://site{n}.org/", "a=1", now=0)
     assert [jar.header_for(f"http://site{n}.org/", now=0) for n in (0, 1)] == ["", "a=1"]
+
+
+@pytest.mark.parametrize(
+    ("host", "is_sent"),
+    [
+        ("localhost:8000", True), ("app.localhost", True), ("127.0.0.1", True), ("[::1]", True),
+        ("localhost.a.org", False), ("127.0.0.1.a.org", False), ("mylocalhost", False), ("10.0.0.1", False),
+    ],
+)  # fmt: skip
+def test_this_machine_is_secure_without_https(host, is_sent):
+    jar, url = CookieJar(), f"http://{host}/"
+    for cookie in ("__Host-a=1; Secure; Path=/", "b=1; Secure", "b=2"):
+        jar.receive(url, cookie, now=0)
+    assert jar.header_for(url, now=0) == ("__Host-a=1; b=2" if is_sent else "b=2")
+    assert len(jar.seen_by_scripts(url, now=0)) == 1 + is_sent
+
+
+def test_malformed_lines_of_a_file_are_named_and_skipped(web, crawl, caplog):
+    site = web.site({"/": setting("new=3; Secure", then="/1")}, name="localhost")
+    start = "localhost\tFALSE\t/\tTRUE"
+    lines = [
+        "# a form feed ends no line: \f",
+        f"{start}\t0\ta\t1",
+        "s3cret",
+        f"{start}\t-\tx\ts3cret",
+        f"#HttpOnly_{start}\t0\tx\ts3cret\x7f",
+        f"{start}\t{'9' * 5000}\tb\t2",
+    ]
+    Path("cookies.txt").write_text("\n".join(lines))
+    crawl(site, cookies="cookies.txt")
+    assert site.hits[-1].headers["cookie"] == "a=1; b=2; new=3"
+    assert "cookies.txt, line 3, line 4, line 5: " in caplog.text and "s3cret" not in caplog.text
