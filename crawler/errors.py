@@ -17,6 +17,10 @@ class DisconnectedError(StorageError):
     """A worker of a shared crawl has lost the database, or its lease."""
 
 
+class ReadOnlyError(DisconnectedError):
+    """The database takes no writes, as for a while after a failover."""
+
+
 class ConflictError(StorageError):
     """Another worker has changed what a transaction had read, so it must be made again."""
 

@@ -15,9 +15,10 @@ from crawler.cluster import forwarding, shares
 from crawler.cluster.postgres import NOW, Postgres
 from crawler.cluster.rounds import News, Report
 from crawler.cluster.shares import Worker
+from crawler.errors import CrawlError
 from crawler.frontier import inbox
 from crawler.frontier.database import Query
-from crawler.frontier.leases import FREE, Grant, Leases, Usage
+from crawler.frontier.leases import FREE, FREE_HOSTS, Grant, Leases, Usage
 from crawler.frontier.reader import COUNTS, HOST_COLUMNS, StoredHost, as_counts, as_hosts
 from crawler.frontier.schema import ACTIVE
 from crawler.policy.pace import Pace
@@ -38,7 +39,7 @@ _REMOVE_WORKERS = f"""
     WITH gone AS (DELETE FROM workers WHERE id IN (
         SELECT id FROM workers WHERE id = ? OR expires <= {NOW} FOR UPDATE SKIP LOCKED
     ) RETURNING id)
-    UPDATE hosts SET owner = NULL, last_start = {NOW} WHERE owner IN (SELECT id FROM gone)"""
+    {FREE_HOSTS.format(now=NOW)} WHERE owner IN (SELECT id FROM gone)"""
 _FORGET_WANTS = "UPDATE hosts SET wanted_by = NULL WHERE id IN ({})".format(
     _LOCK_HOSTS.format("wanted_by IS NOT NULL AND wanted_by NOT IN (SELECT id FROM workers)")
 )
@@ -78,6 +79,9 @@ class SharedLeases(Leases):
 
     def is_held(self) -> bool:
         return self.db.has_lease()
+
+    def why_lost(self) -> CrawlError | None:
+        return self.db.heartbeat_error
 
     def may_write(self, host: str) -> bool:
         return not self._others or host in self._held

@@ -14,32 +14,25 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
-from urllib.parse import unquote
 
-from crawler.errors import ConfigError, ConflictError, CrawlError, DisconnectedError, StorageError
+from crawler.cluster.driver import explaining, psycopg
+from crawler.errors import ConfigError, ConflictError, CrawlError, DisconnectedError
 from crawler.frontier import schema
 from crawler.frontier.database import Dialect, Query
 from crawler.frontier.rerun import migrate
 from crawler.frontier.schema import FORMAT_VERSION
 
-try:
-    import psycopg
-except ImportError:
-    raise ConfigError(
-        "database: the PostgreSQL driver is missing; install the extra mannerly[postgres]"
-        " (in a clone: pip install '.[postgres]')"
-    ) from None
-
 LEASE_SECONDS = 12.0
 _TRUSTED_SECONDS = 9.0
 _HEARTBEAT_SECONDS = 1.0
+_CLOCK_STEP = 5.0  # seconds; a slow answer from the database may account for less
 NOW = "extract(epoch FROM clock_timestamp())::float"
 # It fails once the lease has run out. Until its transaction ends, no one takes the hosts over.
 _FENCE = f"""SELECT 1 / count(*) FROM (
     SELECT 1 FROM workers WHERE id = ? AND expires > {NOW} FOR KEY SHARE) alive"""
-_DIVISION_BY_ZERO = "22012"
-# A serialisation failure, a deadlock, a key that is taken, and a row of another version.
-_CONFLICTS = ("40001", "40P01", "23505", "23502")
+# A dead worker's lease would else last for as much longer as the clock was ahead.
+_SHORTEN_LEASES = f"""UPDATE workers SET expires = {NOW} + {LEASE_SECONDS} WHERE id IN (
+    SELECT id FROM workers WHERE expires > {NOW} + {LEASE_SECONDS} FOR NO KEY UPDATE SKIP LOCKED)"""
 _CONNECTION = {
     "connect_timeout": 5,
     "tcp_user_timeout": 15_000,
@@ -71,6 +64,7 @@ class Postgres:
         self._trusted_until = self._clock_offset = 0.0
         self._writes: list[tuple[str, list[Any]]] | None = None  # of an open transaction
         self._closed = threading.Event()
+        self.heartbeat_error: CrawlError | None = None
         self._connection = self._connect()
         try:
             self._read_clock(self._connection)
@@ -152,14 +146,25 @@ class Postgres:
 
     def join(self) -> int:
         """Become a worker. The number is never used again, so it is also the fencing token."""
-        asked = time.clock_gettime(_CLOCK)
-        sql = f"INSERT INTO workers (expires) VALUES ({NOW} + ?) RETURNING id"
-        self._worker = int(self.rows(sql, LEASE_SECONDS)[0][0])
+        try:
+            connection = self._connect()
+        except DisconnectedError as error:
+            raise DisconnectedError(f"{error} (each worker needs two connections)") from None
+        try:
+            self.rows(_SHORTEN_LEASES)
+            asked = time.clock_gettime(_CLOCK)
+            sql = f"INSERT INTO workers (expires) VALUES ({NOW} + ?) RETURNING id"
+            self._worker = int(self.rows(sql, LEASE_SECONDS)[0][0])
+        except BaseException:
+            connection.close()
+            raise
         self._trusted_until = asked + _TRUSTED_SECONDS
+        threading.Thread(
+            target=self._beat, args=[connection], name="heartbeat", daemon=True
+        ).start()
         self.rows(
             "SELECT set_config('application_name', ?, false)", f"{self._schema}:{self._worker}"
         )
-        threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
         return self._worker
 
     def is_alone(self) -> bool:
@@ -216,9 +221,11 @@ class Postgres:
             return connection
 
     def _version(self) -> int:
-        if not self.rows("SELECT to_regclass('format') IS NOT NULL")[0][0]:
+        """The search path would pass in silence over a schema that the role may not use."""
+        sql = "SELECT 1 FROM pg_tables WHERE schemaname = ? AND tablename = 'format'"
+        if not self.rows(sql, self._schema):
             return 0
-        return int(self.rows("SELECT version FROM format")[0][0])
+        return int(self.rows(f"SELECT version FROM {self._schema}.format")[0][0])
 
     def _create(self) -> None:
         encoding = self.rows("SHOW server_encoding")[0][0]
@@ -228,10 +235,14 @@ class Postgres:
                 " CREATE DATABASE crawls ENCODING 'UTF8' LOCALE 'C' TEMPLATE template0"
             )
         with self._alone():
+            if self._version():
+                return  # another worker was first
+            # IF NOT EXISTS would need the right to create one, even if an administrator has.
             if not self.rows("SELECT 1 FROM pg_namespace WHERE nspname = ?", self._schema):
                 self.rows(f"CREATE SCHEMA {self._schema}")
-                schema.create(self)
-                self.rows(f"CREATE TABLE format AS SELECT {FORMAT_VERSION} AS version")
+            self.rows(f"CREATE TABLE {self._schema}.format AS SELECT {FORMAT_VERSION} AS version")
+            self._version()  # which fails if the role may create tables there, but not use them
+            schema.create(self)
 
     def _migrate(self) -> None:
         with self._alone():
@@ -242,18 +253,24 @@ class Postgres:
             migrate.in_place(self)
             self.rows(f"UPDATE format SET version = {FORMAT_VERSION}")
 
-    def _beat(self) -> None:
+    def _beat(self, connection: psycopg.Connection[Any]) -> None:
         """Ends, and so lets the lease run out, at the first failure."""
         renew = f"UPDATE workers SET expires = {NOW} + %s WHERE id = %s AND expires > {NOW}"
-        with contextlib.suppress(psycopg.Error, CrawlError), self._connect() as connection:
-            while not self._closed.wait(_HEARTBEAT_SECONDS):
-                asked = time.clock_gettime(_CLOCK)
-                if not connection.execute(renew, (LEASE_SECONDS, self._worker)).rowcount:
-                    break
-                self._trusted_until = asked + _TRUSTED_SECONDS
-                self._read_clock(connection)
-                self._cut_off_the_dead(connection)
-        self._trusted_until = 0.0
+        try:
+            with self._explaining(), connection:
+                while not self._closed.wait(_HEARTBEAT_SECONDS):
+                    asked, offset = time.clock_gettime(_CLOCK), self._clock_offset
+                    if not connection.execute(renew, (LEASE_SECONDS, self._worker)).rowcount:
+                        break
+                    self._trusted_until = asked + _TRUSTED_SECONDS
+                    self._read_clock(connection)
+                    if self._clock_offset < offset - _CLOCK_STEP:  # joining corrects our times
+                        raise DisconnectedError("the database's clock was set back")
+                    self._cut_off_the_dead(connection)
+        except CrawlError as error:
+            self.heartbeat_error = error
+        finally:
+            self._trusted_until = 0.0
 
     def _cut_off_the_dead(self, connection: psycopg.Connection[Any]) -> None:
         """A frozen worker may be holding locks on its hosts."""
@@ -273,23 +290,8 @@ class Postgres:
         # Moved only as far as this reading proves it wrong, so a slow answer does not move it.
         self._clock_offset = min(max(self._clock_offset, theirs - answered), theirs - asked)
 
-    @contextlib.contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except psycopg.Error as error:
-            words = str(error).strip().partition("\n")[0]
-            for password in re.findall(r"(?::([^:/@]+)@|password=([^&]+))", self._url):
-                words = words.replace(unquote("".join(password)), "***")
-            state = error.sqlstate or ""
-            if state == _DIVISION_BY_ZERO:
-                raise DisconnectedError("this worker's lease ran out") from None
-            if state in _CONFLICTS:
-                raise ConflictError(f"database: {words}") from None
-            if not state and isinstance(error, psycopg.OperationalError):
-                state = "08"  # the class of errors of the connection
-            is_lost = state.startswith(("08", "57")) or state in ("25P03", "53300")
-            raise (DisconnectedError if is_lost else StorageError)(f"database: {words}") from None
+    def _explaining(self) -> contextlib.AbstractContextManager[None]:
+        return explaining(self._url, self._schema)
 
 
 def _rows_of(cursor: psycopg.Cursor[Any]) -> list[Any]:

@@ -10,10 +10,10 @@ from crawler.archive.crawl_files import CrawlFiles
 from crawler.archive.folder import Folder
 from crawler.engine.control import Control
 from crawler.engine.loop import Engine, Tools
-from crawler.errors import ConfigError, DisconnectedError, StorageError
+from crawler.errors import ConfigError, DisconnectedError, ReadOnlyError, StorageError
 from crawler.frontier import notes, opening
 from crawler.frontier.frontier import Frontier
-from crawler.frontier.rerun import re_extract, recovery
+from crawler.frontier.rerun import clock, re_extract, recovery
 from crawler.frontier.rerun.setup import Setup
 from crawler.frontier.seeding import Seeding
 from crawler.frontier.store import Store
@@ -36,6 +36,7 @@ from crawler.workers.pool import Pool
 log = logging.getLogger(__name__)
 
 _RECONNECT_SECONDS = 600
+_STEADY_SECONDS = 60  # a worker that had nothing to save has worked if it stayed so long
 
 
 class _StoppedError(Exception):
@@ -63,11 +64,12 @@ class Run:
         self.engine: Engine | None = None
         self._requests = self._handled = 0
         self._worker: int | None = None  # set once this run has joined the crawl
+        self._is_set_up = False
         self._waits: dict[str, Pace] = {}  # to carry into the next database that is opened
 
     async def go(self) -> Summary:
-        settings, clock = self._settings, asyncio.get_running_loop().time
-        began = clock()
+        settings, now = self._settings, asyncio.get_running_loop().time
+        began = now()
         if settings.max_time:
             self._control.deadline = began + settings.max_time
         async with contextlib.AsyncExitStack() as stack:
@@ -97,26 +99,31 @@ class Run:
                     raise StorageError(f"cannot use {error.filename}: {error.strerror}") from error
                 raise
         return dataclasses.replace(
-            summary, requests=self._requests, handled=self._handled, seconds=clock() - began
+            summary, requests=self._requests, handled=self._handled, seconds=now() - began
         )
 
     async def _stay_connected(self, folder: Folder | None, tools: Tools) -> Summary:
         """A worker that loses the database or its lease drops all it holds, and joins anew."""
-        clock, give_up_at = asyncio.get_running_loop().time, 0.0
+        now, give_up_at, last_cause = asyncio.get_running_loop().time, None, None
         while True:
-            self.engine = None
+            self.engine, handled, began = None, self._handled, now()
             try:
                 return await self._connect_and_crawl(folder, tools)
             except DisconnectedError as error:
                 if self.engine:
-                    log.warning("%s; joining the crawl again", error)
-                    give_up_at = clock() + _RECONNECT_SECONDS
                     paces = self.engine.hosts.paces()
                     self._waits = {name: pace for name, pace in paces.items() if pace.paused_until}
-                elif not give_up_at:
+                elif give_up_at is None and not isinstance(error, ReadOnlyError):
                     raise ConfigError(str(error)) from None
+                # If joining were enough, a worker that is always thrown out would never end.
+                has_worked = self._handled > handled or now() > began + _STEADY_SECONDS
+                if give_up_at is None or (self.engine and has_worked):
+                    give_up_at, last_cause = now() + _RECONNECT_SECONDS, None
+                if str(error) != last_cause:
+                    last_cause = str(error)
+                    log.warning("%s; trying to join the crawl again", error)
                 deadline = min(give_up_at, self._control.deadline or give_up_at)
-                if self._control.is_stopping or clock() > deadline:
+                if self._control.is_stopping or now() > deadline:
                     raise
                 await asyncio.sleep(1)
 
@@ -127,6 +134,8 @@ class Run:
         with contextlib.closing(Store(frontier)) as store:
             try:
                 outcome = await self._crawl(store, tools)
+            except DisconnectedError as error:
+                raise leases.why_lost() or error from None
             finally:
                 if frontier.is_broken:
                     recovery.roll_back_files(frontier)
@@ -170,7 +179,7 @@ class Run:
         described = describe(self._settings, digest, handlers, self.access.sessions)
         setup = Setup(frontier, described, self._check_stop)
         with leases.setting_up(self._check_stop):
-            is_rejoining = self._worker is not None
+            is_rejoining, was_ahead = self._is_set_up, clock.was_ahead(frontier.db)
             is_first = leases.join(as_before=self._worker) and not is_rejoining
             self._worker = leases.worker
             try:
@@ -190,6 +199,8 @@ class Run:
             recovery.open_files(frontier, has_items=bool(handlers))
             frontier.generation = notes.GENERATION.read(frontier.db)
             if is_first:
+                if was_ahead:
+                    clock.move_times_back(frontier.db)
                 setup.update_crawl(
                     seeding,
                     is_refresh=plan.refresh,
@@ -203,6 +214,7 @@ class Run:
             recovery.repair_archive(frontier, check_all=plan.refresh)
         frontier.run = notes.RUN.read(frontier.db)
         frontier.notes_changes = notes.REFRESH.read(frontier.db) is not None
+        self._is_set_up = True
         return must_re_extract
 
     def _check_stop(self) -> None:

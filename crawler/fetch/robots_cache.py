@@ -97,6 +97,8 @@ class RobotsCache:
             async with self._loading:
                 file = await self._store.call_quick(self._reader.robots_file, origin)
         if isinstance(file, RobotsFile) and origin not in self._known:
+            if file.fetched_at > self._now():  # the clock was ahead, so it may be of any age
+                file.fetched_at = 0
             self._learn(host, file)
         return self._known.get(origin)
 

@@ -9,14 +9,19 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from crawler.errors import CrawlError
 from crawler.frontier import inbox
 from crawler.frontier.database import Database, Query
 from crawler.frontier.reader import Reader, StoredHost
 from crawler.frontier.schema import ACTIVE
-from crawler.policy.pace import STORED, Pace, wait_after
+from crawler.policy.pace import STORED, Pace, on_clock, wait_after
 from crawler.settings.config import Settings
 
 FREE = f"{ACTIVE} AND owner IS NULL AND wanted_by IS NULL"
+# Their last requests may have left just now, so each waits a full delay. A pause is moved as by
+# `on_clock`, since the last start that it is measured from is overwritten.
+FREE_HOSTS = """UPDATE hosts SET owner = NULL, last_start = {now},
+    paused_until = paused_until - CASE WHEN last_start > {now} THEN last_start - {now} ELSE 0 END"""
 _SAVE_PACE = (
     f"UPDATE hosts SET {', '.join(f'{name} = ?' for name in STORED)}, owner = ?"
     " WHERE name = ? AND owner = ?"
@@ -84,6 +89,10 @@ class Leases:
         """Without I/O: is it certain that no one else has been given this worker's hosts?"""
         return True
 
+    def why_lost(self) -> CrawlError | None:
+        """The error that kept the lease from being renewed."""
+        return None
+
     def renew(self, usage: Usage) -> Grant:
         with self.db.transaction():
             self.db.together(self._pace_updates(usage.paces, owner=self.worker))
@@ -106,9 +115,10 @@ class Leases:
         recent = "paused_until > ? OR last_start + delay + crawl_delay > ?"
         waits = {}
         for host in self._reader.hosts(recent, now, now - 60):
-            waits[host.name] = wait_after(host.pace, host.pace.last_start)
+            pace = on_clock(host.pace, now)
+            waits[host.name] = wait_after(pace, pace.last_start)
         for host in self._reader.hosts("owner IS NOT NULL"):  # of a run that was killed
-            waits[host.name] = wait_after(host.pace, now)
+            waits[host.name] = wait_after(on_clock(host.pace, now), now)
         return waits
 
     def keep_waits(self, paces: dict[str, Pace]) -> None:
@@ -155,6 +165,5 @@ class Leases:
         ]
 
     def _free_hosts(self, condition: str, *values: object) -> None:
-        """Their last requests may have left just now, so each of them waits a full delay."""
-        sql = f"UPDATE hosts SET owner = NULL, last_start = ? WHERE {condition}"
-        self.db.rows(sql, self.db.now(), *values)
+        now = self.db.now()
+        self.db.rows(f"{FREE_HOSTS.format(now='?')} WHERE {condition}", now, now, now, *values)

@@ -33,9 +33,10 @@ class Host:
         now: Callable[[], float],
         save_soon: Callable[[Host], None],
     ) -> None:
-        self.name, self.queued, self.pages, self.pace = stored
+        self.name, self.queued, self.pages, stored_pace = stored
         self._settings, self._now, self._save_soon = settings, now, save_soon
         self.claimed_at = self.served_at = now()
+        self.pace = pace.on_clock(stored_pace, self.claimed_at)
         self.page_limit = settings.max_pages_per_host
         self.origins: dict[str, Origin] = {}
         self.visits = Visits()

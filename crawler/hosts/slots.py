@@ -63,7 +63,7 @@ class Slots:
             return
         until = pace.paused_until
         if name not in self._configured:  # the scheduler may not know of its last request
-            margin = self._margin if pace.last_start < host.claimed_at else 0
+            margin = self._margin if pace.last_start <= host.claimed_at else 0
             until = max(until, pace.last_start + pace.gap + margin)
         if until and until > self._now():
             self.scheduler.pause(name, max(0, until - self._now()))

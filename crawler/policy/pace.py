@@ -88,6 +88,14 @@ def limited(pace: Pace, origins: Collection[Settings]) -> Pace:
     )
 
 
+def on_clock(pace: Pace, now: float) -> Pace:
+    """If a stored last start is yet to come, the clock was ahead, so the waits begin now."""
+    ahead = pace.last_start - now
+    if ahead <= 0:
+        return pace
+    return replace(pace, last_start=now, paused_until=max(0.0, pace.paused_until - ahead))
+
+
 def wait_after(pace: Pace, last_start: float) -> Pace:
     """Only what a host is still owed, for a crawl that starts over."""
     until = max(pace.paused_until, last_start + pace.crawl_delay)

@@ -1,0 +1,29 @@
+"""Moves back the times that a run stored while its clock was ahead.
+
+These times say which of two things came later, so all move by the same amount. A host's pace and
+the age of a robots.txt are corrected where they are read.
+"""
+
+from crawler.frontier import notes
+from crawler.frontier.database import Database
+
+_COLUMNS = {"subrequests": "saved_at", "versions": "replaced_at"}
+_NOTES = (notes.SUBREQUESTS_SINCE, notes.REFRESH_BEGAN)
+
+
+def was_ahead(db: Database) -> bool:
+    """Ask before joining, which resets the last starts that a killed run has left."""
+    return bool(db.rows("SELECT 1 FROM hosts WHERE last_start > ? LIMIT 1", db.now()))
+
+
+def move_times_back(db: Database) -> None:
+    noted = {note: time for note in _NOTES if (time := note.read(db))}
+    latest = [db.rows(f"SELECT max({column}) FROM {table}") for table, column in _COLUMNS.items()]
+    ahead = max(*noted.values(), *(rows[0][0] or 0 for rows in latest)) - db.now()
+    if ahead <= 0:
+        return
+    with db.transaction():
+        for table, column in _COLUMNS.items():
+            db.rows(f"UPDATE {table} SET {column} = {column} - ?", ahead)
+        for note, time in noted.items():
+            note.write(db, time - ahead)
