@@ -76,6 +76,6 @@ async def test_a_refresh_takes_nothing_of_that_run_for_newer_than_its_own(virtua
         execute("INSERT INTO subrequests VALUES ('key', ?, 'file', 0, NULL)", EPOCH + now() + YEAR)
     await virtual.crawl(site, out="out", refresh=True)
     with StoredCrawl("out") as stored:
-        assert "-two" in str(stored.diff(site.url()))
+        assert "-two" in str(list(stored.diff(site.url())))
     with contextlib.closing(Sqlite(Path("out/crawl.db"))) as db:
         assert not subreplies.find(Reader(db), "key", any_age=False)

@@ -22,6 +22,7 @@ def move_times_back(db: Database) -> None:
     ahead = max(*noted.values(), *(rows[0][0] or 0 for rows in latest)) - db.now()
     if ahead <= 0:
         return
+    ahead += 1  # so that all of them come before what this run stores
     with db.transaction():
         for table, column in _COLUMNS.items():
             db.rows(f"UPDATE {table} SET {column} = {column} - ?", ahead)
