@@ -24,7 +24,7 @@ from crawler.models import (
 from crawler.parse.forms.form import FormError, ScriptedFormError
 from crawler.parse.forms.login import LoginForm, Outline, filled_in
 from crawler.parse.parsed import Document
-from crawler.policy import payloads, refusals, retry, sessions
+from crawler.policy import payloads, refusals, retry, sessions, unsafe
 from crawler.settings.config import Login, Settings
 from crawler.workers.pool import Pool
 from crawler.workers.tasks import Task
@@ -173,7 +173,7 @@ class Session:
             if retry.may_be_outage(reply) and is_repeatable and not is_after_form:
                 raise _DownError(f"{_shown(request.url)}: {reply.detail}")
             replies.append(reply)
-            if not reply.redirect or (has_posted and sessions.may_do_harm(reply.redirect)):
+            if not reply.redirect or (has_posted and unsafe.may_do_harm(reply.redirect)):
                 return replies
             next_hop = self._request(reply.redirect)
             if payloads.method_after(request.method, reply.status) == "POST":
