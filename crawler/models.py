@@ -18,6 +18,7 @@ Outcome = Literal["finished", "limit", "unfinished", "interrupted", "running"]
 
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 PDF_TYPE = "application/pdf"
+MARKDOWN_TYPES = ("text/markdown", "text/x-markdown")
 PDF_ERRORS = ("pdf-scanned", "pdf-locked", "bad-pdf")
 PARTIAL = "a part may be missing"  # begins the detail of a page that is good all the same
 CONTENT_RULES = 3  # raise it when the same page gives other text or Markdown

@@ -103,8 +103,9 @@ class StoredReplies:
         if reply is None:
             return None
         reply.media_type = sniff.declared_type(reply.headers.get("content-type", ""))
-        if reply.media_type in sniff.VAGUE_TYPES and reply.body is not None:
-            reply.media_type = sniff.media_type(reply.media_type, reply.body[: sniff.SNIFFED_BYTES])
+        if reply.body is not None:
+            start = reply.body[: sniff.SNIFFED_BYTES]
+            reply.media_type = sniff.media_type(reply.media_type, start, url)
         if reply.status in REDIRECT_STATUSES and "location" in reply.headers:
             reply.redirect = urls.resolve(reply.headers["location"].partition("\n")[0], url)
         is_whole = reply.body is not None or reply.redirect is not None

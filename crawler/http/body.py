@@ -105,7 +105,7 @@ async def _read_start_if_wanted(
             return await _read_start_if_pdf(response, request, reply)
         return None
     start, visible = await _read_start(response, reply)
-    reply.media_type = sniff.media_type(reply.media_type, visible)
+    reply.media_type = sniff.media_type(reply.media_type, visible, reply.url)
     kinds = [reply.media_type or "text/plain"]
     if sniff.is_image(visible):
         kinds.append("image/png")

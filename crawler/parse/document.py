@@ -2,7 +2,17 @@
 
 from crawler import limits, urls
 from crawler.models import HTML_TYPES, PDF_TYPE
-from crawler.parse import bugs, charsets, comparing, css, html, pdf, sitemaps, sniff
+from crawler.parse import (
+    bugs,
+    charsets,
+    comparing,
+    css,
+    html,
+    markdown_source,
+    pdf,
+    sitemaps,
+    sniff,
+)
 from crawler.parse.gzipped import GZIP_MAGIC
 from crawler.parse.parsed import Document, Parsed
 
@@ -42,6 +52,8 @@ def _parse_other(document: Document, media_type: str) -> Parsed:
     if media_type.endswith(_MAY_BE_SITEMAP) and sniff.is_text_sitemap(document.body):
         parsed = sitemaps.parse(document)
     is_text = media_type.startswith("text/") and not document.body.startswith(GZIP_MAGIC)
+    if is_text and not parsed.is_sitemap and sniff.is_markdown(media_type, url):
+        return markdown_source.parse(document)
     if is_text and document.options.fields:
         with bugs.field("text", parsed, url):
             parsed.text = parsed.markdown = _text_of(document)

@@ -2,7 +2,8 @@
 
 import re
 
-from crawler.models import PDF_TYPE
+from crawler import urls
+from crawler.models import MARKDOWN_TYPES, PDF_TYPE
 from crawler.parse.gzipped import GZIP_MAGIC, CorruptError, gunzip
 
 SNIFFED_BYTES = 1024
@@ -20,6 +21,7 @@ _HTML = re.compile(
     re.IGNORECASE,
 )
 _PDF = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d")
+_MARKDOWN_NAME = re.compile(r"(\.(mdx?|markdown)|/llms[\w-]*\.txt)$", re.IGNORECASE)
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _PROLOG = r"(?:\s|<\?[^>]*+>|<!--(?:(?!-->).)*+-->|<!DOCTYPE[^>\[]*+>)*+"
 _ROOTS = r"(?:\w+:)?(?:urlset|sitemapindex|rss|feed|RDF)(?=[\s>/\[])"
@@ -27,10 +29,12 @@ _XML_SITEMAP = re.compile(rf"{_PROLOG}<(?:!DOCTYPE\s+)?{_ROOTS}", re.DOTALL)
 _MEDIA_TYPE = re.compile(r"\s*([\w.+-]{1,100}/[\w.+-]{1,100})", re.ASCII)
 
 
-def media_type(declared: str | None, start: bytes) -> str | None:
+def media_type(declared: str | None, start: bytes, url: str) -> str | None:
     """A PDF is known whatever its header says, and another body if the header says nothing."""
     if is_pdf(start):
         return PDF_TYPE
+    if declared in VAGUE_TYPES and _has_markdown_name(url) and not _BINARY.search(start):
+        return MARKDOWN_TYPES[0]
     if declared in _UNKNOWN_TYPES:
         declared = None
     start = start.removeprefix(b"\xef\xbb\xbf")
@@ -60,6 +64,14 @@ def is_text_sitemap(body: bytes) -> bool:
 
 def is_pdf(start: bytes) -> bool:
     return bool(_PDF.match(start, 0, SNIFFED_BYTES))
+
+
+def is_markdown(media_type: str | None, url: str) -> bool:
+    return media_type in MARKDOWN_TYPES or (media_type == "text/plain" and _has_markdown_name(url))
+
+
+def _has_markdown_name(url: str) -> bool:
+    return bool(_MARKDOWN_NAME.search(urls.path_of(url)))
 
 
 def is_image(start: bytes) -> bool:

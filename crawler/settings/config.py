@@ -18,6 +18,7 @@ from crawler.errors import ConfigError
 from crawler.models import (
     CONTENT_RULES,
     HTML_TYPES,
+    MARKDOWN_TYPES,
     CrawlRequest,
     ExtractOptions,
     Kind,
@@ -35,7 +36,7 @@ Words = tuple[str, ...]
 
 MEDIA_TYPES = {
     "html": HTML_TYPES,
-    "text": ("text/plain", "text/markdown", "text/csv"),
+    "text": ("text/plain", *MARKDOWN_TYPES, "text/csv"),
     "xml": ("*/xml", "application/*+xml"),
     "json": ("*/json", "*+json"),
     "pdf": ("application/pdf",),

@@ -195,10 +195,12 @@ def test_a_pdf_is_told_by_its_content_and_an_embedded_one_is_a_link(web, crawl):
     outside = web.site({"/a.pdf": pdf(["Not ours."])})
     embedded = "".join(f"<embed src={url}>" for url in [*files, outside.url("/a.pdf")])
     site = web.site({"/": page(body=embedded), **files})
-    pages = crawl(site, assets=True, fields=["text"], private_hosts="all")
+    pages = crawl(site, out="out", assets=True, fields=["text"], private_hosts="all")
     for path in files:
         assert (pages[path].content_type, pages[path].text) == ("application/pdf", "Tea for two.")
     assert not outside.paths and pages.summary.skipped == {"scope": 1}
+    again = crawl(site, out="out", assets=True, fields=["text"], private_hosts="all", replay=True)
+    assert {again[path].text for path in files} == {"Tea for two."}
 
 
 def test_a_fault_in_a_body_that_is_not_wanted_is_no_error(web, crawl, monkeypatch):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from crawler.models import PDF_TYPE, ExtractOptions, Record
+from crawler.parse import sniff
 from crawler.reports.export.corpus import UNREADABLE, Corpus
 from crawler.reports.export.names import HTML_SUFFIXES, Names
 from crawler.reports.export.selection import Selection
@@ -35,6 +36,8 @@ class MarkdownFiles(NamedTuple):
     on_left_out: Callable[[LeftOut], object]
 
     def suffix_of(self, record: Record) -> tuple[str, tuple[str, ...]] | None:
+        if sniff.is_markdown(record.content_type, record.url):
+            return ".md", (".markdown", ".mdx", ".txt", *HTML_SUFFIXES)
         return (".md", HTML_SUFFIXES) if record.is_html or record.content_type == PDF_TYPE else None
 
     async def write(self, selection: Selection, names: Names, target: Target, pool: Pool) -> int:

@@ -43,6 +43,7 @@ _LEFT_OUT = {
     "depth": "beyond max_depth",
     "follow": "that the follow function declined",
     "trap": "in traps; pass --no-skip-traps to test them",
+    "feed": "to the feeds of single pages; pass --no-skip-traps to test them",
     "too-long": "too long to request",
 }
 _LINKS_NOT_READ = ("too-large", "too-many-links", "parse-limit", "bad-sitemap", "internal-error")
