@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
+from crawler import StoredCrawl
 from crawler.traps import session_ids
 from tests.web import Reply, page, redirect, text
 
@@ -154,6 +155,8 @@ def test_a_blog_is_not_asked_for_each_post_twice_more(web, crawl):
     assert {path for path in site.paths if "feed" in path or "reply" in path} == {
         "/feed/", "/comments/feed/", "/cast/feed/", "/show/feed/",
     }  # fmt: skip
+    with StoredCrawl("out") as stored:
+        assert "2 links to the feeds of single pages" in " ".join(stored.links().not_checked)
     crawl(site, out="out", skip_traps=False)
     assert "/post/feed/" in site.paths
 
