@@ -50,6 +50,8 @@ def may_do_harm(url: str) -> bool:
         params = parse_qsl(query, keep_blank_values=True)
         if any(value and _TOKEN.fullmatch(name) for name, value in params):
             return True
+        if ("action", "edit") in params:  # WordPress locks the post for its other authors
+            return True
         names = [unquote(segment).partition(";")[0] for segment in path.split("/")]
         has_object = bool(query) or names[-1].isdecimal()
         if any(_is_action(name, has_object=has_object) for name in names):

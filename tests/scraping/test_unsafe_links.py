@@ -15,7 +15,7 @@ SESSION = {"Authorization": "Bearer s3cret"}
         "/index.php?route=account/logout", "/j_spring_security_logout", "/delete_post.php?id=3",
         "/Orders/DeleteOrder/3", "/deletepost.php?id=3", "/admin/delete-user-account?id=3",
         "/konto/abmelden", "/d%C3%A9connexion", "/cerrar-sesion", "/?act=del&id=3", "/logout.html",
-        "/%D0%B2%D1%8B%D0%B9%D1%82%D0%B8", "/%E3%83%AD%E3%82%B0%E3%82%A2%E3%82%A6%E3%83%88",
+        "/post.php?post=1&action=edit", "/%D0%B2%D1%8B%D0%B9%D1%82%D0%B8", "/%E3%83%AD%E3%82%B0%E3%82%A2%E3%82%A6%E3%83%88",
     ],
 )  # fmt: skip
 def test_addresses_that_may_do_harm(target):
