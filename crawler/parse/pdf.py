@@ -5,16 +5,19 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from html import escape
+from itertools import pairwise
 from typing import Any
 
 from msgspec.structs import replace
 
 from crawler import limits
 from crawler.models import PARTIAL
-from crawler.parse import html
+from crawler.parse import html, right_to_left
 from crawler.parse.parsed import Document, Parsed
 
-_HYPHEN_AT_LINE_END = re.compile("[\x02\ufffe](\r\n)?")
+_HYPHEN_AT_LINE_END = re.compile("[\x02\ufffe](?:\r\n)?")  # as PDFium marks it
+_WORD = re.compile(r"[\w-]+")
+_LONGEST_WORD = 80  # characters
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 _NUMBERING = re.compile(r"^((chapter|appendix) )?([\dA-Z]\d*\.?)(\d+\.?)* ", re.IGNORECASE)
 _DOTS = re.compile(r"(?:\. ?){5,}")  # as in a table of contents
@@ -47,21 +50,34 @@ def _title(pdf: Any) -> str | None:
     with contextlib.suppress(UnicodeError):
         title = _UNPRINTABLE.sub("", pdf.get_metadata_value("Title"))
     if not title.strip() and len(pdf):
-        title = next(iter(_read_page(pdf, 0)[0]), "")
+        first = _read_page(pdf, 0)
+        title = next(iter(_lines(first or "", set())), "")
     return " ".join(title.split())[: limits.SHORT_TEXT] or None
 
 
 def _add_content(parsed: Parsed, pdf: Any, document: Document) -> None:
+    texts = [_read_page(pdf, number) for number in range(len(pdf))]
+    words = {word for text in texts for word in _WORD.findall((text or "").casefold())}
     headings, blocks, scans = _headings(pdf), list[str](), 0
-    for number in range(len(pdf)):
-        lines, is_scan = _read_page(pdf, number)
-        blocks += _blocks(lines, headings[number])
-        scans += is_scan
+    for number, text in enumerate(texts):
+        if text is not None:
+            lines = _lines(text, words)
+            blocks += _blocks(lines, headings[number])
+            scans += not lines and _has_pictures(pdf, number)
+    broken = texts.count(None)
+    if not blocks and broken:
+        parsed.error, parsed.detail = "bad-pdf", "the PDF is broken"
+        return
     if not blocks:
         parsed.error, parsed.detail = "pdf-scanned", "the PDF has no text, as when it is a scan"
         return
+    unread = []
     if scans:
-        parsed.detail = f"{PARTIAL}: {scans:,} of the PDF's {len(pdf):,} pages have only pictures"
+        unread.append(f"{scans:,} of the PDF's {len(pdf):,} pages have only pictures")
+    if broken:
+        unread.append(f"{broken:,} of the PDF's {len(pdf):,} pages cannot be read")
+    if unread:
+        parsed.detail = f"{PARTIAL}: {', and '.join(unread)}"
     options = replace(document.options, main="body", strip=())
     markup = "".join(blocks).encode()
     page = Document(document.url, "text/html", "text/html; charset=utf-8", markup, options)
@@ -69,16 +85,46 @@ def _add_content(parsed: Parsed, pdf: Any, document: Document) -> None:
     parsed.text, parsed.markdown = converted.text, converted.markdown
 
 
-def _read_page(pdf: Any, number: int) -> tuple[list[str], bool]:
-    """Its lines, and whether it has only pictures."""
+def _read_page(pdf: Any, number: int) -> str | None:
+    """None if the page is broken."""
+    import pypdfium2
+
+    try:
+        with contextlib.closing(pdf[number]) as page:
+            characters = page.get_textpage()
+            text: str = characters.get_text_range()
+            return right_to_left.text_of(characters) if right_to_left.LETTER.search(text) else text
+    except pypdfium2.PdfiumError:
+        return None
+
+
+def _has_pictures(pdf: Any, number: int) -> bool:
     from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
 
     with contextlib.closing(pdf[number]) as page:
-        text = _HYPHEN_AT_LINE_END.sub("", page.get_textpage().get_text_range())
-        text = _DOTS.sub(" … ", text)
-        lines = [" ".join(_UNPRINTABLE.sub(" ", line).split()) for line in text.splitlines()]
-        lines = list(filter(None, lines))
-        return lines, not lines and any(page.get_objects([FPDF_PAGEOBJ_IMAGE]))
+        return any(page.get_objects([FPDF_PAGEOBJ_IMAGE]))
+
+
+def _lines(text: str, words: set[str]) -> list[str]:
+    """`words` are those of the whole PDF."""
+    pieces = _HYPHEN_AT_LINE_END.split(text)
+    joined = pieces[:1]
+    for before, after in pairwise(pieces):
+        joined += [_hyphen(before, after, words), after]
+    lines = _DOTS.sub(" … ", "".join(joined)).splitlines()
+    return list(filter(None, (" ".join(_UNPRINTABLE.sub(" ", line).split()) for line in lines)))
+
+
+def _hyphen(before: str, after: str, words: set[str]) -> str:
+    """It belongs to the word, unless it only divides a plain one at the end of a line."""
+    start = re.split(r"[\s(\"“]", before[-_LONGEST_WORD:])[-1]
+    end = match[0] if (match := _WORD.match(after)) else ""
+    if f"{start}-{end}".casefold() in words:
+        return "-"
+    if f"{start}{end}".casefold() in words:
+        return ""
+    is_plain = re.fullmatch(r"(\w['\u2019])?[^\W\d_]+", start) and end.isalpha()
+    return "" if is_plain and (end.islower() or start.isupper()) else "-"
 
 
 def _headings(pdf: Any) -> dict[int, dict[str, int]]:
