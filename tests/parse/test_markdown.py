@@ -42,6 +42,7 @@ def visible_text(page):
 PIECES = [
     *"<>[]()!*_`~\\&#|:-+=.$ \n\x1bé", "a", "1", "script", "<b>", "<img src=x onerror=y>", "](", "]:",
     "[x]", "(javascript:y)", "amp;", "&lt;", "```", "---", "1. ", "    ", "<!--", "<a@b.c>", "<http://x>",
+    "/~a", "a_(",
 ]  # fmt: skip
 WORDS = st.lists(st.sampled_from(PIECES), max_size=4).map("".join).map(escape)
 # The tags that each element may become.
@@ -128,6 +129,20 @@ def check(markup, expected):
 )  # fmt: skip
 def test_structure(markup, expected):
     check(markup, expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("See http://b.test/~me and www.b.test/~you.", "See http://b.test/~me and www.b.test/~you."),
+        ("(http://b.test/Tea_(drink))", "(http://b.test/Tea_(drink))"),
+        ("See http://b.test/thé/_a_(b), *hot*", r"See `http://b.test/thé/_a_(b)`, \*hot\*"),
+        ("~a~ /~b/~", r"\~a\~ /~b/\~"),
+        ("<s>a/~b</s>", "<del>a/~b</del>"),  # for GitHub, the tilde would spoil those around it
+    ],
+)  # fmt: skip
+def test_a_bare_url_gets_no_backslash(text, expected):
+    check(text, expected)
 
 
 def test_without_urls_links_and_images_are_their_text():

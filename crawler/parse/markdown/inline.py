@@ -14,9 +14,12 @@ from typing import NamedTuple
 BOLD, ITALIC, STRUCK, LOWERED = 1, 2, 4, 8
 CONTROLS = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f]")
 
+# Common in URLs, and left as they are: "/~me" can close no markup, and "Tea_(drink)" can open none.
 _MARKUP = re.compile(
-    r"[*`~]|\\(?![^\W_])|<(?! )|&(?=#?\w+;)|(?<=\])[(:]|(?<![^\W_])_|_(?![^\W_])"
-)  # fmt: skip
+    r"[*`]|(?<!/)~|~(?![^\W_])|\\(?![^\W_])|<(?! )|&(?=#?\w+;)|(?<=\])[(:]"
+    r"|(?<![^\W_])_|_(?![^\W_]|\()"
+)
+_BARE_URL = re.compile(r"((?:https?://|\bwww\.)(?:[^\s<>()]|\([^\s<>()]*+\))+(?<![.,:;!?'\"]))")
 _BLOCK_START = re.compile(
     r"^(?:\d{1,9}(?=[.)](?: |$))|(?=>|#{1,6}(?: |$)|[-+](?: |$)|[-=|:][-=|: ]*$))", re.MULTILINE
 )
@@ -45,7 +48,7 @@ class Run(NamedTuple):
 def render(runs: list[Run]) -> str:
     """With "\\n" for each line break."""
     pieces = []
-    for link, group in groupby(_trimmed(runs), key=lambda run: run.link):
+    for link, group in groupby(_trimmed(_with_urls_intact(runs)), key=lambda run: run.link):
         if link:
             pieces += _link(list(group), link)
         else:
@@ -111,6 +114,22 @@ def _trimmed(runs: list[Run]) -> list[Run]:
     return trimmed
 
 
+def _with_urls_intact(runs: list[Run]) -> list[Run]:
+    """GitHub links a bare URL with any backslash that we put in it, so such a one becomes code."""
+    found = []
+    for run in runs:
+        may_have_url = "://" in run.text or "www." in run.text
+        if run.link or run.kind is not Kind.TEXT or not may_have_url:
+            found.append(run)
+            continue
+        for index, piece in enumerate(_BARE_URL.split(run.text)):
+            is_url = index % 2 == 1
+            kind = Kind.CODE if is_url and _MARKUP.search(piece) else Kind.TEXT
+            if piece:
+                found.append(Run(kind, piece, run.style))
+    return found
+
+
 def _link(runs: list[Run], url: str) -> list[Run]:
     shared = runs[0].style
     for run in runs:
@@ -166,7 +185,8 @@ def _with_marks(runs: list[Run]) -> list[Run]:
         if style and stretch:
             can_open = bool(leading) or (not is_after_mark and _can_mark(before, stretch[0], 0))
             can_close = bool(trailing) or _can_mark(after, stretch[-1], -1)
-            start, end = _marks(style, fits=can_open and can_close)
+            has_tilde = style & STRUCK and "/~" in "".join(run.text for run in stretch)
+            start, end = _marks(style, fits=can_open and can_close and not has_tilde)
         if start:
             stretch = [Run(Kind.MARKUP, start), *stretch, Run(Kind.MARKUP, end)]
         marked += leading + stretch + trailing
