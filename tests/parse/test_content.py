@@ -120,6 +120,127 @@ def test_the_parts_of_a_manual_are_kept(part):
     assert "Kept" in text(f"<main><h1>Tea</h1>{STORY}{part}</main>")
 
 
+@pytest.mark.parametrize(
+    "name",
+    ["member-signature", "sidebarblock sidebar", "cookie-recipe", "filter-syntax", "comment", "meta", "step-footer"],
+)  # fmt: skip
+def test_a_name_alone_removes_nothing_from_among_the_text(name):
+    box = f"<div class='{name}'>Kept, whatever it is called</div>"
+    assert "Kept" in text(f"<div class=author>Ann</div><h1>Tea</h1>{STORY}{box}{STORY}")
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [
+        "<div class=newsletter>Noise, sent to you every week<input name=email></div>",
+        "<div class=ad>Noise</div>",
+        f"<div class=related>{LINKS}</div>",
+        "<div class=sr-only>Noise that only a screen reader says</div>",
+        "<div role=dialog class=popup>Noise that covers the whole page</div>",
+    ],
+    ids=range(5),
+)
+def test_a_name_with_a_second_sign_removes_a_box_from_among_the_text(noise):
+    assert "Noise" not in text(f"<h1>Tea</h1>{STORY}{noise}{STORY}")
+
+
+def test_a_signature_is_a_functions_unless_it_is_an_authors():
+    member = (
+        "<li><section class=detail><h3>brew</h3><div class=member-signature>"
+        "<span class=modifiers>public</span> <a href=/Tea>Tea</a> brew()</div>"
+        f"<div class=block>{SENTENCE}</div></section>"
+    )
+    assert "public Tea brew()" in text(f"<main><h1>Class Pot</h1><ul>{member}</ul></main>")
+    post = (
+        f"<div><div class=author>Ann</div><div>{STORY}</div><div class=signature>Noise</div></div>"
+    )
+    assert "Noise" not in text(f"<h1>Tea?</h1>{post}{post}")
+
+
+def test_a_manual_keeps_a_short_section_beside_a_long_one():
+    directive = "<h2>Steep</h2><table><tr><th>Syntax:<td><code>Steep minutes</code></table>"
+    got = text(f"<div><h1>Tea</h1>{STORY}</div><div class=directive-section>{directive}</div>")
+    assert "Steep minutes" in got
+
+
+def test_a_table_is_kept_whatever_its_wrapper_is_called():
+    rows = "<tr><th>Tea<th>Price" + "<tr><td>Sencha<td>3" * 3
+    table = f"<div class='dt-container dt-empty-footer'><input><table>{rows}</table>3 entries</div>"
+    assert text(f"<h1>Tea</h1>{STORY}{table}").count("Sencha 3") == 3
+
+
+def short_post(classes):
+    comment = (
+        f"<li class=comment><time>May 1</time><div class=wp-block-comment-content>{NOISE * 3}</div>"
+    )
+    return text(
+        f"<main><div><h1>Frost</h1></div><div class='{classes}'><p>The beans survived.</div>"
+        f"<div><div class=wp-block-comments><h2>Comments</h2><ol>{comment * 3}</ol></div></div></main>"
+    )
+
+
+def test_a_short_post_is_kept_and_its_comments_are_not():
+    assert short_post("entry-content wp-block-post-content") == "Frost\nThe beans survived."
+
+
+def test_what_may_be_a_question_is_kept_with_its_answers():
+    assert short_post("text").startswith("Frost\nThe beans survived.\nComments")
+
+
+def test_readings_do_not_break_up_words():
+    page = "<p><ruby>緑<rp>(</rp><rt>りょく</rt><rp>)</rp>茶<rt>ちゃ</rt></ruby>を飲む <ruby>Tee<rtc>tea</ruby>kanne"
+    assert text(page) == "緑茶を飲む Teekanne"
+    dom = LexborHTMLParser(page)
+    assert content.text(dom.css_first("p")) == "緑茶を飲む Teekanne"
+    assert content.text(dom.css_first("rt")) == "りょく"  # if a selector asks for one
+
+
+def test_a_short_japanese_sentence_is_prose():
+    story = "<p>緑茶は少し冷ましたお湯で二分ほど淹れると甘くなります。" * 8
+    got = text(f"<div class=has-ads><div class=sidebar>{story}</div></div><p>{SENTENCE}")
+    assert got.count("緑茶") == 8
+
+
+@pytest.mark.parametrize(
+    "post",
+    [
+        "<div><header><h1><a href=/{0}>Kept {0}</a></h1></header><p>Hot</div>",
+        "<header><h2><a href=/{0}>Kept {0}</a></h2></header><p>Hot",
+        "<header><time>May 1</time><a href=/{0}>Kept {0}</a></header>",
+    ],
+    ids=range(3),
+)
+def test_a_list_of_posts_keeps_their_titles(post):
+    posts = "".join(f"<article>{post.format(n)}</article>" for n in range(3))
+    assert text(f"<p>All posts</p>{posts}").count("Kept") == 3
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        "<blockquote><p>Tea calms.<footer>Kept</footer></blockquote>",
+        "<table class=menu><tr><td><a href=/1>Kept</a><tr><td><a href=/2>Water</a></table>",
+        "<dl class='section author'><dt>Author<dd>Kept</dl>",
+    ],
+    ids=["source", "sections", "authors"],
+)
+def test_what_ends_a_chapter_is_kept_but_for_its_links_to_the_next(part):
+    links = "<table class=nav><tr><td>[<a href=/1>Noise</a>]<td>[<a href=/2>Noise</a>]</table>"
+    got = text(f"<h1>Tea</h1>{STORY}{part}{links}")
+    assert "Kept" in got and "Noise" not in got
+
+
+def test_a_label_with_one_link_is_no_list_of_links():
+    header = "<div><div>Package <a href=/>org.example.kitchen.tea</a></div><h1>Pot</h1></div>"
+    assert text(f"<main>{header}<div>{STORY}</div></main>").startswith("Package org")
+
+
+def test_an_id_marks_the_main_part_only_beside_a_list_of_links():
+    main = f"<div id=main><h1>Tea</h1><p>{SENTENCE}</div>"
+    assert "Noise" not in text(f"{main}<div>{LINKS * 20}</div>")
+    assert "Kept" in text(f"{main}<div>Kept, and <a href=/>linked</a></div>")
+
+
 def test_a_section_of_links_is_kept():
     see_also = "<div class=refsect1><h2>See also</h2><a href=/>Kept, the other page</a></div>"
     assert "Kept" in text(f"<div class=refsect1>{STORY}</div>{see_also}")

@@ -1,25 +1,25 @@
 """Removes what surrounds a page's content.
 
 An element's tag, role or name only makes it a suspect. It stays if it holds much of the page's
-prose, whatever it is marked. The surest kinds go first, so that the later rules measure their
-suspects against a cleaner page.
+prose, whatever it is marked, and a name alone does not remove it from among the text. The surest
+kinds go first, so that the later rules measure their suspects against a cleaner page.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
-from crawler.parse.content import outline
-from crawler.parse.content.kinds import Kind, is_section, kind_of
+from crawler.parse.content import article, comments, outline
+from crawler.parse.content.article import PARAGRAPH, PROSE_BLOCKS, TEXT_BLOCKS
+from crawler.parse.content.kinds import Kind, is_only_named, is_section, kind_of
+from crawler.parse.content.neighbours import Neighbours
 from crawler.parse.content.outline import HEADINGS, Box
 
-_PARAGRAPH = 200  # characters
+_PLACEHOLDER = 30  # characters, in a `main` that says only "Loading…"
 _SHORTEST_REPEAT = 100
 _STORY = 500  # this much prose is more than a notice
-_LONG_ARTICLE = 2500
-_TEXT_BLOCKS = frozenset({"p", "pre", "dl", "table", "blockquote", "h2", "h3", "h4", "h5", "h6"})
-_PROSE_BLOCKS = frozenset({"p", "pre", "dl", "table", "blockquote", "ul", "ol"})
 _CONTAINERS = frozenset({"div", "section", "article", "ul"})
 _FOLD = re.compile(r"accordion|collaps|panel|answer|faq|expand|toggle|spoiler|\btab", re.IGNORECASE)
 _SUGGESTION = re.compile(
@@ -31,6 +31,7 @@ _SUGGESTION = re.compile(
     re.IGNORECASE,
 )
 _HEADING_DEPTH = 4  # how deep in a box its heading may lie
+_HEADER_DEPTH = 2  # how deep in an article its header may lie
 _FORUM = "[itemtype*=DiscussionForumPosting], [itemtype*=QAPage]"
 
 
@@ -57,17 +58,19 @@ class _Page:
             self.kinds.pop(box, None)
         self.within_main = set(self.main.walk() if self.main else ())
         self.is_forum = self.root.node.css_first(_FORUM) is not None
+        self.has_authors = self.is_forum or Kind.BYLINE in self.kinds.values()
         self.has_text: dict[Box, bool] = {}
 
     def prune(self) -> LexborNode:
-        self._remove(self.root.outermost(lambda box: box in self.kinds and self._is_frame(box)))
-        self._remove(self.root.outermost(lambda box: box in self.kinds and self._is_extra(box)))
+        self._remove(self._suspects(self._is_frame))
+        self._remove(self._suspects(self._is_extra))
         self._remove(self.root.outermost(self._is_suggestions))
-        self._remove(self._comments())
+        if Kind.COMMENTS in self.kinds.values() and not self.is_forum:
+            self._remove(comments.under_article(self.root, self.kinds))
         main = self._main()
         self._remove(self._repeats(main))
-        if _is_article(main):
-            self._remove(_beside_the_text(main))
+        if article.is_article(main):
+            self._remove(article.beside_the_text(main))
             if main.linked < main.size / 4:
                 self._remove(list(filter(_is_list_of_links, self._layout(main))))
         return main.node
@@ -77,14 +80,25 @@ class _Page:
             boxes = [box for box in boxes if box.is_mostly_links or not box.size]
         outline.remove(boxes)
 
+    def _suspects(self, matches: Callable[[Box], bool]) -> list[Box]:
+        """The outermost that match, but for the content that merely has such a name."""
+        neighbours = Neighbours(self.kinds)
+
+        def is_boilerplate(box: Box) -> bool:
+            if box not in self.kinds or not matches(box):
+                return False
+            return not (is_only_named(box) and neighbours.is_content(box))
+
+        return self.root.outermost(is_boilerplate)
+
     def _is_frame(self, box: Box) -> bool:
         """Whether it is a part of the site, and not of this page."""
         kind, page = self.kinds[box], self.root
-        if kind not in (Kind.NOTICE, Kind.DIALOG, Kind.MENU, Kind.FRAME, Kind.HEADER):
-            return False
         has_most_prose = box.prose > page.prose / 2
-        if kind is Kind.NOTICE:
+        if kind in (Kind.UNSEEN, Kind.CONSENT):
             return not (box.titles and has_most_prose)
+        if kind not in (Kind.DIALOG, Kind.MENU, Kind.FRAME, Kind.HEADER):
+            return False
         has_much_prose = has_most_prose if kind is Kind.DIALOG else box.prose > page.prose / 3
         if (has_much_prose and box.prose > _STORY) or (box.titles and box.size > page.size / 2):
             return False
@@ -95,10 +109,12 @@ class _Page:
             return box.tag == "nav" or box.size < page.size / 2 or box.linked > box.size / 5
         if kind is Kind.DIALOG:
             return True
+        if kind is Kind.HEADER and _heads_an_article(box):
+            return False
         if box.titles:
             return box.titles < page.titles and _names_the_site(box, kind)
         if kind is Kind.HEADER:
-            return not _is_heading(box)
+            return not article.is_heading(box)
         return not self._is_note(box)
 
     def _is_note(self, box: Box) -> bool:
@@ -118,18 +134,20 @@ class _Page:
         if box.titles:
             return False
         if kind is Kind.LINKS:
-            return box.is_mostly_links and box.size < _PARAGRAPH
+            return box.is_mostly_links and box.size < PARAGRAPH
         if kind is Kind.CONTENTS:  # that of a chapter leads to other pages, and is its content
             return box.is_mostly_links and box.node.css_first("a[href^='#']") is not None
         if kind is Kind.BYLINE and self.is_forum:  # who said what is part of a discussion
             return False
-        if kind not in (Kind.EXTRA, Kind.BYLINE):
+        if kind is Kind.SIGNATURE and not self.has_authors:
+            return False
+        if kind not in (Kind.EXTRA, Kind.BYLINE, Kind.SIGNATURE):
             return False
         if box.tag == "form" and box.prose > 0.6 * box.size:
             return False
         if box.prose > max(page.prose / 5, _STORY) or box.prose > page.prose / 2:
             return False
-        return box.size < max(0.4 * page.size, _PARAGRAPH) and not box.node.css_first("pre, code")
+        return box.size < max(0.4 * page.size, PARAGRAPH) and not box.node.css_first("pre, code")
 
     def _is_hidden_content(self, box: Box) -> bool:
         """Scripts show it once the page has loaded, or after a click."""
@@ -142,7 +160,7 @@ class _Page:
             return False
         get = box.attributes.get
         is_fold = "aria-labelledby" in box.attributes or _FOLD.search(f"{get('class')} {get('id')}")
-        return (bool(is_fold) or box.prose > _PARAGRAPH) and box.prose > box.size / 2
+        return (bool(is_fold) or box.prose > PARAGRAPH) and box.prose > box.size / 2
 
     def _is_suggestions(self, box: Box) -> bool:
         """A box of other pages that only its heading gives away."""
@@ -158,25 +176,13 @@ class _Page:
                 return bool(is_offer) and not self._is_among_text(box)
         return False
 
-    def _comments(self) -> list[Box]:
-        """Those under an article. In a forum, they are the content."""
-        page = self.root
-        if Kind.COMMENTS not in self.kinds.values():
-            return []
-        found = page.outermost(lambda box: self.kinds.get(box) is Kind.COMMENTS and not box.titles)
-        said = sum(box.prose for box in found)
-        rest = page.prose - said
-        if rest < _PARAGRAPH or self.is_forum:
-            return []
-        if rest > min(said, _LONG_ARTICLE):
-            return found
-        inside = {box for comment in found for box in comment.walk()}
-        articles = page.outermost(lambda box: box.tag == "article" and box not in inside)
-        return found if any(box.titles and box.prose > rest / 2 for box in articles) else []
-
     def _main(self) -> Box:
         page, main = self.root, self.main
-        if not main or not main.size or page.prose - main.prose > max(1.5 * main.prose, _STORY):
+        if not main:
+            return _named_main(page) or page
+        if not main.size or page.prose - main.prose > max(1.5 * main.prose, _STORY):
+            return page
+        if main.size < _PLACEHOLDER < page.prose and not main.titles:
             return page
         if not main.titles:  # its heading and introduction may stand before it
             for box in main.ancestors():
@@ -207,7 +213,7 @@ class _Page:
             box = pending.pop()
             if box.tag in _CONTAINERS and box is not main:
                 yield box
-            if box.tag not in _PROSE_BLOCKS and not self._has_text(box):
+            if box.tag not in PROSE_BLOCKS and not self._has_text(box):
                 pending += [child for child in reversed(box.children) if child.size]
 
     def _is_among_text(self, box: Box) -> bool:
@@ -216,8 +222,25 @@ class _Page:
     def _has_text(self, box: Box) -> bool:
         """Whether paragraphs or the like stand directly in it, as an author wrote them."""
         if box not in self.has_text:
-            self.has_text[box] = any(child.tag in _TEXT_BLOCKS for child in box.children)
+            self.has_text[box] = any(child.tag in TEXT_BLOCKS for child in box.children)
         return self.has_text[box]
+
+
+def _named_main(page: Box) -> Box | None:
+    """An id is less sure than the tag, so it counts only where the rest is a list of links."""
+    node = page.node.css_first("#main")
+    main = node and next((box for box in page.walk() if box.node.mem_id == node.mem_id), None)
+    if not main or main.titles < page.titles or main.prose <= page.prose / 2:
+        return None
+    return main if page.linked - main.linked > 0.7 * (page.size - main.size) else None
+
+
+def _heads_an_article(box: Box) -> bool:
+    """In a list of posts, each one's title is a link, and may be all that there is of it."""
+    for outer in islice(box.ancestors(), _HEADER_DEPTH):
+        if outer.tag == "article":
+            return outer.size == box.size or any(inner.tag in HEADINGS for inner in box.walk())
+    return False
 
 
 def _names_the_site(box: Box, kind: Kind) -> bool:
@@ -227,55 +250,10 @@ def _names_the_site(box: Box, kind: Kind) -> bool:
     return kind is Kind.FRAME or box.node.css_first("h1 a[href], a[href] h1") is not None
 
 
-def _is_heading(box: Box) -> bool:
-    """The header of a section or a card, and not of the site."""
-    if box.size > 2 * _PARAGRAPH or box.linked > box.size / 2:
-        return False
-    return any(inner.tag in HEADINGS for inner in box.walk())
-
-
 def _is_list_of_links(box: Box) -> bool:
     """In a section such as "See also", the links are the text."""
     if not box.is_mostly_links or box.titles:
         return False
-    return not any(is_section(each) for each in (box, box.parent) if each)
-
-
-def _is_article(main: Box) -> bool:
-    """Much of its prose is one run of paragraphs, unlike that of a shop or a list of teasers."""
-    enough = max(0.3 * main.prose, _PARAGRAPH)
-    boxes = [main]
-    for box in boxes:  # which grows meanwhile
-        run = sum(child.prose for child in box.children if child.tag in _PROSE_BLOCKS)
-        if box.own_prose + run >= enough:
-            return True
-        boxes += [child for child in box.children if child.prose >= enough]
-    return False
-
-
-def _beside_the_text(main: Box) -> list[Box]:
-    """What lies outside the innermost container with nearly all the prose, but for the title."""
-    found: list[Box] = []
-    box = main
-    while box.children and not box.own:
-        inner = max(box.children, key=lambda child: child.prose)
-        if inner.prose < 0.8 * main.prose or inner.size < main.size / 2:
-            break
-        others = [child for child in box.children if child is not inner]
-        if inner.tag in _PROSE_BLOCKS or any(_continues(other, inner) for other in others):
-            break
-        before = set(box.children[: box.children.index(inner)])
-        titles = {other for other in before if _is_heading(other)}
-        found += [other for other in others if not other.titles and other not in titles]
-        box = inner
-    return found
-
-
-def _continues(box: Box, text: Box) -> bool:
-    """Whether it is more of the same text: a paragraph, or another section or post."""
-    if not box.size:
+    if box.linked < box.size and len(box.node.css("a")) == 1:  # a label and its value
         return False
-    if box.tag in _TEXT_BLOCKS or (is_section(box) and is_section(text)):
-        return True
-    is_alike = box.tag == text.tag and box.attributes.get("class") == text.attributes.get("class")
-    return is_alike and box.prose > 0
+    return not any(is_section(each) for each in (box, box.parent) if each)

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawler.parse.content import boilerplate, marks, tabs
-from crawler.parse.content.outline import BLOCKS
+from crawler.parse.content.outline import BLOCKS, CONTROLS
 from crawler.parse.markdown import code_blocks, formulas
 
 __all__ = ["BLOCKS", "is_within", "main_element", "remove", "text"]
 
-_UNSEEN = ["script", "style", "template", "svg", "iframe", "button", "select", "textarea", "input"]
-_PERMALINK_MARKS = ("¶", "#", "§", "🔗", "\u200b", "↩", "↩\ufe0e")
+_READINGS = ("rt", "rp", "rtc")  # set over words, which they would break up
+_UNSEEN = ["script", "style", "template", "svg", *_READINGS]
+_STYLED_TITLE = "div[role=heading][aria-level='1'], [class*=header] > div.title"
+_PERMALINK_MARKS = ("¶", "#", "§", "◆", "🔗", "\u200b", "↩", "↩\ufe0e")
 
 
 def main_element(
@@ -32,7 +34,9 @@ def main_element(
     root.strip_tags(_UNSEEN)
     code_blocks.tidy(root)
     if not chosen:
+        _mark_title(root)
         root = boilerplate.prune(root)
+    root.strip_tags(list(CONTROLS))  # only now, since they tell a widget from text
     remove([node for node in root.css("a[href*='#']") if _is_permalink(node)])
     return root
 
@@ -53,6 +57,19 @@ def _gathered(chosen: list[LexborNode], body: LexborNode) -> LexborNode:
         else:
             pending += reversed(list(node.iter()))
     return root
+
+
+def _mark_title(body: LexborNode) -> None:
+    """Makes an h1 of a first heading that is only styled as one, as Doxygen's titles are."""
+    if body.css_first("h1"):
+        return
+    title = body.css_first(f"h2, h3, {_STYLED_TITLE}")
+    if title and title.tag == "div" and title.text(deep=False).strip():
+        heading = body.parser.create_node("h1")
+        for node in list(title.iter(include_text=True)):
+            if node.tag != "div":  # which is a line of its own under the title
+                heading.insert_child(node, move=True)
+        title.insert_before(heading, move=True)
 
 
 def _is_permalink(link: LexborNode) -> bool:
@@ -80,7 +97,7 @@ def text(main: LexborNode) -> str:
             lines.append(" ".join("".join(words).split()))
             lines.append(code_blocks.verbatim(node))
             words.clear()
-        elif node.is_element_node:
+        elif node.is_element_node and (node.tag not in _READINGS or node is main):
             tag = node.tag
             if tag in ("td", "th"):
                 words.append(" ")

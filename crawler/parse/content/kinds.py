@@ -8,13 +8,15 @@ from crawler.parse.content.outline import HEADINGS, Box
 
 
 class Kind(Enum):
-    NOTICE = auto()  # about cookies, or only for screen readers, editors or print
+    UNSEEN = auto()  # only for screen readers, editors or print
+    CONSENT = auto()
     DIALOG = auto()
     COMMENTS = auto()
     MENU = auto()
     CONTENTS = auto()  # a table of contents
     EXTRA = auto()  # offers something else: sharing, related pages, a newsletter
     BYLINE = auto()  # an author or a date
+    SIGNATURE = auto()  # under what an author wrote; where there is none, it is a function's
     FRAME = auto()  # a footer or a sidebar
     HEADER = auto()
     LINKS = auto()  # a menu if it is made of links
@@ -33,8 +35,8 @@ _ROLES = {
 }  # fmt: skip
 # The words of classes and ids. "sronly" also stands for sr-only and srOnly. The first kind wins.
 _WORDS = {
-    Kind.NOTICE: "cookie cookies consent gdpr sronly visuallyhidden screenreader skiplink"
-    " editsection noprint printfooter",
+    Kind.UNSEEN: "sronly visuallyhidden screenreader skiplink editsection noprint printfooter",
+    Kind.CONSENT: "cookie cookies consent gdpr",
     Kind.DIALOG: "modal popup drawer",
     Kind.COMMENTS: "comment comments commentlist respond",
     Kind.MENU: "nav navbar navigation navheader navfooter menu submenu megamenu breadcrumb"
@@ -43,9 +45,10 @@ _WORDS = {
     Kind.EXTRA: "share sharing social related similar recommended recommendations upsell popular"
     " trending newsletter subscribe signup login advert advertisement ad ads sponsor sponsored"
     " filter filters facets cart searchform searchbox searchbar bio tags"
-    " feedback signature postprofile userextras reactions copyright disclaimer logo tagline btn"
+    " feedback postprofile userextras reactions copyright disclaimer logo tagline btn"
     " button buttons jumplink catlinks pageid docinfo",
     Kind.BYLINE: "author byline meta",
+    Kind.SIGNATURE: "signature",
     Kind.FRAME: "footer sidebar",
     Kind.HEADER: "header masthead",
     Kind.LINKS: "tabs tools actions categories skip",
@@ -68,13 +71,15 @@ _MOST_WORDS = 5  # in one name; a longer one describes a layout
 
 def kind_of(box: Box) -> Kind | None:
     attributes = box.attributes
+    if box.tag == "footer" and box.parent and box.parent.tag in ("blockquote", "figure"):
+        return None  # it names the source
     if not attributes:
         return _TAGS.get(box.tag)
     classes = attributes.get("class") or ""
     kind = _kind_of_names(classes[:_LONGEST_NAMES])
     if not kind and "id" in attributes and _has_telling_id(box):
         kind = _kind_of_names((attributes["id"] or "")[:_LONGEST_NAMES])
-    if kind and kind is not Kind.NOTICE and _is_part_of_text(box):
+    if kind and kind is not Kind.UNSEEN and _is_part_of_text(box):
         kind = None
     if "role" in attributes:
         role = attributes["role"] or ""
@@ -85,6 +90,12 @@ def kind_of(box: Box) -> Kind | None:
     if kind in (None, Kind.LINKS) and _is_hidden(attributes):
         return Kind.HIDDEN
     return kind
+
+
+def is_only_named(box: Box) -> bool:
+    """Whether nothing but its class or id speaks against it."""
+    attributes = box.attributes
+    return not (box.tag in _TAGS or attributes.get("role") in _ROLES or _is_hidden(attributes))
 
 
 def _is_hidden(attributes: dict[str, str | None]) -> bool:
@@ -116,7 +127,13 @@ def _is_part_of_text(box: Box) -> bool:
         return True
     if box.tag == "td":
         return not box.is_mostly_links
-    return box.block is not None and (box.block.tag in _SENTENCE_TAGS or box.block.own_prose > 0)
+    if not (box.block and box.parent):
+        return False
+    if box.block.tag in _SENTENCE_TAGS or box.block.own_prose:
+        return True
+    ends = box.parent.children[0], box.parent.children[-1]
+    is_in_line = box.parent.size > box.size and all(end.block for end in ends)
+    return is_in_line and box.tag == "span" and not box.linked
 
 
 @lru_cache(maxsize=4096)

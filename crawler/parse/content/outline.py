@@ -1,5 +1,6 @@
 """A page's elements with the amount of text in each, measured in one pass."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from selectolax.lexbor import LexborNode
@@ -9,8 +10,10 @@ BLOCKS = frozenset(
     "form h1 h2 h3 h4 h5 h6 header hr li main ol p section summary table tr ul".split()
 )
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+CONTROLS = frozenset({"button", "iframe", "input", "select", "textarea"})
 _LINES = (BLOCKS - {"br"}) | {"pre", "nav", "noscript", "dialog"}
 _SENTENCE = 60  # characters
+_SYLLABLES = re.compile("[\u3040-\u9fff\uac00-\ud7af]+")  # Chinese, Japanese and Korean
 
 
 class Box:
@@ -85,8 +88,8 @@ def read(root: LexborNode) -> list[Box]:
             for node in box.node.iter(include_text=True):
                 tag = node.tag
                 if tag == "-text":
-                    own += len((node.text_content or "").strip())
-                elif tag and tag[0] != "-":
+                    own += _length((node.text_content or "").strip())
+                elif tag and tag[0] != "-" and tag not in CONTROLS:
                     box.children.append(Box(node, tag, box))
             boxes += box.children
         if own:
@@ -99,6 +102,13 @@ def read(root: LexborNode) -> list[Box]:
         if box.size:
             _add_to_parent(box)
     return boxes
+
+
+def _length(text: str) -> int:
+    """A character that is a whole syllable says about as much as three letters."""
+    if text.isascii():
+        return len(text)
+    return len(text) + 2 * sum(map(len, _SYLLABLES.findall(text)))
 
 
 def release(boxes: list[Box]) -> None:

@@ -1,0 +1,78 @@
+"""Finds what a template has put beside an article, where no tag or name gives it away."""
+
+from crawler.parse.content.kinds import is_section
+from crawler.parse.content.neighbours import has_controls
+from crawler.parse.content.outline import HEADINGS, Box
+
+PARAGRAPH = 200  # characters
+TEXT_BLOCKS = frozenset({"p", "pre", "dl", "table", "blockquote", "h2", "h3", "h4", "h5", "h6"})
+PROSE_BLOCKS = frozenset({"p", "pre", "dl", "table", "blockquote", "ul", "ol"})
+
+
+def is_article(main: Box) -> bool:
+    """Much of its prose is one run of paragraphs, unlike that of a shop or a list of teasers."""
+    enough = max(0.3 * main.prose, PARAGRAPH)
+    boxes = [main]
+    for box in boxes:  # which grows meanwhile
+        run = sum(child.prose for child in box.children if child.tag in PROSE_BLOCKS)
+        if box.own_prose + run >= enough:
+            return True
+        boxes += [child for child in box.children if child.prose >= enough]
+    return False
+
+
+def beside_the_text(main: Box) -> list[Box]:
+    """What lies outside the innermost container with nearly all the prose, and is no part of it."""
+    found: list[Box] = []
+    is_after_title = False
+    box = main
+    while box.children and not box.own:
+        inner = max(box.children, key=lambda child: child.prose)
+        if inner.prose < 0.8 * main.prose or inner.size < main.size / 2:
+            break
+        others = [child for child in box.children if child is not inner]
+        if inner.tag in PROSE_BLOCKS or any(_continues(other, inner) for other in others):
+            break
+        position = box.children.index(inner)
+        for other in others[:position]:
+            if other.titles or is_heading(other):
+                is_after_title = is_after_title or not inner.titles
+            elif not ((is_after_title and _is_plain(other)) or _is_document_part(other)):
+                found.append(other)
+        found += [
+            other for other in others[position:] if not (other.titles or _is_document_part(other))
+        ]
+        box = inner
+    return found
+
+
+def _is_plain(box: Box) -> bool:
+    return box.linked < box.size / 2 and not has_controls(box)
+
+
+def _is_document_part(box: Box) -> bool:
+    """It has code, data, or text under a heading, where a template has links and pictures."""
+    if box.is_mostly_links:
+        return False
+    if box.node.css_first("pre, code, th, dl"):
+        return True
+    has_heading = box.node.css_first("h2, h3, h4") is not None
+    return has_heading and _is_plain(box) and not box.node.css_first("img")
+
+
+def _continues(box: Box, text: Box) -> bool:
+    """Whether it is more of the same text: a paragraph, or another section or post."""
+    if not box.size:
+        return False
+    if box.tag in TEXT_BLOCKS or (is_section(box) and is_section(text)):
+        return True
+    classes = box.attributes.get("class")
+    is_alike = box.tag == text.tag and classes == text.attributes.get("class")
+    return is_alike and (box.prose > 0 or (bool(classes) and not box.is_mostly_links))
+
+
+def is_heading(box: Box) -> bool:
+    """The header of a section or a card, and not of the site."""
+    if box.size > 2 * PARAGRAPH or box.linked > box.size / 2:
+        return False
+    return any(inner.tag in HEADINGS for inner in box.walk())
