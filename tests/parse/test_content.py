@@ -187,6 +187,27 @@ def test_what_may_be_a_question_is_kept_with_its_answers():
     assert short_post("text").startswith("Frost\nThe beans survived.\nComments")
 
 
+def boundary(number, fallback):
+    return f"<!--$?--><template id=B:{number}></template>{fallback}<!--/$-->"
+
+
+def test_what_react_streams_takes_the_place_of_its_fallback():
+    page = (
+        f"<main>{boundary(0, 'Loading' + boundary(9, 'Wait'))}<p>End</p></main>"
+        f"<div hidden id=S:0><h1>Tea</h1><template id=P:1></template><table><tbody>{boundary(2, '<tr><td>Soon</tr>')}</table></div>"
+        "<div hidden id=S:1><p>Hot</div><table hidden><tbody id=S:2><tr><td>Sencha<td>80</table>"
+    )
+    assert text(page) == text(page, main="main") == "Tea\nHot\nSencha 80\nEnd"
+
+
+def test_a_streamed_article_with_no_place_marked_is_kept():
+    assert SENTENCE in text(f"<main>Loading</main><div hidden id=S:0><h1>Tea</h1>{SENTENCE}</div>")
+
+
+def test_a_streamed_part_cannot_be_moved_into_itself():
+    assert "Tea" in text(f"<div hidden id=S:0>Tea{boundary(0, '')}</div>")
+
+
 def test_readings_do_not_break_up_words():
     page = "<p><ruby>緑<rp>(</rp><rt>りょく</rt><rp>)</rp>茶<rt>ちゃ</rt></ruby>を飲む <ruby>Tee<rtc>tea</ruby>kanne"
     assert text(page) == "緑茶を飲む Teekanne"

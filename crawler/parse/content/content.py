@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawler.parse.content import boilerplate, marks, tabs
+from crawler.parse.content import boilerplate, marks, streamed, tabs
 from crawler.parse.content.outline import BLOCKS, CONTROLS
 from crawler.parse.markdown import code_blocks, formulas
 
@@ -22,6 +22,7 @@ def main_element(
     """Removes the rest from the tree. `main` and `strip` are the user's CSS selectors."""
     body = dom.body or dom.root
     assert body
+    streamed.put_in_place(body)
     chosen = dom.css(main) if main else []  # first, since it may refer to what is stripped
     stripped = [node for selector in strip for node in dom.css(selector)]
     if any(node.tag in ("html", "body") for node in stripped):
