@@ -249,3 +249,83 @@ def test_tables(rows, expected):
 def test_spans_cannot_multiply_a_small_page():
     cells = "<td colspan=99 rowspan=99>a" * 200
     assert len(converted(f"<table><tr>{cells}{'<tr><td>b' * 99}")) < 5000
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<div class=note><table><tr><td rowspan=2><img src=/n.png alt=[Note]><th>Hinweis<tr><td><p>Hot</table></div>",
+        "<table><tr><td rowspan=2><img src=/n.png><th>Hinweis<tr><td>Hot</table>",
+        "<div class='admonitionblock note'><table><tr><td class=icon><i title=Hinweis></i><td>Hot</table></div>",
+        "<div class=admonitionblock><table><tr><td><img src=/n.png alt=Hinweis><td>Hot</table></div>",
+    ],
+    ids=["DocBook", "DocBook without its box", "Asciidoctor", "AsciiDoc"],
+)  # fmt: skip
+def test_a_note_laid_out_as_a_table_is_a_quotation(markup):
+    check(markup, "> **Hinweis**\n>\n> Hot")
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        ("<ul><li><section><h2>Methods</h2><ul><li><h3>brew</h3><p>Hot<li><h3>pour</h3></ul></section></ul>", "## Methods\n\n### brew\n\nHot\n\n### pour"),
+        ("<ol><li><h2>Boil</h2><li><h2>Pour</h2></ol>", "1. ## Boil\n2. ## Pour"),
+        ("<details><summary><h3>impl Pot</h3></summary>Hot</details>", "### impl Pot\n\nHot"),
+        ("<div class=header><div class=headertitle><div class=title>Pot<div class=ingroups>Kitchen</div></div></div></div><p>Hot", "# Pot\n\nKitchen\n\nHot"),
+        ("<h2><span class=permalink><a href=#a>◆&nbsp;</a></span>brew()</h2>", "## brew()"),
+    ],
+    ids=["Javadoc", "steps", "rustdoc", "Doxygen's title", "Doxygen's member"],
+)  # fmt: skip
+def test_the_headings_of_a_manual_are_plain(markup, expected):
+    check(markup, expected)
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<pre><span class=source-line-no>001</span><span id=line-1>// 2 cups</span>\n<span class=source-line-no>002</span><span>  brew(2);</span></pre>",
+        "<pre><span class=sourceLineNo>001</span>// 2 cups\n<span class=sourceLineNo>002</span>  brew(2);</pre>",
+        "<pre><code><a href=#1 id=1>1</a>// 2 cups\n<a href=#2 id=2>2</a>  brew(2);</code></pre>",
+        "<div class=fragment><div class=line><span class=lineno> 1</span>&nbsp;<span class=comment>// 2 cups</span></div><div class=line><span class=lineno> 2</span>&nbsp;  <a href=/b>brew</a>(2);</div></div>",
+        "<pre>// 2 cups\n  <span class=annot><span class=annottext>Int -> Tea\n</span>brew</span>(2);</pre>",
+        "<div><pre>// 2 cups\n  brew(2);</pre><a class=test-arrow href=/play>Run</a></div>",
+        "<div><pre>// 2 cups\n  brew(2);</pre><a href='/play?code=%2F%2F+2+cups%0Abrew(2)%3B'>Try it</a></div>",
+    ],
+    ids=["Javadoc", "older Javadoc", "rustdoc's source", "Doxygen", "Haddock", "rustdoc's Run", "another playground"],
+)  # fmt: skip
+def test_the_code_of_a_manual_is_plain(markup):
+    check(markup, "```\n// 2 cups\n  brew(2);\n```")
+
+
+def test_an_ordinary_link_after_code_is_kept():
+    check(
+        "<pre>brew tea</pre><a href='/find?q=tea'>More</a>",
+        "```\nbrew tea\n```\n\n[More](/find?q=tea)",
+    )
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<div class=member-signature><a href=/t>Tea</a>&nbsp;brew(int *cups)</div>",
+        "<table class=memname><tr><td><a href=/t>Tea</a> brew<td>(<td>int <td>*<em>cups</em><td>)</table>",
+    ],
+    ids=["Javadoc", "Doxygen"],
+)  # fmt: skip
+def test_a_signature_is_one_line_of_code(markup):
+    check(markup, "`Tea brew(int *cups)`")
+
+
+def test_javadocs_summary_is_a_table_without_the_buttons_that_filter_it():
+    buttons = "".join(
+        f"<button role=tab aria-controls=t>{name}</button>" for name in ("All", "Static")
+    )
+    cells = "<div class=table-header>Method</div><div class=table-header>Use</div><div>brew</div><div><div class=block>Hot</div></div>"
+    check(
+        f"<div>{buttons}</div><div role=tabpanel id=t><div class=summary-table>{cells}</div></div>",
+        "| Method | Use |\n| --- | --- |\n| brew | Hot |",
+    )
+
+
+def test_a_footnote_with_its_own_brackets_is_no_power():
+    check("Tea<sup>[<a href=#n>1</a>]</sup>", "Tea[[1](/page#n)]")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawler.parse.content import boilerplate, marks, streamed, tabs
+from crawler.parse.content import boilerplate, grids, marks, streamed, tabs
 from crawler.parse.content.outline import BLOCKS, CONTROLS
 from crawler.parse.markdown import code_blocks, formulas
 
@@ -32,6 +32,7 @@ def main_element(
     formulas.replace_all(root)
     marks.keep_all(root)
     tabs.open_all(root)
+    grids.make_tables(root)
     root.strip_tags(_UNSEEN)
     code_blocks.tidy(root)
     if not chosen:

@@ -1,5 +1,6 @@
 """Opens tabs and folds, so that each label stands before its panel."""
 
+from collections import Counter
 from html import escape
 
 from selectolax.lexbor import LexborNode
@@ -19,8 +20,10 @@ def open_all(root: LexborNode) -> None:
     pairs = _radio_tabs(root)
     if panels:
         pairs += _marked_tabs(root, panels)
+    tabs_per_panel = Counter(panel.mem_id for _, panel in pairs)
     for tab, panel in pairs:
-        _put_label(tab, panel)
+        if tab.tag != "button" or tabs_per_panel[panel.mem_id] == 1:  # else they only filter it
+            _put_label(tab, panel)
     for button in root.css("button"):
         if _is_text(button):
             button.unwrap()

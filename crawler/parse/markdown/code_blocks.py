@@ -1,14 +1,13 @@
 """Code as its author wrote it, without what highlighters add."""
 
 import re
+from urllib.parse import unquote_plus
 
 from selectolax.lexbor import LexborNode
 
-_NUMBERS = (
-    ".linenos, .lineno, .linenumber, .line-number, .line-numbers-rows, .line-numbers-wrapper,"
-    " .ln, .lnt, .gutter, .hljs-ln-numbers, .react-syntax-highlighter-line-number"
-)
-_GUTTER = re.compile(r"line-?n|gutter|blob-num|ln-numbers", re.IGNORECASE)
+_MAY_BE_NUMBERS = "[class*=line i], [class*=gutter], [class*=ln], pre a[href^='#']"
+_GUTTER = re.compile(r"line[-_]?n|gutter|blob-num|(?<![a-z])lnt?(?![a-z])", re.IGNORECASE)
+_TOOLTIPS = "pre [role=tooltip], pre .annottext"  # the second are Haddock's
 _ONLY_NUMBERS = re.compile(r"\s*+\d[\d\s.:]*")
 _LANGUAGE = re.compile(
     r"(?<![\w-])(?:[\w-]*-)?(?:language-|lang-|highlight-source-|brush: ?)([\w+#-]+)"
@@ -16,6 +15,7 @@ _LANGUAGE = re.compile(
     r"|(?<!\S)(mermaid)(?!\S)"
 )
 _NO_LANGUAGE = frozenset({"default", "none", "notranslate", "highlight", "wrap", "wrapper"})
+_WORDS_COMPARED = 20
 _LEVELS = 5  # how far above a block its language may be named
 _LONGEST_CLASS = 300  # characters
 
@@ -23,13 +23,50 @@ _LONGEST_CLASS = 300  # characters
 def tidy(root: LexborNode) -> None:
     for table in reversed(root.css("table")):
         _replace_if_code(table)
+    for fragment in reversed(root.css("div.fragment:has(> div.line)")):
+        _replace_lines(fragment)
     if not root.css_first("pre"):
         return
-    for node in reversed(root.css(_NUMBERS)):
-        if node.tag not in ("pre", "td") and _ONLY_NUMBERS.fullmatch(node.text()):
-            node.decompose(recursive=False)
-    for label in root.css("span.lang:has(+ pre)"):
-        label.decompose(recursive=False)
+    remove = [node for node in root.css(_MAY_BE_NUMBERS) if _is_line_numbers(node)]
+    remove += root.css(f"span.lang:has(+ pre), {_TOOLTIPS}")
+    remove += filter(_runs_code, root.css("pre + a[href], pre > a.test-arrow"))
+    for node in {node.mem_id: node for node in remove}.values():
+        node.decompose(recursive=False)
+
+
+def _is_line_numbers(node: LexborNode) -> bool:
+    if node.tag == "a" and node.attrs.get("href") == f"#{node.text(strip=True)}":
+        return node.text(strip=True).isdecimal()
+    if node.tag == "td" or not _GUTTER.search(node.attrs.get("class") or ""):
+        return False
+    if node.tag == "pre" and not (node.next and node.next.tag == "pre"):
+        return False
+    return _ONLY_NUMBERS.fullmatch(node.text()) is not None
+
+
+def _runs_code(link: LexborNode) -> bool:
+    """A link to a playground has all the code before it in its URL once more."""
+    if "test-arrow" in (link.attrs.get("class") or ""):  # rustdoc's
+        return True
+    block = link.prev
+    while block and block.tag != "pre":
+        block = block.prev
+    code = block.text().split() if block else []
+    query = unquote_plus((link.attrs["href"] or "").partition("?")[2])
+    return len(code) > 1 and all(word in query for word in code[:_WORDS_COMPARED])
+
+
+def _replace_lines(fragment: LexborNode) -> None:
+    """Doxygen writes code as a `div` for each line."""
+    lines = fragment.css("div.line")
+    for number in fragment.css(".lineno"):
+        number.decompose(recursive=False)
+    code = (line.text().removeprefix("\xa0").replace("\xa0", " ").rstrip() for line in lines)
+    block = fragment.parser.create_node("pre")
+    block.insert_child("\n".join(code))
+    fragment.insert_before(block)
+    for line in lines:
+        line.decompose(recursive=False)
 
 
 def _replace_if_code(table: LexborNode) -> None:
@@ -46,6 +83,7 @@ def _replace_if_code(table: LexborNode) -> None:
     rows = [cells for row in table.css("tr") if (cells := row.css("td"))]
     if any(len(cells) != 2 for cells in rows) or not (is_named or len(rows) == 1):
         return
+    table.strip_tags(["button"])
     create = table.parser.create_node
     for title in table.css("th, caption"):  # a file's name
         paragraph = create("p")

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 
 from crawler.parse.content import marks
 from crawler.parse.content.outline import BLOCKS, HEADINGS
-from crawler.parse.markdown import code_blocks, formulas, tables
+from crawler.parse.markdown import code_blocks, formulas, notes, tables
 from crawler.parse.markdown import inline as inline
 from crawler.parse.markdown.inline import Kind, Run
 
@@ -21,8 +21,7 @@ _STYLES = {
 }  # fmt: skip
 _CODE = frozenset({"code", "kbd", "samp", "tt"})
 _BLOCKS = BLOCKS | {"td", "th", "nav", "center", "fieldset", "legend", "hgroup", "dialog"}
-_NOTES = frozenset({"admonition", "theme-admonition", "custom-block", "callout", "markdown-alert"})
-_TITLES = frozenset({"admonition-title", "custom-block-title", "markdown-alert-title"})
+_SIGNATURES = frozenset({"member-signature", "type-signature"})  # Javadoc's; "sig" is Sphinx's
 _IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "srcset")
 _DEEPEST = 8  # lists and quotations within each other; parsers give up not far beyond
 _MOST_BLOCKS_IN_A_LINK = 3  # each repeats the URL
@@ -91,6 +90,10 @@ class _Writer:
             self._add_formula(node.text())
         elif tag == "pre":
             self._add_code(node)
+        elif tag == "table" and node.attrs.get("class") == "memname":
+            self._add_signature(node)
+        elif tag == "table" and not self.in_cell and (note := notes.in_table(node)):
+            self._add_note(node, *note)
         elif tag == "table" and not self.in_cell and (rows := tables.rows_of_data(node)):
             self._add_table(node, rows)
         elif tag in _BLOCKS:
@@ -119,6 +122,8 @@ class _Writer:
             self._enclose("\u201c", "\u201d")
         elif tag == "sup":
             first = node.child
+            if first and first.text_content == "[":  # a footnote with brackets of its own
+                return
             if not (first and first.tag == "a"):
                 self._enclose("^", "^")  # or 2 to the power of 31 would read as 231
             elif first.text(deep=False).strip().isdecimal():  # the number of a footnote
@@ -150,21 +155,31 @@ class _Writer:
         classes = (node.attrs.get("class") or "").split()
         if tag in HEADINGS:
             self._set("heading", node)
+            self._set("style", self.style & ~inline.BOLD)
+            self._drop_bullets()
         elif tag in ("ul", "ol"):
             self.lists.append(self._numbered_list(node) if tag == "ol" else _List(None))
             self.pending.append(self.lists.pop)
         elif tag == "li":
             self._open_item(node)
-        elif (tag == "blockquote" or not _NOTES.isdisjoint(classes)) and not self.in_cell:
+        elif (tag == "blockquote" or notes.is_note(tag, classes)) and not self.in_cell:
             self._open_container(_Container("> ", "> "))
-        elif tag == "summary" or not _TITLES.isdisjoint(classes):
+        elif tag == "summary" or not notes.TITLES.isdisjoint(classes):
             self._set("style", self.style | inline.BOLD)
-        elif tag == "dt" and "sig" in classes:  # a signature, as Sphinx marks them
+        elif (tag == "dt" and "sig" in classes) or not _SIGNATURES.isdisjoint(classes):
             self._set("kind", Kind.CODE)
             self._set("urls", False)
         elif tag == "hr" and self.lines and not (self.containers or self.in_cell):
             self._add_block(["---"])
         self.pending.append(self._end_paragraph)
+
+    def _drop_bullets(self) -> None:
+        """An item that starts with a heading is a section, and its list only a layout."""
+        for container in reversed(self.containers):
+            if container.is_started or container.marker != "- " or self.in_cell:
+                break
+            container.marker = container.indent = ""
+            container.owner = None
 
     def _numbered_list(self, node: LexborNode) -> _List:
         start = (node.attrs.get("start") or "")[:8]
@@ -237,6 +252,19 @@ class _Writer:
         else:
             fence = inline.backticks(code, 3)
             self._add_block([fence + code_blocks.language(node), *lines, fence])
+
+    def _add_signature(self, table: LexborNode) -> None:
+        """Doxygen gives each type, name and bracket a cell."""
+        self._end_paragraph()
+        self.runs.append(Run(Kind.CODE, inline.clean(table.text())))
+        self._end_paragraph()
+
+    def _add_note(self, table: LexborNode, title: str, text: LexborNode) -> None:
+        self._end_paragraph()
+        if not notes.has_note_around(table):
+            self._open_container(_Container("> ", "> "))
+        self.runs.append(Run(Kind.TEXT, inline.clean(title), inline.BOLD))
+        self.pending.append(text)
 
     def _add_table(self, node: LexborNode, rows: tables.Rows) -> None:
         self._end_paragraph()
