@@ -251,6 +251,11 @@ def test_what_ends_a_chapter_is_kept_but_for_its_links_to_the_next(part):
     assert "Kept" in got and "Noise" not in got
 
 
+def test_a_linked_title_stays_with_its_article():
+    header = "<header><h2><a href=/tea>Tea</a></h2></header>"
+    assert text(f"<article>{header}<div>{STORY}</div></article>").startswith("Tea\n0.")
+
+
 def test_a_label_with_one_link_is_no_list_of_links():
     header = "<div><div>Package <a href=/>org.example.kitchen.tea</a></div><h1>Pot</h1></div>"
     assert text(f"<main>{header}<div>{STORY}</div></main>").startswith("Package org")

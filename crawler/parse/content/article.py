@@ -1,5 +1,7 @@
 """Finds what a template has put beside an article, where no tag or name gives it away."""
 
+from itertools import islice
+
 from crawler.parse.content.kinds import is_section
 from crawler.parse.content.neighbours import has_controls
 from crawler.parse.content.outline import HEADINGS, Box
@@ -7,6 +9,7 @@ from crawler.parse.content.outline import HEADINGS, Box
 PARAGRAPH = 200  # characters
 TEXT_BLOCKS = frozenset({"p", "pre", "dl", "table", "blockquote", "h2", "h3", "h4", "h5", "h6"})
 PROSE_BLOCKS = frozenset({"p", "pre", "dl", "table", "blockquote", "ul", "ol"})
+_HEADER_DEPTH = 2  # how deep in an article its header may lie
 
 
 def is_article(main: Box) -> bool:
@@ -35,7 +38,8 @@ def beside_the_text(main: Box) -> list[Box]:
             break
         position = box.children.index(inner)
         for other in others[:position]:
-            if other.titles or is_heading(other):
+            is_header = other.tag == "header" and heads_an_article(other)
+            if other.titles or is_header or is_heading(other):
                 is_after_title = is_after_title or not inner.titles
             elif not ((is_after_title and _is_plain(other)) or _is_document_part(other)):
                 found.append(other)
@@ -69,6 +73,14 @@ def _continues(box: Box, text: Box) -> bool:
     classes = box.attributes.get("class")
     is_alike = box.tag == text.tag and classes == text.attributes.get("class")
     return is_alike and (box.prose > 0 or (bool(classes) and not box.is_mostly_links))
+
+
+def heads_an_article(box: Box) -> bool:
+    """In a list of posts, each one's title is a link, and may be all that there is of it."""
+    for outer in islice(box.ancestors(), _HEADER_DEPTH):
+        if outer.tag == "article":
+            return outer.size == box.size or any(inner.tag in HEADINGS for inner in box.walk())
+    return False
 
 
 def is_heading(box: Box) -> bool:

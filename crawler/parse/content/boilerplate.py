@@ -7,7 +7,6 @@ kinds go first, so that the later rules measure their suspects against a cleaner
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
@@ -31,7 +30,6 @@ _SUGGESTION = re.compile(
     re.IGNORECASE,
 )
 _HEADING_DEPTH = 4  # how deep in a box its heading may lie
-_HEADER_DEPTH = 2  # how deep in an article its header may lie
 _FORUM = "[itemtype*=DiscussionForumPosting], [itemtype*=QAPage]"
 
 
@@ -109,7 +107,7 @@ class _Page:
             return box.tag == "nav" or box.size < page.size / 2 or box.linked > box.size / 5
         if kind is Kind.DIALOG:
             return True
-        if kind is Kind.HEADER and _heads_an_article(box):
+        if kind is Kind.HEADER and article.heads_an_article(box):
             return False
         if box.titles:
             return box.titles < page.titles and _names_the_site(box, kind)
@@ -233,14 +231,6 @@ def _named_main(page: Box) -> Box | None:
     if not main or main.titles < page.titles or main.prose <= page.prose / 2:
         return None
     return main if page.linked - main.linked > 0.7 * (page.size - main.size) else None
-
-
-def _heads_an_article(box: Box) -> bool:
-    """In a list of posts, each one's title is a link, and may be all that there is of it."""
-    for outer in islice(box.ancestors(), _HEADER_DEPTH):
-        if outer.tag == "article":
-            return outer.size == box.size or any(inner.tag in HEADINGS for inner in box.walk())
-    return False
 
 
 def _names_the_site(box: Box, kind: Kind) -> bool:
