@@ -3,22 +3,16 @@
 from __future__ import annotations
 
 import difflib
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-
-from msgspec.structs import replace
 
 from crawler.errors import ConfigError
 from crawler.frontier import notes, versions
 from crawler.models import Change, Record, StoredPage
-from crawler.parse import charsets, comparing, sniff
-from crawler.parse.parsed import Parsed
 from crawler.policy.revisit import NEWS
+from crawler.reports.changes.contents import content_of
 from crawler.reports.explain import find_row
 from crawler.reports.source import Source
-from crawler.workers import on_demand
-from crawler.workers.tasks import task_for
 
 _MOST_LINES = 20_000  # comparing more can take minutes
 
@@ -50,7 +44,7 @@ def _compare(source: Source, new: StoredPage) -> list[str]:
     if old is None:
         return ["Its earlier version was not kept."]
     sizes = f"{old.record.size or 0:,} bytes before, {new.record.size or 0:,} now."
-    contents = [_content(source, page) for page in (old, new)]
+    contents = [content_of(source, page) for page in (old, new)]
     if any(content and len(content) > _MOST_LINES for content in contents):
         return [f"It is too long to compare: {sizes}"]
     if None in contents:
@@ -71,28 +65,3 @@ def _compare(source: Source, new: StoredPage) -> list[str]:
 def _facts(record: Record) -> list[str]:
     facts = {"status": record.status, "redirect": record.redirect, "title": record.title}
     return [f"{name}: {value}" for name, value in facts.items() if value]
-
-
-def _content(source: Source, page: StoredPage) -> list[str] | None:
-    """None if it cannot be had."""
-    record = page.record
-    if not record.has_body:
-        return []
-    own = source.options()
-    options = comparing.options_for(record.content_type, own)
-    stored = source.document(page)
-    if stored is None:  # its line may have what was asked for
-        parsed = Parsed(markdown=record.markdown or record.text or None, data=record.data or None)
-        return _lines(parsed) or None
-    if options is None:
-        is_text = sniff.is_text_type(record.content_type)
-        return charsets.decode(*stored, record.url).splitlines() if is_text else []
-    if options.fields:
-        options = replace(options, fields=("markdown",))
-    parsed = on_demand.parse(task_for(page, *stored, options))
-    return None if parsed.error else _lines(parsed)
-
-
-def _lines(parsed: Parsed) -> list[str]:
-    data = json.dumps(parsed.data, indent=2, ensure_ascii=False) if parsed.data else ""
-    return [*data.splitlines(), *(parsed.markdown or "").splitlines()]

@@ -1,0 +1,1 @@
+"""What has changed between the runs of a crawl."""
