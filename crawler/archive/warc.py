@@ -21,6 +21,7 @@ from crawler.version import __version__
 _END = b"\r\n\r\n"
 _WIRE_HEADER = re.compile(rb"\r\n(?=(content-length|content-encoding|transfer-encoding):)", re.I)
 _NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
+_RENDERED = "urn:rendered:"  # under the bare URL, pywb would replay it in place of the response
 _HAS_COMMENT = 0x10  # a flag of gzip's header
 
 
@@ -61,9 +62,9 @@ def revisit_records(capture: Capture, original: dict[str, str]) -> bytes:
 
 
 def rendered_record(url: str, content_type: str, html: bytes) -> bytes:
-    """A page as the browser showed it. Tools that replay an archive pass over such a record."""
+    """A page as the browser showed it."""
     fields = {
-        "WARC-Target-URI": url,
+        "WARC-Target-URI": _RENDERED + url,
         "WARC-Date": timestamp(time.time()),
         "WARC-Record-ID": _new_id(),
         "WARC-Payload-Digest": _digest(html),
@@ -111,7 +112,8 @@ def reply_in(records: bytes, url: str) -> Reply | None:
 def read_rendered(folder: Path, location: Location, url: str) -> tuple[str, bytes] | None:
     """Its Content-Type and markup."""
     fields, block = _split(_read_record(folder, location))
-    if (fields.get("WARC-Type"), fields.get("WARC-Target-URI")) != ("conversion", url):
+    target = fields.get("WARC-Target-URI", "").removeprefix(_RENDERED)  # which 0.2.0 did not write
+    if (fields.get("WARC-Type"), target) != ("conversion", url):
         return None
     return fields["Content-Type"], block
 

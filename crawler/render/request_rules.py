@@ -24,13 +24,21 @@ _VARIES_BY_PAGE = re.compile(r"\*|referer|cookie", re.IGNORECASE)
 def is_wanted(kind: str, url: str, headers: Mapping[str, str], page: str, *, assets: bool) -> bool:
     """Not beacons, prefetches, endless streams, or other sites' frames."""
     accept = headers.get("accept", "")
-    if "sec-purpose" in headers or accept == "text/event-stream":
+    if _is_prefetch(headers) or accept == "text/event-stream":
         return False
     if kind in _ASSETS or (kind == "Other" and accept.startswith("image/")):
         return assets
     if kind == "Document":
         return urls.is_same_domain(url, page)
     return kind in _SENT
+
+
+def _is_prefetch(headers: Mapping[str, str]) -> bool:
+    """Browsers say so in `Sec-Purpose`, and routers in a header like it or in one of their own."""
+    return any(
+        "prefetch" in name or (name.endswith("purpose") and "prefetch" in value)
+        for name, value in headers.items()
+    )
 
 
 def method_meant(method: str, headers: Mapping[str, str]) -> str:

@@ -10,7 +10,7 @@ import psutil
 
 from crawler import limits
 from crawler.render.chromium.devtools import CallError, DevTools, Message
-from crawler.render.chromium.process import NoBrowserError, Process, find
+from crawler.render.chromium.process import NoBrowserError, NoSandboxError, Process, find
 from crawler.render.chromium.request import BrowserRequest
 from crawler.render.chromium.tab import Tab
 from crawler.settings.config import Settings
@@ -30,12 +30,22 @@ class Browser:
         self._busy: list[Tab] = []  # these two with the oldest first
         self._idle: list[Tab] = []
         self._blamed: Tab | None = None
+        self._renderers: set[psutil.Process] = set()
         self._opening = asyncio.Lock()
         self._watcher = asyncio.create_task(self._watch())
 
     @classmethod
     async def start(cls, settings: Settings) -> Browser:
-        program = find(settings.browser)
+        errors = []
+        for program in find(settings.browser):
+            try:
+                return await cls._start(program, settings)
+            except NoBrowserError as error:
+                errors.append(error)
+        raise next((each for each in errors if isinstance(each, NoSandboxError)), errors[0])
+
+    @classmethod
+    async def _start(cls, program: str, settings: Settings) -> Browser:
         try:
             process = Process(program, settings.agent_header, sandbox=settings.sandbox)
         except (OSError, KeyError) as error:  # the latter if there is no user `nobody`
@@ -52,7 +62,7 @@ class Browser:
             reason = process.why_it_failed()
             await browser.close()
             if isinstance(error, CallError | TimeoutError):
-                raise NoBrowserError(reason) from None
+                raise reason from None
             raise
 
     @property
@@ -102,11 +112,11 @@ class Browser:
 
     async def _open(self, origin: str) -> Tab:
         async with self._opening, asyncio.timeout(_START_SECONDS):
-            earlier = await self._renderer_pids()
+            earlier = await self._find_renderers()
             tab = await Tab.open(self._devtools, origin)
             self._tabs[tab.session] = tab
             # The protocol does not say which process a tab has, but no other is new.
-            tab.pids = await self._renderer_pids() - earlier
+            tab.renderers = await self._find_renderers() - earlier
         return tab
 
     def _close(self, tab: Tab) -> None:
@@ -121,27 +131,33 @@ class Browser:
             if not any(tab.takes(asked) for tab in self._busy):
                 asked.fail()  # a service worker's, a popup's, or the browser's own
 
-    async def _renderer_pids(self) -> set[int]:
-        found = await self._devtools.call("SystemInfo.getProcessInfo")
-        return {each["id"] for each in found["processInfo"] if each["type"] == "renderer"}
+    async def _find_renderers(self) -> set[psutil.Process]:
+        self._renderers = await asyncio.to_thread(self._process.renderers)
+        return self._renderers
 
     async def _watch(self) -> None:
+        known: set[int] = set()
         with contextlib.suppress(CallError):
             while not self.has_gone:
                 await asyncio.wait([self._devtools.receiver], timeout=_MEMORY_CHECK)
-                if self._busy:
-                    for pid in await self._renderer_pids():
-                        self._check_memory(pid)
+                if not self._busy:
+                    continue
+                # A search reads all of the machine's processes, so it waits for a change.
+                found = await self._devtools.call("SystemInfo.getProcessInfo")
+                if (reported := {each["id"] for each in found["processInfo"]}) != known:
+                    known = reported
+                    await self._find_renderers()
+                for process in self._renderers:
+                    self._check_memory(process)
 
-    def _check_memory(self, pid: int) -> None:
+    def _check_memory(self, process: psutil.Process) -> None:
         """The JavaScript heap has a limit of its own, but typed arrays pass it by."""
         with contextlib.suppress(psutil.Error):
-            process = psutil.Process(pid)
             used = process.memory_info().rss
             for tab in self._busy:
-                if pid in tab.pids and used > limits.RENDER_MEMORY:
+                if process in tab.renderers and used > limits.RENDER_MEMORY:
                     tab.cut_short(f"it takes more than {limits.RENDER_MEMORY // limits.MIB} MiB")
-                elif pid in tab.pids and used > limits.RENDER_MEMORY / 2:
+                elif process in tab.renderers and used > limits.RENDER_MEMORY / 2:
                     tab.is_reusable = False  # or the next page would have too little
             if used > 2 * limits.RENDER_MEMORY:
                 process.kill()

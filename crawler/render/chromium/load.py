@@ -32,11 +32,11 @@ _SMALL_PAGE = 100_000
 # The page's clock starts at the time of its fetch, so that a replay asks for the same URLs. And it
 # finds nothing of the page that had its tab before. A POST with keepalive is a beacon.
 _AT_START = """{
-    const RealDate = Date, shift = %d - RealDate.now(), now = () => RealDate.now() + shift;
+    const RealDate = Date, realNow = Date.now, shift = %d - realNow();
+    const now = RealDate.now = () => realNow() + shift;
     globalThis.Date = new Proxy(RealDate, {
         construct: (_, args, as) => Reflect.construct(RealDate, args.length ? args : [now()], as),
         apply: () => new RealDate(now()).toString(),
-        get: (_, name) => name == "now" ? now : RealDate[name],
     });
     RealDate.prototype.constructor = Date;
     const realFetch = fetch, nothing = async () => new Response(null, {status: 204});

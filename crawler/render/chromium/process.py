@@ -6,10 +6,13 @@ import pwd
 import shutil
 import signal
 import socket
+import stat
 import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from crawler import limits
 
@@ -52,29 +55,51 @@ _SCRIPT = (
     '"$@" 3<&0 4<&0 </dev/null >/dev/null 2>"$0/log"; rm -rf -- "$0/home" "$0/log"; rmdir "$0"'
 )
 _PASSED_VARIABLES = ("PATH", "LANG", "TZ", "LD_LIBRARY_PATH", "CHROME_DEVEL_SANDBOX")
+_LONGEST_ROOT = 24  # bytes; the browser makes a socket far below it, whose path may have 103
+_USUAL_ROOTS = ("/tmp", "/var/tmp")
 
 
 class NoBrowserError(Exception):
     """Its message says what to install or set."""
 
 
-def find(named: str | None) -> str:
+class NoSandboxError(NoBrowserError):
+    """The program is a browser, and the machine is what stops it."""
+
+
+def find(named: str | None) -> list[str]:
+    """The programs to try, the best first. One may be a stub, as Ubuntu's is without its snap."""
     if named:
         if path := shutil.which(os.path.expanduser(named)):
-            return os.path.abspath(path)
+            return [os.path.abspath(path)]
         raise NoBrowserError(f"the browser {named!r} was not found; correct --browser")
-    if path := next(filter(None, map(shutil.which, _PROGRAMS)), None):
-        return os.path.abspath(path)
-    raise NoBrowserError(
-        "no browser was found; install Chromium (on Debian: apt install chromium-headless-shell),"
-        " or name Chrome or Edge with --browser"
-    )
+    found = (shutil.which(name, path=folder) for name in _PROGRAMS for folder in os.get_exec_path())
+    by_file: dict[str, str] = {}
+    for path in filter(None, found):
+        by_file.setdefault(os.path.realpath(path), os.path.abspath(path))
+    if not by_file:
+        raise NoBrowserError(
+            "no browser was found; install Chromium (on Debian: apt install"
+            " chromium-headless-shell), or name Chrome or Edge with --browser"
+        )
+    return list(by_file.values())
+
+
+def _temporary_root(*, for_nobody: bool) -> str:
+    """The user's own, unless the browser could not work there."""
+    root = Path(tempfile.gettempdir()).resolve()
+    is_open = all(folder.stat().st_mode & stat.S_IXOTH for folder in (root, *root.parents))
+    if len(bytes(root)) > _LONGEST_ROOT or (for_nobody and not is_open):
+        return next((each for each in _USUAL_ROOTS if os.access(each, os.W_OK)), str(root))
+    return str(root)
 
 
 class Process:
     def __init__(self, program: str, user_agent: str, *, sandbox: bool) -> None:
         self._program = program
-        self._folder = Path(tempfile.mkdtemp(prefix="mannerly-browser-"))
+        is_nobody = sandbox and os.geteuid() == 0
+        root = _temporary_root(for_nobody=is_nobody)
+        self._folder = Path(tempfile.mkdtemp(prefix="mannerly-browser-", dir=root))
         home = self._folder / "home"
         home.mkdir()
         flags = [*_FLAGS, *NO_NETWORK, f"--disable-features={','.join(DISABLED_FEATURES)}"]
@@ -94,7 +119,7 @@ class Process:
                 cwd="/",
                 env=variables | {"HOME": str(home), "TMPDIR": str(home)},
                 start_new_session=True,  # Ctrl-C is for the crawl alone
-                **(self._as_nobody() if sandbox and os.geteuid() == 0 else {}),
+                **(self._as_nobody() if is_nobody else {}),
             )
         except BaseException:
             self._clean_up()
@@ -102,15 +127,27 @@ class Process:
         finally:
             theirs.close()
 
-    def why_it_failed(self) -> str:
+    def why_it_failed(self) -> NoBrowserError:
         log = self._log.read(100_000)
         if "sandbox" in log.lower() or "namespace" in log.lower():
-            return (
+            return NoSandboxError(
                 "the browser's sandbox cannot start here; allow user namespaces, or pass"
                 " --no-sandbox if you trust the sites"
             )
         last_line = log.strip().rpartition("\n")[2][:200] or "it does not answer"
-        return f"{self._program} does not start ({last_line}); name another with --browser"
+        return NoBrowserError(
+            f"{self._program} does not start ({last_line}); name another with --browser"
+        )
+
+    def renderers(self) -> set[psutil.Process]:
+        """Among its descendants. The ids that it reports may be those of another namespace."""
+        found = set()
+        with contextlib.suppress(psutil.Error):
+            for process in psutil.Process(self._shell.pid).children(recursive=True):
+                with contextlib.suppress(psutil.Error):
+                    if "--type=renderer" in " ".join(process.cmdline()):
+                        found.add(process)
+        return found
 
     def kill(self) -> None:
         if self._shell.returncode is None:

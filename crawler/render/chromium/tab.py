@@ -8,6 +8,8 @@ from __future__ import annotations
 import asyncio
 import contextlib
 
+import psutil
+
 from crawler.models import Rendered, Reply
 from crawler.render.chromium.devtools import CallError, DevTools, Message
 from crawler.render.chromium.load import Network, PageLoad
@@ -24,7 +26,7 @@ class Tab:
     ) -> None:
         self._devtools, self._context, self._target = devtools, context, target
         self.origin, self.session = origin, session
-        self.pids: set[int] = set()
+        self.renderers: set[psutil.Process] = set()
         self.is_reusable = True
         self._load: PageLoad | None = None
         self._pages = 0
