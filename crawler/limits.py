@@ -27,6 +27,7 @@ SITEMAP_BYTES = 50 * MIB
 RENDER_MEMORY = 700 * MIB  # of the process that runs one page
 RENDER_REQUESTS = 500  # of one page, counting those that the archive answers
 RENDER_REPEATS = 8  # of one request by one page, over the network
+RENDER_POLLS = 6  # in a row that add nothing to a page that has content
 RENDER_BODY = 64 * MIB  # the browser takes no larger reply
 RENDER_BYTES = 256 * MIB  # of all replies to one page
 

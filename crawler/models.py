@@ -268,7 +268,7 @@ class Rendering(Struct, omit_defaults=True):
     text_length: int = 0
     adds_nothing: bool = False  # it was merely short, and its scripts gave it no more text
     is_partial: bool = False  # it has content, though something went wrong
-    has_crashed: bool = False
+    needs_retry: bool = False  # and the next run may get more of it
     location: Location | None = None
 
 
@@ -434,7 +434,6 @@ class Result(Struct):
     rendering: Rendering | None = None
     html: tuple[str, bytes] | None = None  # as it was rendered, after its Content-Type
     html_warc: bytes = b""
-    is_partial: bool = False  # it was rendered, though some of its requests failed
     is_replayed: bool = False  # it was made from the page's own stored reply
     is_same: bool | None = None  # as the stored page, by its content; None if the bytes decide
     is_final: bool = False  # even if it has failed, it must not be sent again

@@ -5,7 +5,7 @@ import asyncio
 from crawler.archive import warc
 from crawler.errors import CrawlError
 from crawler.hosts.permit import Permit
-from crawler.models import Capture, QueuedRequest, Reply, Result
+from crawler.models import Capture, QueuedRequest, Rendering, Reply, Result
 from crawler.parse import bugs, records
 from crawler.parse.parsed import Document, Parsed
 from crawler.policy import retry, robots, unsafe
@@ -42,25 +42,28 @@ class Parsing:
         permit.resize(_size_of(result, reply))
         return result
 
-    async def parse_rendered(
-        self, result: Result, reply: Reply, encoding: str, html: bytes, permit: Permit
-    ) -> None:
-        """Replace what was made of the server's bytes. Their noindex and nofollow still hold."""
-        record, content_type = result.record, f"{reply.media_type}; charset={encoding}"
-        noindex, nofollow = record.noindex, result.link_info.nofollow
+    async def parse_version(
+        self, reply: Reply, content_type: str | None, html: bytes, permit: Permit
+    ) -> Parsed:
+        """A page that was given to the browser, as it was served or as it was shown."""
         document = Document(
             reply.url, reply.media_type, content_type, html, self._options, True, self._agent, True
         )
-        done = await self._submit(document, None, permit)
-        records.fill(result, reply, done.parsed, self._options, self._agent)
-        record.noindex |= noindex
-        result.link_info.sign = result.request.sign if reply.is_stored else reply.sign
-        result.link_info.nofollow |= nofollow
-        result.html = content_type, html
-        if self._archives:
-            arguments = reply.url, content_type, html
-            result.html_warc = await asyncio.to_thread(warc.rendered_record, *arguments)
-        permit.resize(_size_of(result, reply) + len(html) + len(result.html_warc))
+        return (await self._submit(document, None, permit)).parsed
+
+    async def refill(self, result: Result, reply: Reply, parsed: Parsed, permit: Permit) -> None:
+        """Make a line anew after its rendering, with the result's `html` if it has that."""
+        sign = result.link_info.sign
+        records.fill(result, reply, parsed, self._options, self._agent)
+        result.link_info.sign = sign
+        result.rendering = Rendering(parsed.shell, text_length=parsed.text_length)
+        size = _size_of(result, reply)
+        if result.html:
+            if self._archives:
+                arguments = reply.url, *result.html
+                result.html_warc = await asyncio.to_thread(warc.rendered_record, *arguments)
+            size += len(result.html[1]) + len(result.html_warc)
+        permit.resize(size)
 
     async def _parse_body(self, result: Result, reply: Reply, permit: Permit) -> Parsed:
         if reply.body is None or reply.status == 304:

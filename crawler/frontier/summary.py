@@ -69,7 +69,8 @@ def summarize(reader: Reader, outcome: Outcome, out: Path | None) -> Summary:
         failed = (page for page in reader.pages_not_ok() if page.record.error in codes)
         failures = islice(failed, min(sum(counts[f"error:{code}"] for code in codes), _MOST_NAMED))
     summary = summary_of(outcome, counts, [HostLeft(*row) for row in left], failures)
-    summary = replace(summary, causes=_failing_hosts(reader) + summary.causes, alike=_alike(reader))
+    causes = _failing_hosts(reader) + summary.causes + _partial_pages(reader)
+    summary = replace(summary, causes=causes, alike=_alike(reader))
     if summary.unrendered:
         renderings = (page.rendering for page in reader.pages_with_rendering())
         problem = next((each.problem for each in renderings if each and each.problem), None)
@@ -124,6 +125,18 @@ def _failing_hosts(reader: Reader) -> list[str]:
         for host, failed, good in found
         if failed > good
     ][:_MOST_NAMED]
+
+
+def _partial_pages(reader: Reader) -> list[str]:
+    """They have content, and so no error, though something went wrong in the browser."""
+    count = reader.counts().get("partial", 0)
+    if not count:
+        return []
+    rendering = reader.db.dialect.text_of.format("rendering")
+    sql = f"SELECT request FROM pages WHERE {rendering} LIKE ? LIMIT 1"
+    page = reader.page_of(reader.db.rows(sql, '%"is_partial":true%')[0][0])
+    others = f" and {count - 1:,} more" if count > 1 else ""
+    return [f"{page.record.url}{others}: {page.record.detail}"] if page else []
 
 
 def _alike(reader: Reader) -> Alike | None:

@@ -16,7 +16,7 @@ from crawler.models import (
     StoredPage,
     timestamp,
 )
-from crawler.parse import headers
+from crawler.parse import headers, merging
 from crawler.parse.parsed import Parsed
 
 _LONGEST_VALIDATOR = 1000
@@ -58,7 +58,7 @@ def fill(result: Result, reply: Reply, parsed: Parsed, options: ExtractOptions, 
     parsed.link_info.only_tested = result.request.read is Read.NOTHING
     result.link_info, result.anchors = parsed.link_info, parsed.anchors
     result.fingerprint = parsed.fingerprint
-    if parsed.shell or record.rendered:
+    if parsed.shell:
         result.rendering = Rendering(parsed.shell, text_length=parsed.text_length)
 
 
@@ -70,14 +70,18 @@ def parsed_again(page: StoredPage, parsed: Parsed | None, options: ExtractOption
     record.title = record.title or parsed.title
     if parsed.error or record.content_type == PDF_TYPE:
         record.error, record.detail = parsed.error, parsed.detail
-    # Links that came from headers or the user's parsers are kept. The body's own are replaced.
-    addresses = {link.partition("?")[0] for link in parsed.links}
+    # Links that came from headers or the user's parsers are kept. The body's own are replaced,
+    # unless it is only one of the two versions of a page that was rendered.
+    addresses = set() if page.rendering else {link.partition("?")[0] for link in parsed.links}
     others = (link for link in record.links if link.partition("?")[0] not in addresses)
     tidied = (urls.drop_params(link, options.drop_params) for link in others)
     record.links = list(dict.fromkeys([*parsed.links, *tidied]))
-    new = parsed.link_info
+    new, anchors = parsed.link_info, parsed.anchors
+    if page.rendering:
+        new.assets = merging.joined(new.assets, page.link_info.assets)
+        anchors = merging.joined_anchors(anchors, page.anchors)
     link_info = replace(page.link_info, assets=new.assets, only_named=new.only_named)
-    return replace(page, record=record, link_info=link_info, anchors=parsed.anchors)
+    return replace(page, record=record, link_info=link_info, anchors=anchors)
 
 
 def _validator(value: str | None) -> str | None:

@@ -7,11 +7,18 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawler.models import Shell
 
 _MOUNT_IDS = frozenset({"root", "app", "__next", "__nuxt", "___gatsby", "q-app", "swagger-ui"})
-_MOUNTS = ", ".join(["main", "app-root", *(f"#{name}" for name in sorted(_MOUNT_IDS))])
+_APP_MOUNTS = ", ".join(["app-root", *(f"#{name}" for name in sorted(_MOUNT_IDS))])
+_MOUNTS = f"main, {_APP_MOUNTS}"
 _SCRIPTS = "script:not([type]), script[type=''], script[type=module], script[type*=javascript i]"
 _UNSEEN = frozenset({"script", "style", "template", "noscript", "title", "desc"})
 _MENUS = _UNSEEN | {"nav", "header", "footer", "aside", "button", "select"}
 _SHOWN_WITHOUT_TEXT = "img, canvas, video, iframe, embed, object, input, a[href]"
+_MEDIA = ":is(img, video, audio, iframe, embed, object):not(:is({}) *, [hidden])".format(
+    ", ".join(sorted(_MENUS))
+)
+_DECORATION = re.compile(r"(?<![a-z])(spinner|(pre)?load(er|ing)|logo|splash)(?![a-z])", re.I)
+_DRAWING = re.compile(r"^data:|\.(svg|gif)($|\?)", re.IGNORECASE)
+_LARGEST_ICON = 64  # pixels
 _LOADING = re.compile(r"(loading|please wait)\b.{0,40}|.*\benable javascript\b.*", re.IGNORECASE)
 _MAY_BE_LOADING = re.compile(r".{1,30}(\.\.\.|…)")  # in any language
 _ERROR = re.compile(r"\b(failed to (fetch|load)|network error|went wrong)\b", re.IGNORECASE)
@@ -52,8 +59,10 @@ def judge_rendered(dom: LexborHTMLParser) -> Shell:
     content = _text(body, _MENUS, _SHORT)
     if len(content) >= _SHORT:
         return Shell.NO
+    if not content:
+        return Shell.NO if _shows_media(body) else Shell.MAYBE
     is_notice = _LOADING.fullmatch(content) or _MAY_BE_LOADING.fullmatch(content)
-    return Shell.MAYBE if not content or is_notice or _ERROR.search(content) else Shell.NO
+    return Shell.MAYBE if is_notice or _ERROR.search(content) else Shell.NO
 
 
 def is_fallback(noscript: LexborNode) -> bool:
@@ -66,6 +75,24 @@ def _is_blank(node: LexborNode) -> bool:
     if text:
         return len(text) < _SHORT and _LOADING.fullmatch(text) is not None
     return node.css_first(f":is({_SHOWN_WITHOUT_TEXT}):not(noscript *)") is None
+
+
+def _shows_media(body: LexborNode) -> bool:
+    """Beside an app that has not started, a picture is only its frame."""
+    if any(map(_is_blank, body.css(_APP_MOUNTS))):
+        return False
+    return not all(map(_is_decoration, body.css(_MEDIA)))
+
+
+def _is_decoration(media: LexborNode) -> bool:
+    """A spinner, a logo, an icon or a counting pixel."""
+    width, source, name, alt = (
+        media.attrs.get(key) or "" for key in ("width", "src", "class", "alt")
+    )
+    if width.isdecimal() and int(width[:9]) <= _LARGEST_ICON:
+        return True
+    is_nameless_drawing = not alt and _DRAWING.search(source) and "data-src" not in media.attrs
+    return bool(is_nameless_drawing or _DECORATION.search(f"{source[-100:]} {name} {alt}"))
 
 
 def _shows_dots(mount: LexborNode) -> bool:

@@ -30,6 +30,10 @@ def tallies(page: StoredPage) -> list[str]:
         names.append("withdrawn")
     if record.rendered is False:
         names.append("unrendered")
+    if page.rendering and page.rendering.is_partial:
+        names.append("partial")
+    if page.rendering and page.rendering.needs_retry:
+        names.append("render again")
     if rules.is_unread(page):
         names.append(f"unread:{rules.EMPTY_SHELL}")
     if record.change is not UNSET:

@@ -18,7 +18,7 @@ class PageCookies:
         self._jar, self._tab, self._url = jar, tab, url
         self._in_browser: dict[tuple[str, str, str], str] = {}  # by name, domain and path
         self._lock = asyncio.Lock()
-        self.were_set_by_script = False
+        self.were_set_by_script = self.were_added_by_script = False
 
     async def give_to_browser(self) -> None:
         async with self._lock:
@@ -40,16 +40,21 @@ class PageCookies:
             for cookie in await self._tab.cookies():
                 key = cookie["name"], cookie["domain"], cookie["path"]
                 self._in_browser[key] = cookie["value"]
+                self.were_added_by_script |= key not in earlier and self._is_own(cookie["domain"])
                 if earlier.pop(key, None) != cookie["value"]:
                     self._receive(*key, cookie["value"] + ("; Secure" if cookie["secure"] else ""))
             for key in earlier:
                 self._receive(*key, "; Max-Age=0")
 
     def _receive(self, name: str, domain: str, path: str, rest: str) -> None:
+        if not self._is_own(domain):
+            return
         line = f"{name}={rest}; Path={path}"
         if domain.startswith("."):
             line += f"; Domain={domain}"
-        elif domain != urls.address_of(urls.origin_of(self._url))[0]:
-            return  # a frame's
         self._jar.receive_from_script(self._url, line, time.time())
         self.were_set_by_script = True
+
+    def _is_own(self, domain: str) -> bool:
+        """Not a frame's."""
+        return domain.startswith(".") or domain == urls.address_of(urls.origin_of(self._url))[0]

@@ -1,9 +1,12 @@
 """Renders a page that needs it, and makes its line anew from what the browser shows."""
 
+from __future__ import annotations
+
 import asyncio
 import contextlib
 import os
 from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from crawler import urls
@@ -12,21 +15,27 @@ from crawler.fetch.parsing import Parsing
 from crawler.hosts.host import Host
 from crawler.hosts.permit import Permit
 from crawler.http.cookies import CookieJar
-from crawler.models import PARTIAL, Kind, Rendered, Rendering, Reply, Result, Shell, request_key
-from crawler.parse import charsets
+from crawler.models import Kind, Rendered, Rendering, Reply, Result, Shell, request_key
+from crawler.parse import charsets, merging
+from crawler.parse.parsed import Parsed
 from crawler.policy.admission import Admission
-from crawler.render import request_rules, rules
+from crawler.render import outcome, request_rules, rules
 from crawler.render.chromium.devtools import CallError
 from crawler.render.chromium.process import NoBrowserError
 from crawler.render.lazy_browser import LazyBrowser
+from crawler.render.outcome import Problems
 from crawler.render.page_cookies import PageCookies
-from crawler.render.subrequests import Problems, SubRequests
+from crawler.render.subrequests import SubRequests
 from crawler.settings.config import Settings
+
+if TYPE_CHECKING:
+    from crawler.render.chromium.tab import Tab
 
 _TABS_PER_HOST = min(max(os.cpu_count() or 1, 2), 4)
 _TABS = 2 * _TABS_PER_HOST  # most of them wait for their hosts' turns
-_THIN = 200  # characters; with no more, a page is not taken to be whole if its own site failed it
-_BROWSER_DEATHS = 3  # while one page is open
+_TRIES = 4  # of a page, while the browser dies of others
+_OWN_CRASHES = 2
+_AS_SERVED = "it shows less in the browser, so it stands as it was served"
 
 
 class Renderer:
@@ -76,8 +85,7 @@ class Renderer:
             _leave_unrendered(result, str(error))
             return
         await permit.leave_browser(size + len(rendered.html or ""))
-        await self._fill(result, reply, rendered, settings.max_size, permit)
-        _note_outcome(result, rendered, problems)
+        await self._fill(result, reply, rendered, problems, settings.max_size, permit)
         if any(map(urls.is_route, [result.record.redirect or "", *result.record.links])):
             await self._share_with_routes(result, reply)
 
@@ -97,42 +105,76 @@ class Renderer:
     async def _run(
         self, result: Result, reply: Reply, settings: Settings
     ) -> tuple[Rendered, Problems]:
-        """If the browser dies, that costs one of its pages. The others start again."""
-        request = result.request
-        for _ in range(_BROWSER_DEATHS):
+        """A crash may not be the page's fault, as when the machine was short of memory."""
+        own_crashes = 0
+        for _ in range(_TRIES):
             browser = await self._browser.get()
             try:
-                async with browser.tab_for(request.origin) as tab:
-                    cookies = PageCookies(self._jar, tab, request.url)
-                    await cookies.give_to_browser()
-                    network = SubRequests(request, tab, cookies, self._client, self._admission)
-                    rendered = await tab.render(reply, network, settings.timeout, settings.scroll)
-                    if rendered.has_crashed and not await browser.has_crashed_on(tab):
-                        continue
-                    with contextlib.suppress(CallError):
-                        await cookies.take_from_browser()
-                    rendered.has_set_cookies = cookies.were_set_by_script
-                    return rendered, network.problems
+                async with browser.tab_for(result.request.origin) as tab:
+                    rendered, problems = await self._run_in(tab, result, reply, settings)
+                    if rendered.has_crashed and await browser.has_crashed_on(tab):
+                        own_crashes += 1
+                    if not rendered.has_crashed or own_crashes == _OWN_CRASHES:
+                        return rendered, problems
             except (CallError, TimeoutError):  # no tab would open
                 await browser.close()
         return Rendered(limit="the browser crashed on it", has_crashed=True), Problems()
 
+    async def _run_in(
+        self, tab: Tab, result: Result, reply: Reply, settings: Settings
+    ) -> tuple[Rendered, Problems]:
+        """A page that has stored something and reloads gets that once, as it may be waiting for it.
+
+        If it has added a cookie, it is the server that must be asked again.
+        """
+        request = result.request
+        cookies = PageCookies(self._jar, tab, request.url)
+        await cookies.give_to_browser()
+        network = SubRequests(request, tab, cookies, self._client, self._admission)
+        for is_reload in (False, True):
+            rendered = await tab.render(
+                reply, network, settings.timeout, settings.scroll, is_reload=is_reload
+            )
+            with contextlib.suppress(CallError):
+                await cookies.take_from_browser()
+            rendered.has_set_cookies = cookies.were_set_by_script
+            rendered.has_added_cookie = cookies.were_added_by_script
+            wants_reload = rendered.has_stored and outcome.is_reload(request.url, rendered)
+            if rendered.has_added_cookie or not wants_reload:
+                break
+        return rendered, network.problems
+
     async def _fill(
-        self, result: Result, reply: Reply, rendered: Rendered, most: int, permit: Permit
+        self,
+        result: Result,
+        reply: Reply,
+        rendered: Rendered,
+        problems: Problems,
+        max_size: int,
+        permit: Permit,
     ) -> None:
+        """The line gets the content of one version of the page, and the links of both."""
         assert result.rendering
-        before = result.rendering
-        result.record.rendered = True
-        encoding = charsets.declared_in_html(reply.headers.get("content-type"), reply.body or b"")
-        # In the page's own encoding, since the queries of its links are made in that.
-        html = (rendered.html or "").encode(encoding, "xmlcharrefreplace")
-        rendered.html = None
-        if len(html) > most:
-            rendered.limit = f"it grows to more than {most:,} bytes; see max_size"
-        if html:
-            await self._parsing.parse_rendered(result, reply, encoding, html[:most], permit)
-        has_grown = result.rendering.text_length > before.text_length
-        result.rendering.adds_nothing = before.shell is Shell.MAYBE and not has_grown
+        shell, parse = result.rendering.shell, self._parsing.parse_version
+        served = await parse(reply, reply.headers.get("content-type"), reply.body or b"", permit)
+        if shell is Shell.EMPTY:
+            served.shell = shell
+        html = _take_html(rendered, reply, max_size)
+        shown = await parse(reply, *html, permit) if html else Parsed(shell=Shell.EMPTY)
+
+        if outcome.has_lost_content(served, shown, rendered):
+            page, other = served, shown
+            result.record.detail = _AS_SERVED
+        else:
+            page, other = (shown, served) if html else (served, shown)
+            result.record.rendered, result.html = True, html
+        merging.add(page, other)
+        page.noindex |= served.noindex
+        page.link_info.nofollow |= served.link_info.nofollow
+        await self._parsing.refill(result, reply, page, permit)
+        has_grown = page.text_length > served.text_length
+        result.rendering.adds_nothing = shell is Shell.MAYBE and not has_grown
+        outcome.note(result, rendered, problems, was_served_whole=outcome.has_content(served))
 
     async def _share_with_routes(self, result: Result, reply: Reply) -> None:
         """All routes of a document have the same reply, so it is fetched and archived once."""
@@ -151,34 +193,11 @@ def _leave_unrendered(result: Result, problem: str) -> None:
         result.anchors = None  # so that no link to it counts as a missing anchor
 
 
-def _note_outcome(result: Result, rendered: Rendered, problems: Problems) -> None:
-    assert result.rendering
-    record, shown = result.record, result.rendering
-    is_empty, has_no_content = shown.shell is Shell.EMPTY, shown.shell is not Shell.NO
-    is_thin = problems.failed_on_own_site and shown.text_length < _THIN
-    failure = problems.failed_on_own_site or problems.failed
-    target = urls.resolve_page(rendered.moved_to or "")
-    if target and _is_redirect(record.url, target, rendered, is_empty=is_empty):
-        record.redirect = target
-        result.has_cookies |= rendered.has_set_cookies
-    elif rendered.limit:
-        record.error = "render-crash" if rendered.has_crashed else "render-limit"
-        record.detail = rendered.limit
-    elif is_thin or (has_no_content and failure):
-        record.error, record.detail = "render-failed", failure
-        result.has_failed = True
-    elif has_no_content and problems.refused:
-        record.error, record.detail = "render-refused", f"it stays empty, and {problems.refused}"
-        shown.shell = Shell.EMPTY
-    elif is_empty and not record.error:
-        cause = problems.missing or "it may need a WebSocket, a click or a login"
-        record.error, record.detail = "render-empty", f"it stays empty; {cause}"
-    elif failure and not record.error:
-        result.is_partial = True
-        record.detail = f"{PARTIAL}: {failure}"
-
-
-def _is_redirect(url: str, target: str, rendered: Rendered, *, is_empty: bool) -> bool:
-    if not rendered.has_left:  # a page that keeps its filters in its address has not moved
-        return urls.without_queries(target) != urls.without_queries(url)
-    return target != url or is_empty or rendered.has_set_cookies  # or it only keeps itself fresh
+def _take_html(rendered: Rendered, reply: Reply, max_size: int) -> tuple[str, bytes] | None:
+    """After its Content-Type. In the page's own encoding, since its links' queries are in that."""
+    encoding = charsets.declared_in_html(reply.headers.get("content-type"), reply.body or b"")
+    html = (rendered.html or "").encode(encoding, "xmlcharrefreplace")
+    rendered.html = None
+    if len(html) > max_size:
+        rendered.limit = f"it grows to more than {max_size:,} bytes; see max_size"
+    return (f"{reply.media_type}; charset={encoding}", html[:max_size]) if html else None

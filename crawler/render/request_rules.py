@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 from crawler import urls
 from crawler.models import CrawlRequest, Purpose, Reply, request_key
-from crawler.policy import retry
 
 BY_SCRIPT = ("XHR", "Fetch")  # the browser's names for kinds of request
 NEEDED = (*BY_SCRIPT, "Script", "Preflight")  # without one of these, content may be missing
@@ -18,6 +17,7 @@ _OUR_OWN_HEADERS = re.compile(
 )
 _DIFFERS_EACH_TIME = re.compile(r"referer|baggage|.*(trace|csrf|xsrf|request-?id|correlation).*")
 _RANDOM = re.compile(rb"WebKitFormBoundary\w+|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
+_HAS_LIFETIME = re.compile(r"max-age=0*[1-9]")
 _VARIES_BY_PAGE = re.compile(r"\*|referer|cookie", re.IGNORECASE)
 
 
@@ -79,6 +79,12 @@ def is_no_store(reply: Reply) -> bool:
     return "no-store" in reply.headers.get("cache-control", "").lower()
 
 
+def may_change(kind: str, reply: Reply) -> bool:
+    """A browser would not give a script the same reply twice."""
+    rules = reply.headers.get("cache-control", "").lower()
+    return kind in BY_SCRIPT and ("no-cache" in rules or not _HAS_LIFETIME.search(rules))
+
+
 def is_shared(request: CrawlRequest, kind: str, reply: Reply) -> bool:
     """A call that sets a cookie must be made again, since cookies are not stored."""
     if request.method == "POST" or is_no_store(reply):
@@ -87,4 +93,4 @@ def is_shared(request: CrawlRequest, kind: str, reply: Reply) -> bool:
         reply.sets_cookies or _VARIES_BY_PAGE.search(reply.headers.get("vary", ""))
     ):
         return False
-    return reply.status not in (202, 401, 403) and not retry.has_failed(reply)
+    return reply.status not in (202, 401, 403)

@@ -23,14 +23,22 @@ def is_unread(page: StoredPage) -> bool:
 def keep_if_worse(old: StoredPage | None, result: Result) -> None:
     """Have a bad rendering of a good page count as a failure, which leaves its record standing."""
     record, rendering = result.record, result.rendering
-    if not (old and old.record.rendered and old.record.ok and rendering):
+    if not (old and old.record.ok and old.record.rendered is not False and rendering):
         return
+    if result.is_replayed and not old.record.rendered:
+        return  # its first rendering
+    before = old.rendering
+    needed_scripts = old.record.rendered and before and not before.adds_nothing
+    has_lost_all = rendering.shell is not Shell.NO and (not before or before.shell is Shell.NO)
     if rendering.problem and not rendering.is_turned_off:
-        result.has_failed, record.detail = True, rendering.problem
-    elif is_render_error(record.error):
+        if needed_scripts or rendering.shell is Shell.EMPTY:
+            result.has_failed, record.detail = True, rendering.problem
+    elif is_render_error(record.error) or (rendering.is_partial and has_lost_all):
         result.has_failed = True
-    elif result.is_partial and not record.error and old.rendering:
-        result.has_failed = rendering.text_length < old.rendering.text_length
+    elif before and needed_scripts and record.ok and (rendering.is_partial or not record.rendered):
+        # What has gone wrong each time, as a counter may, does not explain a small loss.
+        enough = before.text_length / 2 if before.is_partial else before.text_length
+        result.has_failed = rendering.text_length < enough
 
 
 def is_due(page: StoredPage, settings: Settings, changed: set[str]) -> bool:
@@ -39,12 +47,16 @@ def is_due(page: StoredPage, settings: Settings, changed: set[str]) -> bool:
     own = settings.at(urls.origin_of(record.url))
     if not has_html(record) or own.render == "never":
         return False
-    if record.rendered is None:
+    if record.error == "render-crash" or (page.rendering and page.rendering.needs_retry):
+        return True
+    if record.rendered is None and not page.rendering:
         return own.render == "always" and not record.error
-    if not record.rendered or (own.scroll and changed & {"scroll", "hosts"}):
+    if record.rendered is False or (own.scroll and changed & {"scroll", "hosts"}):
         return True
     if record.error == "render-limit":
         return bool(changed & {"timeout", "hosts"})
+    if page.rendering and page.rendering.is_partial:
+        return bool(changed & {"timeout", *_MAY_LIFT_A_REFUSAL})
     return is_render_error(record.error) and bool(changed & _MAY_LIFT_A_REFUSAL)
 
 

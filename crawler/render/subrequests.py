@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -27,23 +25,15 @@ from crawler.policy import retry
 from crawler.policy.admission import CAUSES, Admission
 from crawler.policy.transitions import NO_ROBOTS
 from crawler.render import request_rules
+from crawler.render.outcome import Problems
 from crawler.render.page_cookies import PageCookies
+from crawler.render.polls import Polls, shape_of
 
 if TYPE_CHECKING:
     from crawler.render.chromium.request import BrowserRequest
     from crawler.render.chromium.tab import Tab
 
 _LONGEST_URL_SHOWN = 300
-
-
-@dataclass
-class Problems:
-    """The first request of each kind that the page needed and did not get, in words."""
-
-    refused: str | None = None
-    missing: str | None = None  # as with a 404
-    failed: str | None = None  # for now, as with a 503
-    failed_on_own_site: str | None = None
 
 
 class SubRequests:
@@ -57,20 +47,21 @@ class SubRequests:
     ) -> None:
         self._page, self._tab, self._cookies, self._client = page, tab, cookies, client
         self._admission, self._settings = admission, admission.settings
-        self.problems = Problems()
+        self.problems, self.polls = Problems(), Polls()
+        self._stale: set[str] = set()  # keys of replies that it has had, and that may have changed
         self._asked: Counter[str] = Counter()  # these two by key
         self._sent: Counter[str] = Counter()
-        self._calls: Counter[str] = Counter()  # one after the other, by `_shape`
+        self._calls: Counter[str] = Counter()  # one after the other, by `shape_of`
         self._under_way: dict[BrowserRequest, tuple[CrawlRequest, Permit]] = {}
-        self._polls: set[BrowserRequest] = set()
+        self._late_polls: set[BrowserRequest] = set()
         self._repeats = limits.RENDER_REPEATS + self._settings.at(urls.origin_of(page.url)).scroll
-        self.requests = self._bytes = 0
+        self.requests = self._all_requests = self._bytes = 0
 
     @property
     def is_waiting_for_turn(self) -> bool:
         """A page that polls would wait for ever, so its waits count as its own time."""
         permits = [permit for _, permit in self._under_way.values()]
-        return bool(permits) and not self._polls and not any(p.is_in_flight for p in permits)
+        return bool(permits) and not self._late_polls and not any(p.is_in_flight for p in permits)
 
     async def answer(self, asked: BrowserRequest) -> None:
         url, page = urls.resolve(asked.url), self._page.url
@@ -79,8 +70,8 @@ class SubRequests:
             asked.type, url, asked.headers, page, assets=assets
         ):
             return
-        self.requests += 1
-        if self.requests > limits.RENDER_REQUESTS:
+        self._all_requests += 1
+        if self._all_requests > limits.RENDER_REQUESTS:
             self._tab.cut_short(f"it makes more than {limits.RENDER_REQUESTS:,} requests")
             return
         is_third_party = self._admission.access.is_third_party(url, page)
@@ -92,6 +83,11 @@ class SubRequests:
             body=asked.body,
             is_replay=self._page.is_replay,
         )
+        if asked.type in request_rules.BY_SCRIPT and (outcome := self.polls.stand_in_for(request)):
+            self.problems.polled = f"it polls {_named(request)}, which was not sent again"
+            await self._give(asked, outcome)
+            return
+        self.requests += 1
         if reason := self._why_refused(request, asked):
             self._note(asked, request, Refusal(request, "refused", reason))
             return
@@ -99,13 +95,16 @@ class SubRequests:
         self._under_way[asked] = request, permit
         try:
             with permit:
-                reply = await self._reply_to(request, asked, permit)
-                self._note(asked, request, reply)
-                if isinstance(reply, Reply) and _is_whole(reply) and self._has_room_for(reply):
-                    await asked.answer(reply)
+                outcome = await self._reply_to(request, asked, permit)
+                self._note(asked, request, outcome)
+                await self._give(asked, outcome)
         finally:
             del self._under_way[asked]
-            self._polls.discard(asked)
+            self._late_polls.discard(asked)
+
+    async def _give(self, asked: BrowserRequest, outcome: Fetched) -> None:
+        if isinstance(outcome, Reply) and _is_whole(outcome) and self._has_room_for(outcome):
+            await asked.answer(outcome)
 
     def _why_refused(self, request: CrawlRequest, asked: BrowserRequest) -> str | None:
         method = request_rules.method_meant(request.method, asked.headers)
@@ -127,40 +126,52 @@ class SubRequests:
     async def _reply_to(
         self, request: CrawlRequest, asked: BrowserRequest, permit: Permit
     ) -> Fetched:
-        stored = self._client.stored
         key = request_rules.key_of(request, asked.type, self._page.url)
         self._asked[key] += 1
         own_key = request_rules.key_within(self._page.url, key, self._asked[key])
+        # A page that asks again wants news. Later it gets the stored reply, which ends no page.
+        wants_news = key in self._stale and self._asked[key] <= self._repeats
+        stored = self._client.stored
         async with stored.lock_for(key):
             found = await stored.find(own_key, any_age=True) if request.is_replay else []
-            found += await stored.find(key, any_age=request.is_replay)
-            if not found and key == request_key(request.url):
-                found = await stored.find_asset(request.url)
-            if reply := await stored.read(found, request.url, permit):
-                return reply
-            if self._is_endless_polling(request, asked, key):
-                return Refusal(request, "refused", "it repeats for ever")
-            await self._cookies.take_from_browser()
-            request = replace(request, may_retry=key not in stored.failed)  # for another page
-            fetched = await self._client.fetch_for_page(request, permit)
-            stored.note_outcome(key, fetched)
-            if isinstance(fetched, Reply) and fetched.response_head:
-                await self._cookies.give_to_browser()
-                is_shared = _is_whole(fetched) and request_rules.is_shared(
-                    request, asked.type, fetched
-                )
-                await stored.save(key if is_shared else own_key, fetched, is_shared=is_shared)
-            return fetched
+            if not wants_news:
+                found += await stored.find(key, any_age=request.is_replay)
+                if not found and key == request_key(request.url):
+                    found = await stored.find_asset(request.url)
+            outcome: Fetched | None = await stored.read(found, request.url, permit)
+            if outcome is None:
+                outcome = await self._send(request, asked, key, permit)
+                if isinstance(outcome, Reply) and _is_worth_storing(outcome):
+                    is_shared = request_rules.is_shared(request, asked.type, outcome)
+                    is_shared &= not wants_news
+                    await stored.save(key if is_shared else own_key, outcome, is_shared=is_shared)
+        if isinstance(outcome, Reply) and request_rules.may_change(asked.type, outcome):
+            self._stale.add(key)
+        return outcome
+
+    async def _send(
+        self, request: CrawlRequest, asked: BrowserRequest, key: str, permit: Permit
+    ) -> Fetched:
+        if self._is_endless_polling(request, asked, key):
+            return Refusal(request, "refused", "it repeats for ever")
+        stored = self._client.stored
+        await self._cookies.take_from_browser()
+        request = replace(request, may_retry=key not in stored.failed)  # for another page
+        fetched = await self._client.fetch_for_page(request, permit)
+        stored.note_outcome(key, fetched)
+        if isinstance(fetched, Reply) and fetched.response_head:
+            await self._cookies.give_to_browser()
+        return fetched
 
     def _is_endless_polling(self, request: CrawlRequest, asked: BrowserRequest, key: str) -> bool:
         self._sent[key] += 1
         if asked.type in request_rules.BY_SCRIPT:
-            path = _shape(request)
+            path = shape_of(request)
             others = (other for other, _ in self._under_way.values() if other is not request)
-            if path not in map(_shape, others):  # many at once are a list's items, and no polling
+            if path not in map(shape_of, others):  # many at once are a list's items, and no polling
                 self._calls[path] += 1
             if self._calls[path] > self._repeats:
-                self._polls.add(asked)
+                self._late_polls.add(asked)
         if self._sent[key] <= self._repeats:
             return False
         self._tab.cut_short(f"it asks for {_named(request)} again and again")
@@ -176,6 +187,8 @@ class SubRequests:
     def _note(self, asked: BrowserRequest, request: CrawlRequest, reply: Fetched) -> None:
         if asked.type not in request_rules.NEEDED:
             return
+        if asked.type in request_rules.BY_SCRIPT:
+            self.polls.note(request, reply)
         problems, name = self.problems, _named(request)
         if reason := _refusal_in(reply):
             problems.refused = problems.refused or f"{name} was not sent: {reason}"
@@ -187,6 +200,8 @@ class SubRequests:
         elif reply.error or (reply.status or 0) >= 400:
             words = f"{name} failed: {reply.detail or f'HTTP {reply.status}'}"
             problems.missing = problems.missing or words
+            if asked.type == "Script":
+                problems.missing_script = problems.missing_script or words
 
 
 def _refusal_in(reply: Fetched) -> str | None:
@@ -212,8 +227,9 @@ def _is_whole(reply: Reply) -> bool:
     return is_shown and (reply.body is not None or reply.redirect is not None)
 
 
-def _shape(request: CrawlRequest) -> str:
-    return re.sub(r"\d+", "", request.url.partition("?")[0])
+def _is_worth_storing(reply: Reply) -> bool:
+    """No page is given a stored failure, and in a replay tool it would hide a good reply."""
+    return _is_whole(reply) and not retry.has_failed(reply)
 
 
 def _named(request: CrawlRequest) -> str:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from warcio.archiveiterator import ArchiveIterator
 
 from crawler import ConfigError, Crawler, StoredCrawl
 from crawler.hosts import memory
@@ -120,3 +121,19 @@ def test_workers_whose_pages_need_each_others_hosts_keep_the_limits(web, shared,
     with StoredCrawl(shared["database"], shared["name"]) as stored:
         assert [each.text for each in stored.pages(r":\d+/\d")] == ["data"] * 4
     assert all(keeps_delay(0.3, site) and peak(site) == 1 for site in sites)
+
+
+def test_a_urls_newest_record_is_the_servers_good_reply(site, crawl):
+    """That is the one that a replay tool shows."""
+    crawl(site, out="out")
+    site.routes["/data/b"] = text("", 503)
+    crawl(site, out="out", refresh=True, retries=0)
+    newest = {}
+    with next(Path("out").glob("*.warc.gz")).open("rb") as file:
+        for record in ArchiveIterator(file):
+            if record.rec_type != "request":
+                status = record.http_headers and record.http_headers.get_statuscode()
+                newest[record.rec_headers["WARC-Target-URI"]] = record.rec_type, status
+    for path in ("/", "/b", "/data/b"):
+        assert newest[site.url(path)] == ("response", "200")
+    assert newest[f"urn:rendered:{site.url()}"] == ("conversion", None)

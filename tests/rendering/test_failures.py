@@ -48,7 +48,7 @@ def test_a_crashed_browser_costs_one_page(web, crawl):
         wait_until(lambda: "/wait" in site.paths)
         for each in browser_of(os.getpid()):
             each.kill()
-        return text("")
+        return Reply(headers=NO_STORE)
 
     def wait(hit):
         wait_until(lambda: "/kill" in site.paths)
@@ -61,8 +61,28 @@ def test_a_crashed_browser_costs_one_page(web, crawl):
         "/wait": wait,
     })  # fmt: skip
     pages = crawl(site, site.url("/2"), per_host=2)
-    assert pages["/"].error == "render-crash" and site.paths.count("/kill") == 1
+    assert pages["/"].error == "render-crash" and site.paths.count("/kill") == 2
     assert (pages["/2"].error, pages["/2"].text) == (None, "waited")
+
+
+def test_a_page_whose_renderer_is_killed_is_tried_again_now_and_by_the_next_run(web, crawl):
+    def kill_the_renderer(hit):
+        for each in browser_of(os.getpid()):
+            if "--type=renderer" in " ".join(each.cmdline()):
+                each.kill()
+        return Reply(headers=NO_STORE, latency=0.3)
+
+    code = "show(await get('/data' + location.pathname))"
+    site = web.site({"*": app(code), "/short": f"<p>Served</p>{app(code)}".replace("root", "box")})
+    site.routes["/data/once"] = [kill_the_renderer, text("once")]
+    site.routes["/data/shell"] = site.routes["/data/short"] = kill_the_renderer
+    for path in ("/once", "/shell", "/short"):  # one at a time, since all renderers are killed
+        pages = crawl(site.url(path), out=path[1:])
+        assert pages[path].error == ("render-crash" if path == "/shell" else None)
+        assert site.paths.count(f"/data{path}") == 2
+    site.routes["/data/shell"] = site.routes["/data/short"] = text("data")
+    assert crawl(site.url("/shell"), out="shell")["/shell"].text == "data"
+    assert crawl(site.url("/short"), out="short")["/short"].text == "Served\ndata"
 
 
 def test_a_kill_leaves_no_browser_and_loses_nothing(web, run, start):

@@ -172,3 +172,40 @@ def test_dates_constructor(web, crawl):
         crawl(web.site({"/": app("show('is ' + (new Date().constructor === Date))")}))["/"].text
         == "is true"
     )
+
+
+def test_date_now_can_be_replaced(web, crawl):
+    code = """Date.now = Date.now || (() => +new Date);
+        const real = Date.now, before = Date.now();
+        Date.now = () => real() + 1e9;
+        show("moved " + Math.round((Date.now() - before) / 1e9))"""
+    assert crawl(web.site({"/": app(code)}))["/"].text == "moved 1"
+
+
+def test_a_reload_that_storage_guards(web, crawl):
+    guard = "if (%s.seen) show('content'); else { %s.seen = 1; location.reload() }"
+    site = web.site({
+        "/session": app(guard % ("sessionStorage", "sessionStorage")),
+        "/local": app(guard % ("localStorage", "localStorage")),
+        "/endless": app("sessionStorage.seen = 1; location.reload()"),
+    })  # fmt: skip
+    pages = crawl(*(site.url(path) for path in ("/session#/route", "/local", "/endless")))
+    assert [pages["/session#/route"].text, pages["/local"].text] == ["content"] * 2
+    assert pages["/endless"].error == "redirect-loop" and len(site.paths) == 3
+
+
+def test_a_page_that_keeps_itself_fresh_and_renews_a_cookie_is_no_loop(web, crawl):
+    code = """show("news"); document.cookie = "visit=" + crypto.getRandomValues(new Uint32Array(1));
+        setTimeout(() => location.reload(), 1000)"""
+    front = crawl(web.site({"/": app(code)}))["/"]
+    assert (front.error, front.redirect, front.text) == (None, None, "news")
+
+
+def test_a_routers_prefetches_are_not_sent(web, crawl):
+    code = """
+        fetch("/a?_rsc=1", {headers: {"RSC": "1", "Next-Router-Prefetch": "1"}});
+        fetch("/b.json", {headers: {"Purpose": "prefetch"}});
+        fetch("/c", {headers: {"X-Sec-Purpose": "prefetch"}});
+        show(await get("/?_rsc=2", {headers: {"RSC": "1"}}))"""
+    site = web.site({"/": app(code), "*": text("data")})
+    assert crawl(site)["/"].text == "data" and site.paths == ["/", "/?_rsc=2"]

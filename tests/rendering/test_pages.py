@@ -150,3 +150,15 @@ def test_scroll_loads_an_endless_list(web, crawl):
     site = web.site({"/": app(code), "*": lambda hit: text(hit.path[-1])})
     assert crawl(site)["/"].text.split() == ["0", "end"]
     assert crawl(site, scroll=3)["/"].text.split() == ["0", "1", "2", "3", "end"]
+
+
+def test_scroll_finds_a_loader_above_a_tall_footer(web, crawl):
+    code = """
+        show(`<div id=list></div><div id=end style="height: 1px"></div><footer style="height: 1500px">`);
+        let n = 0;
+        const more = async () => list.innerHTML += `<p style="height: 1600px">${await get("/part/" + n++)}`;
+        await more();
+        new IntersectionObserver(([seen]) => seen.isIntersecting && n < 4 && more()).observe(end);
+    """
+    site = web.site({"/": app(code), "*": lambda hit: text(hit.path[-1])})
+    assert crawl(site, scroll=8)["/"].text.split() == ["0", "1", "2", "3"]

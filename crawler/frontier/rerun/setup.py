@@ -159,10 +159,11 @@ class Setup:
 
     def _render_anew(self, changed: set[str], has_browser: Callable[[], bool]) -> None:
         settings, counts = self._frontier.admission.settings, self._reader.counts()
-        has_errors = any(name.startswith("error:render-") for name in counts)
+        has_errors = any(name.startswith(("error:render-", "partial")) for name in counts)
+        is_owed = not counts.keys().isdisjoint(["unrendered", "render again", "error:render-crash"])
         if changed & {"render", "hosts"} and rules.is_ever_always(settings):
             pages = self._reader.all_pages()
-        elif "unrendered" in counts or changed & {"scroll", "hosts"} or (changed and has_errors):
+        elif is_owed or changed & {"scroll", "hosts"} or (changed and has_errors):
             pages = self._reader.pages_with_rendering()
         else:
             return

@@ -16,48 +16,30 @@ from typing import Any, Protocol
 from crawler.models import Rendered, Reply, Shell
 from crawler.parse import shells
 from crawler.parse.tree import Tree
+from crawler.render.chromium import scripts
 from crawler.render.chromium.devtools import CallError, DevTools, Message
 from crawler.render.chromium.request import BrowserRequest
+from crawler.render.polls import Polls
 
-_FIRST_ROUND = 5000  # milliseconds of virtual time
-_ROUND = 500
+_STEP = 100  # milliseconds of virtual time
+_FIRST_STEPS = 50
 # Animation frames, workers and IndexedDB need real time, and virtual time for each answer.
 _STEPS = 5  # in a round
-_REAL_PAUSE = 0.02  # seconds in each step
+_REAL_PAUSE = 0.02  # seconds in each step of a round
 _ROUNDS_WHILE_CHANGING = 5  # with no request; a clock or a carousel never stops
 _ROUNDS_WHILE_BLANK = 30
 _TICK = 0.1
 _SECONDS_TO_READ = 3.0  # a page that was cut short
 _SMALL_PAGE = 100_000
-# The page's clock starts at the time of its fetch, so that a replay asks for the same URLs. And it
-# finds nothing of the page that had its tab before. A POST with keepalive is a beacon.
-_AT_START = """{
-    const RealDate = Date, realNow = Date.now, shift = %d - realNow();
-    const now = RealDate.now = () => realNow() + shift;
-    globalThis.Date = new Proxy(RealDate, {
-        construct: (_, args, as) => Reflect.construct(RealDate, args.length ? args : [now()], as),
-        apply: () => new RealDate(now()).toString(),
-    });
-    RealDate.prototype.constructor = Date;
-    const realFetch = fetch, nothing = async () => new Response(null, {status: 204});
-    const isBeacon = options => options?.keepalive && /^post$/i.test(options.method);
-    globalThis.fetch = (...args) => isBeacon(args[1]) ? nothing() : realFetch(...args);
-    if (top == self) {
-        window.name = "";
-        sessionStorage.clear();
-    }
-}"""
-_SCROLL = """
-for (const box of [document.scrollingElement, ...document.querySelectorAll("body, body *")])
-    if (box.scrollHeight > box.clientHeight)
-        box.scrollTo({top: box.scrollHeight, behavior: "instant"});
-"""
+_SCREENS_ABOVE_THE_END = 10  # where a list's loader is looked for
+_STEPS_TO_DRAW = 50
 
 
 class Network(Protocol):
     """What answers a page's requests."""
 
     requests: int  # that it did not turn down at once
+    polls: Polls
 
     async def answer(self, asked: BrowserRequest) -> None:
         """A request that this leaves unanswered fails."""
@@ -68,8 +50,8 @@ class Network(Protocol):
 
 
 class PageLoad:
-    def __init__(self, devtools: DevTools, session: str, target: str) -> None:
-        self._devtools, self._session = devtools, session
+    def __init__(self, devtools: DevTools, session: str, target: str, *, is_reload: bool) -> None:
+        self._devtools, self._session, self._is_reload = devtools, session, is_reload
         self._main_frame = target
         self.frames = {target}
         self._rendered = Rendered()
@@ -144,25 +126,44 @@ class PageLoad:
         self._ended.result()
 
     async def _load(self, page: Reply, network: Network, scroll: int) -> None:
-        source = _AT_START % (1000 * round(page.sent_at))
+        source = scripts.AT_START % (1000 * round(page.sent_at))
+        if not self._is_reload:
+            source += scripts.FORGET_EARLIER_PAGE
         script = await self._call("Page.addScriptToEvaluateOnNewDocument", source=source)
         await self._set_time(policy="pause")
         loaded = await self._call("Page.navigate", url=page.url)
         if loaded.get("errorText"):
             self.cut_short(f"the browser does not load it: {loaded['errorText']}")
             return
-        await self._advance(_FIRST_ROUND)
+        for _ in range(_FIRST_STEPS):
+            await self._step(network)
         self._devtools.send("Page.removeScriptToEvaluateOnNewDocument", self._session, **script)
         await self._settle(network)
         # Before scrolling, since an endless list may keep its place in the address.
         self._rendered.moved_to = self._rendered.moved_to or self._address
         for _ in range(scroll):
             before = self._rendered.html
-            await self._call("Runtime.evaluate", expression=_SCROLL)
-            await self._round()
+            await self._scroll(network)
             await self._settle(network)
             if self._rendered.html == before:
                 break
+        if self._rendered.has_left:
+            self._rendered.has_stored = await self._evaluate(scripts.HAS_STORED) is True
+
+    async def _scroll(self, network: Network) -> None:
+        """To the end, and back up until something is added, since a footer may hide the loader."""
+        elements = await self._evaluate(scripts.COUNT_ELEMENTS)
+        for screens in range(_SCREENS_ABOVE_THE_END + 1):
+            if not await self._evaluate(scripts.SCROLL % screens):
+                return
+            for _ in range(_STEPS_TO_DRAW):
+                await asyncio.sleep(_REAL_PAUSE)
+                await self._step(network)
+                if await self._evaluate(scripts.IS_DRAWN):
+                    break
+            await self._round(network)
+            if await self._evaluate(scripts.COUNT_ELEMENTS) != elements:
+                return
 
     async def _settle(self, network: Network) -> None:
         """Until a round asks for nothing and changes nothing."""
@@ -170,7 +171,7 @@ class PageLoad:
         await self._read()
         while not self._rendered.has_left:
             requests, before = network.requests, self._rendered.html
-            await self._round()
+            await self._round(network)
             await self._read()
             quiet_rounds = quiet_rounds + 1 if network.requests == requests else 0
             if _shows_nothing_yet(self._url, self._rendered.html or ""):
@@ -182,21 +183,26 @@ class PageLoad:
             if quiet_rounds >= enough:
                 return
 
-    async def _round(self) -> None:
+    async def _round(self, network: Network) -> None:
         for _ in range(_STEPS):
             await asyncio.sleep(_REAL_PAUSE)
-            await self._advance(_ROUND // _STEPS)
+            await self._step(network)
 
-    async def _advance(self, milliseconds: int) -> None:
+    async def _step(self, network: Network) -> None:
         self._time_is_up.clear()
         await self._set_time(
             policy="pauseIfNetworkFetchesPending",
-            budget=milliseconds,
+            budget=_STEP,
             maxVirtualTimeTaskStarvationCount=1000,  # or tasks that post tasks stop the clock
         )
         await self._time_is_up.wait()
         while self._answers:  # a worker's requests do not stop the clock
             await asyncio.wait(self._answers)
+        if network.polls.has_repeat:
+            await self._read()
+            markup = self._rendered.html or ""
+            network.polls.judge(len(markup), has_content=not _shows_nothing_yet(self._url, markup))
+        network.polls.end_step()
 
     async def _read(self) -> None:
         """By the protocol, since a script can forge `outerHTML`."""
@@ -224,6 +230,11 @@ class PageLoad:
             finally:
                 reading.cancel()
 
+    async def _evaluate(self, expression: str) -> object:
+        """None if it throws."""
+        found = await self._call("Runtime.evaluate", expression=expression)
+        return found["result"].get("value")
+
     async def _set_time(self, **params: Any) -> None:
         await self._call("Emulation.setVirtualTimePolicy", **params)
 
@@ -231,8 +242,9 @@ class PageLoad:
         return await self._devtools.call(method, self._session, **params)
 
     def _crashed(self) -> None:
-        self.cut_short("the browser crashed on it")
-        self._rendered.has_crashed = True
+        if not self._ended.done():  # or it was killed for a limit that it had passed
+            self._rendered.has_crashed = True
+            self.cut_short("the browser crashed on it")
 
     def _on_loaded(self, loading: asyncio.Task[None]) -> None:
         error = None if loading.cancelled() else loading.exception()

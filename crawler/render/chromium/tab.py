@@ -18,6 +18,7 @@ from crawler.render.chromium.request import BrowserRequest
 _WINDOW: Message = {"width": 1280, "height": 1024}
 _MOST_PAGES = 50  # since a process keeps some memory of each
 _SECONDS_TO_CLEAR = 3.0
+_SECONDS_TO_LEAVE = 20.0
 
 
 class Tab:
@@ -43,15 +44,20 @@ class Tab:
     def close(self) -> None:
         self._devtools.send("Target.disposeBrowserContext", **self._context)
 
-    async def render(self, page: Reply, network: Network, timeout: float, scroll: int) -> Rendered:
-        self._load = PageLoad(self._devtools, self.session, self._target)
+    async def render(
+        self, page: Reply, network: Network, timeout: float, scroll: int, *, is_reload: bool = False
+    ) -> Rendered:
+        """A reload finds what the page has stored."""
+        if is_reload:
+            await self._leave_page()
+        self._load = PageLoad(self._devtools, self.session, self._target, is_reload=is_reload)
         self._pages += 1
         try:
             rendered = await self._load.render(page, network, timeout, scroll)
             has_frames = len(self._load.frames) > 1  # whose origins have storage of their own
         finally:
             self._load = None
-        if rendered.limit or has_frames or self._pages == _MOST_PAGES:
+        if rendered.limit or has_frames or self._pages >= _MOST_PAGES:
             self.is_reusable = False
         return rendered
 
@@ -60,13 +66,18 @@ class Tab:
         call = self._devtools.call
         with contextlib.suppress(CallError, TimeoutError):
             async with asyncio.timeout(_SECONDS_TO_CLEAR):
-                await call("Page.navigate", self.session, url="about:blank")
-                await call("Runtime.evaluate", self.session, expression="0")  # once it has left
+                await self._leave_page()
                 everything = {"origin": self.origin, "storageTypes": "all"}
                 await call("Storage.clearDataForOrigin", self.session, **everything)
                 await call("Storage.clearCookies", **self._context)
                 return True
         return False
+
+    async def _leave_page(self) -> None:
+        call = self._devtools.call
+        async with asyncio.timeout(_SECONDS_TO_LEAVE):
+            await call("Page.navigate", self.session, url="about:blank")
+            await call("Runtime.evaluate", self.session, expression="0")  # once it has left
 
     def cut_short(self, limit: str) -> None:
         self.is_reusable = False

@@ -1,0 +1,102 @@
+"""What a page's line says of how its rendering went.
+
+Rendering may add, and never takes away. A page that has content is a good page, and what went
+wrong is only its detail. An error is for a page that has nothing to show without its scripts.
+"""
+
+from dataclasses import dataclass
+
+from crawler import urls
+from crawler.models import PARTIAL, Rendered, Result, Shell
+from crawler.parse.parsed import Parsed
+
+_THIN = 200  # characters; fewer may be a mere notice
+
+
+@dataclass
+class Problems:
+    """The first request of each kind that the page needed and did not get, in words."""
+
+    refused: str | None = None
+    missing: str | None = None  # as with a 404
+    missing_script: str | None = None
+    failed: str | None = None  # for now, as with a 503
+    failed_on_own_site: str | None = None
+    polled: str | None = None
+
+
+def has_content(page: Parsed) -> bool:
+    return page.shell is Shell.NO and not page.error
+
+
+def has_lost_content(served: Parsed, shown: Parsed, rendered: Rendered) -> bool:
+    """Then the line is made from the page as it was served."""
+    if not has_content(served):
+        return False
+    if not has_content(shown):
+        return True
+    if rendered.limit:  # the browser may not have read it to its end
+        return shown.text_length < served.text_length
+    return served.text_length >= _THIN and shown.text_length < min(_THIN, served.text_length / 2)
+
+
+def is_reload(url: str, rendered: Rendered) -> bool:
+    return rendered.has_left and urls.resolve_page(rendered.moved_to or "") == url
+
+
+def note(result: Result, rendered: Rendered, problems: Problems, *, was_served_whole: bool) -> None:
+    """`was_served_whole` says that the page has content without its scripts."""
+    assert result.rendering
+    record, shown = result.record, result.rendering
+    is_thin = shown.text_length < _THIN
+    may_be_notice = is_thin and (rendered.limit or problems.failed_on_own_site)
+    is_good = was_served_whole or (shown.shell is Shell.NO and not may_be_notice)
+    failure = problems.failed_on_own_site or problems.failed
+
+    if target := _redirect_of(record.url, rendered, shown.shell):
+        record.redirect = target
+        result.has_cookies |= rendered.has_set_cookies
+    elif record.error:
+        return
+    elif is_good:
+        doubt = (problems.refused or problems.missing_script) if is_thin else None
+        _note_partial(result, rendered.limit or failure or doubt or problems.polled)
+        shown.needs_retry = rendered.has_crashed or bool(is_thin and problems.failed_on_own_site)
+    elif rendered.has_crashed:
+        record.error, record.detail = "render-crash", rendered.limit
+        result.has_failed = True
+    elif rendered.limit:
+        record.error, record.detail = "render-limit", rendered.limit
+    elif failure:
+        record.error, record.detail = "render-failed", failure
+        result.has_failed = True
+    elif problems.refused:
+        record.error, record.detail = "render-refused", f"it stays empty, and {problems.refused}"
+        shown.shell = Shell.EMPTY
+    elif shown.shell is Shell.EMPTY:
+        cause = problems.missing or "it may need a WebSocket, a click or a login"
+        record.error, record.detail = "render-empty", f"it stays empty; {cause}"
+    else:
+        _note_partial(result, problems.missing_script)
+
+
+def _note_partial(result: Result, cause: str | None) -> None:
+    assert result.rendering
+    if cause:
+        result.rendering.is_partial = True
+        result.record.detail = f"{PARTIAL}: {cause}"
+
+
+def _redirect_of(url: str, rendered: Rendered, shell: Shell) -> str | None:
+    target = urls.resolve_page(rendered.moved_to or "")
+    if not target:
+        return None
+    if not rendered.has_left:  # a page that keeps its filters in its address has not moved
+        has_moved = urls.without_queries(target) != urls.without_queries(url)
+    elif target != url or shell is Shell.EMPTY:
+        has_moved = True
+    elif shell is Shell.MAYBE:
+        has_moved = rendered.has_set_cookies
+    else:  # unless the server may now answer otherwise, it only keeps itself fresh
+        has_moved = rendered.has_added_cookie
+    return target if has_moved else None
