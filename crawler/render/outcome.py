@@ -22,6 +22,7 @@ class Problems:
     missing_script: str | None = None
     failed: str | None = None  # for now, as with a 503
     failed_on_own_site: str | None = None
+    has_failed_at_start: bool = False  # on its own site; a later call is more likely a counter's
     polled: str | None = None
 
 
@@ -49,7 +50,7 @@ def note(result: Result, rendered: Rendered, problems: Problems, *, was_served_w
     assert result.rendering
     record, shown = result.record, result.rendering
     is_thin = shown.text_length < _THIN
-    may_be_notice = is_thin and (rendered.limit or problems.failed_on_own_site)
+    may_be_notice = is_thin and (rendered.limit or problems.has_failed_at_start)
     is_good = was_served_whole or (shown.shell is Shell.NO and not may_be_notice)
     failure = problems.failed_on_own_site or problems.failed
 

@@ -18,9 +18,9 @@ _LARGEST_REPLY = 100_000  # that is kept in memory
 class _Series:
     """Calls to one path, whatever the numbers in it."""
 
-    asked: bytes  # these two of the last call
+    asked: bytes  # these three of the last call
     outcome: Fetched
-    step: int
+    asked_at: int
     calls: int = 1
     has_one_address: bool = True
     is_stopped: bool = False
@@ -29,7 +29,7 @@ class _Series:
 class Polls:
     def __init__(self) -> None:
         self._series: dict[str, _Series] = {}
-        self._step = 0  # of the page's clock
+        self.clock = 0  # the page's, in milliseconds, at the start of this step
         self._page_size = 0  # the largest so far
         self.has_repeat = False  # in this step
 
@@ -47,9 +47,9 @@ class Polls:
         last = self._series.pop(shape, None)
         if isinstance(outcome, Reply) and len(outcome.body or b"") > _LARGEST_REPLY:
             return
-        series = self._series[shape] = _Series(asked, outcome, self._step)
+        series = self._series[shape] = _Series(asked, outcome, self.clock)
         if last and (asked == last.asked or _said_by(outcome) == _said_by(last.outcome)):
-            has_waited = last.step != self._step
+            has_waited = last.asked_at != self.clock
             series.calls = last.calls + 1 if has_waited else last.calls
             series.has_one_address = asked == last.asked
             self.has_repeat |= has_waited
@@ -63,8 +63,8 @@ class Polls:
                 series.calls = 1
             series.is_stopped = has_content and series.calls >= limits.RENDER_POLLS
 
-    def end_step(self) -> None:
-        self._step += 1
+    def end_step(self, milliseconds: int) -> None:
+        self.clock += milliseconds
         self.has_repeat = False
 
 

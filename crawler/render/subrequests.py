@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from crawler.render.chromium.tab import Tab
 
 _LONGEST_URL_SHOWN = 300
+_START = 2000  # milliseconds by the page's clock
 
 
 class SubRequests:
@@ -197,6 +198,7 @@ class SubRequests:
             problems.failed = problems.failed or words
             if request.purpose is Purpose.SUBREQUEST and _may_come_back(reply):
                 problems.failed_on_own_site = problems.failed_on_own_site or words
+                problems.has_failed_at_start |= self.polls.clock < _START
         elif reply.error or (reply.status or 0) >= 400:
             words = f"{name} failed: {reply.detail or f'HTTP {reply.status}'}"
             problems.missing = problems.missing or words

@@ -120,3 +120,13 @@ def test_in_a_refresh_only_a_page_that_needs_the_failed_script_keeps_its_record(
     kept = [pages[path] for path in ("/app", "/splash", "/rebuilt")]
     assert [each.text for each in kept] == ["Rendered content"] * 2 + ["Static content"]
     assert all("not checked again" in each.detail for each in kept)
+
+
+def test_a_few_rendered_words_are_a_notice_only_if_a_call_failed_at_the_start(web, crawl):
+    site = web.site({
+        "/notice": app("await get('/api'); show('Oops')"),
+        "/counted": app("show('A kettle'); setTimeout(get, 4000, '/api', {method: 'POST'})"),
+        "/api": text("", 500),
+    })  # fmt: skip
+    pages = crawl(site.url("/notice"), site.url("/counted"), retries=0)
+    assert (pages["/notice"].error, pages["/counted"].error) == ("render-failed", None)

@@ -21,8 +21,9 @@ from crawler.render.chromium.devtools import CallError, DevTools, Message
 from crawler.render.chromium.request import BrowserRequest
 from crawler.render.polls import Polls
 
-_STEP = 100  # milliseconds of virtual time
-_FIRST_STEPS = 50
+_FIRST_ROUND = 5000  # these three in milliseconds of virtual time
+_STEP = 100
+_LONG_STEP = 500
 # Animation frames, workers and IndexedDB need real time, and virtual time for each answer.
 _STEPS = 5  # in a round
 _REAL_PAUSE = 0.02  # seconds in each step of a round
@@ -135,8 +136,7 @@ class PageLoad:
         if loaded.get("errorText"):
             self.cut_short(f"the browser does not load it: {loaded['errorText']}")
             return
-        for _ in range(_FIRST_STEPS):
-            await self._step(network)
+        await self._first_round(network)
         self._devtools.send("Page.removeScriptToEvaluateOnNewDocument", self._session, **script)
         await self._settle(network)
         # Before scrolling, since an endless list may keep its place in the address.
@@ -183,16 +183,25 @@ class PageLoad:
             if quiet_rounds >= enough:
                 return
 
+    async def _first_round(self, network: Network) -> None:
+        """Short steps stop polls early, but each costs time, so they follow only a request."""
+        passed, milliseconds = 0, _STEP
+        while passed < _FIRST_ROUND:
+            requests = network.requests
+            await self._step(network, milliseconds)
+            passed += milliseconds
+            milliseconds = _LONG_STEP if network.requests == requests else _STEP
+
     async def _round(self, network: Network) -> None:
         for _ in range(_STEPS):
             await asyncio.sleep(_REAL_PAUSE)
             await self._step(network)
 
-    async def _step(self, network: Network) -> None:
+    async def _step(self, network: Network, milliseconds: int = _STEP) -> None:
         self._time_is_up.clear()
         await self._set_time(
             policy="pauseIfNetworkFetchesPending",
-            budget=_STEP,
+            budget=milliseconds,
             maxVirtualTimeTaskStarvationCount=1000,  # or tasks that post tasks stop the clock
         )
         await self._time_is_up.wait()
@@ -202,7 +211,7 @@ class PageLoad:
             await self._read()
             markup = self._rendered.html or ""
             network.polls.judge(len(markup), has_content=not _shows_nothing_yet(self._url, markup))
-        network.polls.end_step()
+        network.polls.end_step(milliseconds)
 
     async def _read(self) -> None:
         """By the protocol, since a script can forge `outerHTML`."""
