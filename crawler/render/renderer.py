@@ -33,8 +33,7 @@ if TYPE_CHECKING:
 
 _TABS_PER_HOST = min(max(os.cpu_count() or 1, 2), 4)
 _TABS = 2 * _TABS_PER_HOST  # most of them wait for their hosts' turns
-_TRIES = 4  # of a page, while the browser dies of others
-_OWN_CRASHES = 2
+_RETRIES = 2  # after a crash
 _AS_SERVED = "it shows less in the browser, so it stands as it was served"
 
 
@@ -50,6 +49,7 @@ class Renderer:
         self._browser, self._client, self._parsing = browser, client, parsing
         self._admission, self._jar = admission, jar
         self._tabs = asyncio.Semaphore(_TABS)
+        self._retrying = asyncio.Lock()
         self._tabs_of: WeakKeyDictionary[Host, asyncio.Semaphore] = WeakKeyDictionary()
 
     async def render(self, host: Host, result: Result, reply: Reply, permit: Permit) -> None:
@@ -105,20 +105,27 @@ class Renderer:
     async def _run(
         self, result: Result, reply: Reply, settings: Settings
     ) -> tuple[Rendered, Problems]:
-        """A crash may not be the page's fault, as when the machine was short of memory."""
-        own_crashes = 0
-        for _ in range(_TRIES):
-            browser = await self._browser.get()
-            try:
-                async with browser.tab_for(result.request.origin) as tab:
-                    rendered, problems = await self._run_in(tab, result, reply, settings)
-                    if rendered.has_crashed and await browser.has_crashed_on(tab):
-                        own_crashes += 1
-                    if not rendered.has_crashed or own_crashes == _OWN_CRASHES:
-                        return rendered, problems
-            except (CallError, TimeoutError):  # no tab would open
-                await browser.close()
-        return Rendered(limit="the browser crashed on it", has_crashed=True), Problems()
+        """A crash may be another page's fault, or a lack of memory, so retries go one at a time."""
+        rendered, problems = await self._try(result, reply, settings)
+        if not rendered.has_crashed:
+            return rendered, problems
+        async with self._retrying:
+            for _ in range(_RETRIES):
+                rendered, problems = await self._try(result, reply, settings)
+                if not rendered.has_crashed:
+                    break
+        return rendered, problems
+
+    async def _try(
+        self, result: Result, reply: Reply, settings: Settings
+    ) -> tuple[Rendered, Problems]:
+        browser = await self._browser.get()
+        try:
+            async with browser.tab_for(result.request.origin) as tab:
+                return await self._run_in(tab, result, reply, settings)
+        except (CallError, TimeoutError):  # no tab would open
+            await browser.close()
+            return Rendered(limit="the browser crashed on it", has_crashed=True), Problems()
 
     async def _run_in(
         self, tab: Tab, result: Result, reply: Reply, settings: Settings

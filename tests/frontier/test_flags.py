@@ -6,7 +6,7 @@ import sqlite3
 import pytest
 
 from crawler import StoredCrawl
-from crawler.render import renderer
+from crawler.render import outcome
 from tests.parse.test_pdf import pdf
 from tests.web import Reply, app, lines, page, text
 
@@ -74,7 +74,7 @@ def test_shells_are_no_failure_where_only_a_sentence_says_that_rendering_was_off
 
 
 def test_a_partial_rendering_leaves_a_fuller_one_in_any_words(web, crawl, browser, monkeypatch):
-    monkeypatch.setattr(renderer, "PARTIAL", "incomplete")
+    monkeypatch.setattr(outcome, "PARTIAL", "incomplete")
     front = app("show('<p>' + 'many words '.repeat(100) + await get('/more'))")
     site = web.site({"/": front, "/more": text("and the rest")})
     crawl(site, out="out", fields=["text"])

@@ -61,7 +61,7 @@ def test_a_crashed_browser_costs_one_page(web, crawl):
         "/wait": wait,
     })  # fmt: skip
     pages = crawl(site, site.url("/2"), per_host=2)
-    assert pages["/"].error == "render-crash" and site.paths.count("/kill") == 2
+    assert pages["/"].error == "render-crash" and site.paths.count("/kill") in (2, 3)
     assert (pages["/2"].error, pages["/2"].text) == (None, "waited")
 
 
@@ -79,7 +79,7 @@ def test_a_page_whose_renderer_is_killed_is_tried_again_now_and_by_the_next_run(
     for path in ("/once", "/shell", "/short"):  # one at a time, since all renderers are killed
         pages = crawl(site.url(path), out=path[1:])
         assert pages[path].error == ("render-crash" if path == "/shell" else None)
-        assert site.paths.count(f"/data{path}") == 2
+        assert site.paths.count(f"/data{path}") == (2 if path == "/once" else 3)
     site.routes["/data/shell"] = site.routes["/data/short"] = text("data")
     assert crawl(site.url("/shell"), out="shell")["/shell"].text == "data"
     assert crawl(site.url("/short"), out="short")["/short"].text == "Served\ndata"

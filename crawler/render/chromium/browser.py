@@ -27,9 +27,8 @@ class Browser:
         self._process = process
         self._devtools = DevTools(reader, writer, self._on_event)
         self._tabs: dict[str, Tab] = {}  # by session
-        self._busy: list[Tab] = []  # these two with the oldest first
-        self._idle: list[Tab] = []
-        self._blamed: Tab | None = None
+        self._busy: list[Tab] = []
+        self._idle: list[Tab] = []  # the oldest first
         self._renderers: set[psutil.Process] = set()
         self._opening = asyncio.Lock()
         self._watcher = asyncio.create_task(self._watch())
@@ -92,14 +91,6 @@ class Browser:
                 self._idle.append(tab)
             else:
                 self._close(tab)
-
-    async def has_crashed_on(self, tab: Tab) -> bool:
-        """If the whole browser has gone, the page that was open longest is blamed."""
-        with contextlib.suppress(CallError):
-            await self._devtools.call("Browser.getVersion")
-            return True
-        self._blamed = self._blamed or self._busy[0]
-        return tab is self._blamed
 
     def _take_idle(self, origin: str) -> Tab | None:
         for tab in self._idle:
