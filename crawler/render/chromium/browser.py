@@ -148,7 +148,9 @@ class Browser:
             for tab in self._busy:
                 if process in tab.renderers and used > limits.RENDER_MEMORY:
                     tab.cut_short(f"it takes more than {limits.RENDER_MEMORY // limits.MIB} MiB")
-                elif process in tab.renderers and used > limits.RENDER_MEMORY / 2:
+                    tab.renderers.remove(process)
+                    return  # it has until the next check to stop, so that its page can be read
+                if process in tab.renderers and used > limits.RENDER_MEMORY / 2:
                     tab.is_reusable = False  # or the next page would have too little
             if used > 2 * limits.RENDER_MEMORY:
                 process.kill()
