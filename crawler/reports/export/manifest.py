@@ -44,7 +44,7 @@ class Owner:
 
 
 class Manifest:
-    """The file is made only once there is something to note."""
+    """The file is made, or touched, only when there is something new to note."""
 
     def __init__(self, folder: Path, owner: Owner) -> None:
         self._path, self._owner = folder / MANIFEST, owner
@@ -59,7 +59,8 @@ class Manifest:
 
     def add(self, name: str, digest: bytes) -> None:
         with self._transaction() as db:
-            sql = "INSERT OR REPLACE INTO files VALUES (?, ?, ?)"
+            sql = """INSERT INTO files VALUES (?, ?, ?) ON CONFLICT (name, digest)
+                DO UPDATE SET owner = excluded.owner WHERE owner <> excluded.owner"""
             db.execute(sql, (name, digest, self._owner.name))
 
     def own_files(self) -> Iterator[tuple[str, bytes]]:
@@ -107,8 +108,9 @@ class Manifest:
             "CREATE TABLE IF NOT EXISTS seeds (place, url, owner, PRIMARY KEY (place, url, owner))"
         )
         owner = self._owner
-        with db:
-            db.execute("DELETE FROM seeds WHERE owner = ?", (owner.name,))  # it may have moved
-            rows = ((owner.place, url, owner.name) for url in owner.seeds)
-            db.executemany("INSERT INTO seeds VALUES (?, ?, ?)", rows)
+        rows = {(owner.place, url, owner.name) for url in owner.seeds}
+        if rows != set(db.execute("SELECT * FROM seeds WHERE owner = ?", (owner.name,))):
+            with db:
+                db.execute("DELETE FROM seeds WHERE owner = ?", (owner.name,))  # it may have moved
+                db.executemany("INSERT INTO seeds VALUES (?, ?, ?)", rows)
         return db

@@ -21,6 +21,7 @@ from crawler.workers.pool import Pool
 
 log = logging.getLogger(__name__)
 
+_TIME_OF_FETCH = re.compile(rb"^fetched_at: .*", re.MULTILINE)
 _NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 
@@ -46,8 +47,8 @@ class MarkdownFiles(NamedTuple):
             written = 0
             async for record in self._kept(corpus, selection, pool):
                 front_matter = _front_matter(record, corpus.date_of(record.unique_url))
-                with target.writing(names.of(record.unique_url) or "") as file:
-                    file.write(f"{front_matter}\n{record.markdown or ''}\n".encode())
+                content = f"{front_matter}\n{record.markdown or ''}\n".encode()
+                target.write(names.of(record.unique_url) or "", content, _TIME_OF_FETCH)
                 written += 1
             return written
 

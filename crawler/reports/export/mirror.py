@@ -50,11 +50,9 @@ class Mirror:
             if result and (mirrored := copier.also_mirrored(result.not_local)):
                 task.local_paths = (task.local_paths or {}) | copier.paths_from(name, mirrored)
                 result = await pool.submit(task)
-            with target.writing(name) as file:
-                file.write((result.copy if result else None) or task.document.body)
+            target.write(name, (result.copy if result else None) or task.document.body)
             written += 1
-        with target.writing(FRONT_PAGE) as file:
-            file.write(_front_page(copier.starts))
+        target.write(FRONT_PAGE, _front_page(copier.starts))
         _say_what_stays_online(selection)
         return written
 

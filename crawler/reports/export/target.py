@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -43,9 +44,24 @@ class Target:
         except OSError as error:
             raise ConfigError(f"cannot write {shown}: {error.strerror}") from None
 
+    def write(self, name: str, content: bytes, passing: re.Pattern[bytes] | None = None) -> None:
+        """A file that differs in no more than the first match of `passing` is left as it is."""
+        self.check(name)
+        self._remove_drafts_near(name)
+        path = self._folder / name
+        with contextlib.suppress(OSError):
+            old = path.read_bytes()
+            if old == content or (
+                passing and passing.sub(b"", old, 1) == passing.sub(b"", content, 1)
+            ):
+                self._manifest.add(name, hashlib.sha256(old).digest())
+                return
+        with self.writing(name) as file:
+            file.write(content)
+
     @contextlib.contextmanager
     def writing(self, name: str) -> Iterator[BinaryIO]:
-        """The file appears whole, or not at all."""
+        """The file appears whole, or not at all. One that has these very bytes is not touched."""
         self.check(name)
         self._remove_drafts_near(name)
         path = self._folder / name
@@ -58,8 +74,10 @@ class Target:
             with file:  # open, and so locked, until it has its name
                 yield file
                 file.flush()
-                self._manifest.add(name, _digest(draft))
-                draft.replace(path)
+                digest = _digest(draft)
+                self._manifest.add(name, digest)
+                if not (path.exists() and _digest(path) == digest):
+                    draft.replace(path)
         except OSError as error:
             raise StorageError(f"cannot write {self._shown / name}: {error.strerror}") from error
         finally:
