@@ -53,6 +53,7 @@ class Crawler:
         refresh: bool = False,
         fresh: bool = False,
         replay: bool = False,
+        accept: bool = False,
         **settings: Any,
     ) -> None:
         if isinstance(seeds, CrawlInput):
@@ -70,6 +71,10 @@ class Crawler:
                 extract.check({"logged_out": selector}, f'hosts."{name}".login')
         if refresh and fresh:
             raise ConfigError("refresh revisits a crawl and fresh removes it; choose one")
+        if accept and fresh:
+            raise ConfigError(
+                "accept stores what a refresh has held and fresh removes it; choose one"
+            )
         if replay and (refresh or fresh):
             other = "refresh asks the sites again" if refresh else "fresh removes it"
             raise ConfigError(f"replay works from the archive and {other}; choose one")
@@ -81,7 +86,7 @@ class Crawler:
             raise ConfigError("follow takes a plain function, not an async one")
         sources, self.name = given.seeds, given.name
         self.summary: Summary | None = None  # once the run has ended
-        plan = Plan(self.settings, sources, follow, parsers or {}, refresh, fresh, replay)
+        plan = Plan(self.settings, sources, follow, parsers or {}, refresh, fresh, replay, accept)
         self._control = Control()
         self._run = Run(plan, self._control)
         self._task: asyncio.Task[Summary] | None = None
@@ -92,7 +97,7 @@ class Crawler:
         cls, path: Source = "config.toml", profile: str | None = None, **own: Any
     ) -> Self:
         """Settings from a file, then from one of its profiles, then from the keywords."""
-        names = "follow", "parsers", "refresh", "fresh", "replay"
+        names = "follow", "parsers", "refresh", "fresh", "replay", "accept"
         options = {name: own.pop(name) for name in names if name in own}
         return cls(CrawlInput.load(Path(path), profile, own), **options)
 

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 Change = Literal["new", "changed", "same", "gone"]
 Outcome = Literal["finished", "limit", "unfinished", "interrupted", "running"]
 
+NEWS = ("new", "changed", "gone")
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 PDF_TYPE = "application/pdf"
 MARKDOWN_TYPES = ("text/markdown", "text/x-markdown")
@@ -62,6 +63,8 @@ class State(IntEnum):
     DEFERRED = 4  # its robots.txt could not be had; the next run tries again
     DONE = 5
     SKIPPED = 6
+    PENDING = 7  # its new reply may be a loss, and is judged when its host is done
+    HELD = 8  # that reply is one of many losses, so its old line stands
 
     @property
     def is_queued(self) -> bool:
@@ -90,6 +93,8 @@ class Fields(Struct):
     digest: str | None = None  # None if the body was not read
     links: list[str] = field(default_factory=list)
     rendered: bool | None = None  # False if it needs a browser and got none
+    checked_at: str = ""  # later than `fetched_at` after a 304
+    changed_at: str = ""  # when it was first fetched as it is now
 
     @property
     def ok(self) -> bool:
@@ -234,6 +239,7 @@ class LinkInfo(Struct, omit_defaults=True):
     sign: Sign | None = None  # of its reply
     is_alike: bool = False  # to many others of its site
     is_refused: bool = False  # now, so its earlier record stands
+    refused_in: int = 0  # the run since which it has been
 
 
 class Anchors(Struct):
@@ -269,6 +275,7 @@ class Rendering(Struct, omit_defaults=True):
     adds_nothing: bool = False  # it was merely short, and its scripts gave it no more text
     is_partial: bool = False  # it has content, though something went wrong
     needs_retry: bool = False  # and the next run may get more of it
+    turned_away: list[str] = field(default_factory=list)  # its calls that got a 401 or a 403
     location: Location | None = None
 
 
@@ -438,6 +445,13 @@ class Result(Struct):
     is_same: bool | None = None  # as the stored page, by its content; None if the bytes decide
     is_final: bool = False  # even if it has failed, it must not be sent again
     items: bytes | None = None  # as JSON Lines
+    says: int | None = None  # a hash of its words, if a good page has changed
+    is_judged: bool = False  # it was pending, and is to be saved now
+    has_lost_body: bool = False  # a 304 has confirmed a body that the archive no longer has
+
+    @property
+    def item_count(self) -> int:
+        return self.items.count(b"\n") if self.items else 0
 
 
 class SubReply(Struct):
@@ -493,6 +507,7 @@ class StoredPage(Struct):
     modified: str | None
     rendering: Rendering | None = None
     items: bytes | None = None  # as JSON Lines
+    run: int = 0  # that stored this version
 
     @property
     def item_count(self) -> int:
@@ -510,6 +525,16 @@ class HostLeft:
     host: str
     waiting: int
     reason: str
+
+
+@dataclass(frozen=True)
+class Hold:
+    """A host that has lost much at once. Its pages and items stand as they were."""
+
+    host: str
+    pages: int
+    example: str
+    reason: str  # what the example gave
 
 
 @dataclass(frozen=True)
@@ -543,6 +568,9 @@ class Summary:
     changes: dict[str, int]
     hosts_left: list[HostLeft]
     causes: list[str]  # why no page was had, a host failed, or content could not be read
+    run: int = 0  # the number of the last run that has ended
+    held: int = 0  # pages whose new replies are not stored, since they are many losses
+    holds: list[Hold] = dataclasses.field(default_factory=list)
     kept: list[str] = dataclasses.field(default_factory=list)  # pages that are refused now, and how
     traps: list[Trap] = dataclasses.field(default_factory=list)  # the largest first
     alike: Alike | None = None

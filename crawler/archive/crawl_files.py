@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import msgspec
 
 from crawler import limits
-from crawler.archive import warc
+from crawler.archive import damage, warc
 from crawler.archive.files import Archive, Checkpoint, Lines
 from crawler.archive.folder import Folder
 from crawler.models import Location, Result, StoredPage
@@ -78,16 +78,26 @@ class CrawlFiles:
         locations = iter(self.archive.append([records for records in replies if records]))
         return [next(locations) if records else None for records in replies]
 
+    def archive_once(self, records: bytes, earlier: Location | None) -> Location | None:
+        """A body that is stored at `earlier` is not stored again. Returns where it is."""
+        if earlier and self.folder:
+            reference = warc.without_repeated_body(records, self.folder.path, earlier)
+            if reference is not None:
+                self.archive_all([reference])
+                return earlier
+        return self.archive_all([records])[0]
+
     def archive_results(
-        self, results: list[Result], old_pages: list[StoredPage | None]
+        self, results: list[Result], earlier_pages: list[StoredPage | None]
     ) -> list[Location | None]:
-        """`old_pages` has the page that each of their URLs had until now."""
-        locations = self.archive_all(list(map(self._records_of, results, old_pages)))
-        rendered = [result for result in results if result.html_warc]
-        copies = self.archive_all([result.html_warc for result in rendered])
-        for result, at in zip(rendered, copies, strict=True):
-            assert result.rendering
-            result.rendering.location = at
+        """`earlier_pages` has a page that each of their URLs has had."""
+        pairs = list(zip(results, earlier_pages, strict=True))
+        locations = self.archive_all([self._records_of(*pair) for pair in pairs])
+        for result, earlier in pairs:
+            if result.html_warc:
+                assert result.rendering
+                copy = earlier.rendering.location if earlier and earlier.rendering else None
+                result.rendering.location = self.archive_once(result.html_warc, copy)
         return [result.location or at for result, at in zip(results, locations, strict=True)]
 
     def body_of(self, page: StoredPage) -> tuple[str | None, bytes] | None:
@@ -112,11 +122,22 @@ class CrawlFiles:
             self.checkpoint.undelivered = list(dict.fromkeys([*left, *saved]))
 
     def _records_of(self, result: Result, old: StoredPage | None) -> bytes:
+        """Where the archive has its body already, the result is given that location."""
         if not (old and result.capture and self.folder):
             return result.warc
-        if result.record.status == 304 and old.location:
-            original = warc.read_fields(self.folder.path, old.location)
-            return warc.revisit_records(result.capture, original) if original else b""
-        if revisit.would_hide_capture(result.record, has_failed=result.has_failed):
+        folder, record = self.folder.path, result.record
+        if record.status == 304 and old.location:
+            if original := warc.read_fields(folder, old.location):
+                return warc.revisit_records(result.capture, original)
+            if old.location.file in self.checkpoint.warc_lengths:  # or else another worker has it
+                damage.note_damage(folder / old.location.file)
+                result.has_lost_body = True
             return b""
+        if revisit.would_hide_capture(record, has_failed=result.has_failed):
+            return b""
+        if old.location and result.warc and record.digest == old.record.digest:
+            records = warc.without_repeated_body(result.warc, folder, old.location)
+            if records is not None:
+                result.location = old.location
+                return records
         return result.warc

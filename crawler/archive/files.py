@@ -24,6 +24,7 @@ PAGES = "pages.jsonl"
 PAGES_DRAFT = ".pages.jsonl.new"
 ITEMS = "items.jsonl"
 ITEMS_DRAFT = ".items.jsonl.new"
+_LINES_FORMAT = 3
 WARC_BYTES = 1_000_000_000
 _ALWAYS_CHECKED = 8_000_000  # bytes of archive; reading them delays a start by a tenth of a second
 
@@ -31,7 +32,7 @@ _ALWAYS_CHECKED = 8_000_000  # bytes of archive; reading them delays a start by 
 class Checkpoint(Struct):
     lines_length: int = 0
     lines_stale: bool = False  # records were replaced since pages.jsonl was written whole
-    has_all_fields: bool = False  # lines of format 1 lack some
+    lines_format: int = 0  # the lines of earlier formats lack some fields
     items_length: int | None = None  # None while items.jsonl is not ours
     warc_lengths: dict[str, int] = field(default_factory=dict)
     undelivered: list[str] = field(default_factory=list)  # the user's loop is not done with these
@@ -64,7 +65,7 @@ class Lines:
 
     def recover(self) -> None:
         checkpoint = self._checkpoint
-        checkpoint.lines_stale |= not checkpoint.has_all_fields
+        checkpoint.lines_stale |= checkpoint.lines_format < _LINES_FORMAT
         for name, length in ((PAGES, checkpoint.lines_length), (ITEMS, checkpoint.items_length)):
             path = self._folder / name
             if length is None:
@@ -96,7 +97,7 @@ class Lines:
         )
         if checkpoint.items_length is not None:
             checkpoint.items_length = self._replace(ITEMS, ITEMS_DRAFT, items)
-        checkpoint.lines_stale, checkpoint.has_all_fields = False, True
+        checkpoint.lines_stale, checkpoint.lines_format = False, _LINES_FORMAT
 
     def _replace(self, name: str, draft_name: str, pieces: Iterable[bytes]) -> int:
         path, draft = self._folder / name, self._folder / draft_name
@@ -125,12 +126,12 @@ class Archive:
             elif path.stat().st_size > committed:
                 os.truncate(path, committed)
 
-    def find_damage(self, *, check_all: bool) -> dict[str, list[range]]:
+    def find_damage(self) -> dict[str, list[range]]:
         """The stretches of each file that are damaged or gone.
 
         Reading a large archive takes long, so a file is read only if there is a reason to.
         """
-        check_all = check_all or sum(self._lengths.values()) <= _ALWAYS_CHECKED
+        check_all = sum(self._lengths.values()) <= _ALWAYS_CHECKED
         found = {}
         for name, committed in self._lengths.items():
             path = self._folder / name

@@ -22,6 +22,13 @@ _END = b"\r\n\r\n"
 _WIRE_HEADER = re.compile(rb"\r\n(?=(content-length|content-encoding|transfer-encoding):)", re.I)
 _NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
 _RENDERED = "urn:rendered:"  # under the bare URL, pywb would replay it in place of the response
+_SAME_PAYLOAD = "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
+# Those that bear on what is made of a body.
+_TELLING_HEADER = re.compile(
+    rb"^(?:HTTP/\S+ (\d+)|(content-type|location|link|refresh|x-robots-tag|access-control-[\w-]+)"
+    rb":(.*?)\r?$)",
+    re.IGNORECASE | re.MULTILINE,
+)
 _HAS_COMMENT = 0x10  # a flag of gzip's header
 
 
@@ -41,24 +48,46 @@ def records(capture: Capture, body: bytes) -> bytes:
 
 
 def revisit_records(capture: Capture, original: dict[str, str]) -> bytes:
-    """For a 304, given the fields of the response that still stands.
-
-    The block is empty: with the 304's own head in it, pywb would replay a blank page.
-    """
-    revisit_id = _new_id()
+    """For a 304, given the fields of the response that still stands."""
     shared = {"WARC-Target-URI": capture.url, "WARC-Date": timestamp(capture.sent_at)}
-    revisit = shared | {
-        "WARC-Record-ID": revisit_id,
-        "WARC-Profile": _NOT_MODIFIED,
+    revisit = shared | {"WARC-Record-ID": _new_id()}
+    request = shared | {
+        "WARC-Record-ID": _new_id(),
+        "WARC-Concurrent-To": revisit["WARC-Record-ID"],
+    }
+    return _revisit(revisit, _NOT_MODIFIED, original) + _record(
+        "request", request, capture.request_head + _END
+    )
+
+
+def without_repeated_body(records: bytes, folder: Path, earlier: Location) -> bytes | None:
+    """What to archive in their place if the record at `earlier` can stand for their first."""
+    stream = isal_zlib.decompressobj(31)
+    fields, block = _split(stream.decompress(records))
+    original, original_block = _split(_read_record(folder, earlier))
+    names = "WARC-Type", "WARC-Target-URI", "WARC-Payload-Digest", "WARC-Truncated", "Content-Type"
+    if any(fields.get(name) != original.get(name) for name in names):
+        return None
+    if fields["WARC-Type"] != "response":
+        return b""
+    heads = (each.partition(_END)[0] for each in (block, original_block))
+    ours, theirs = (sorted(_TELLING_HEADER.findall(head)) for head in heads)
+    if ours != theirs:
+        return None
+    return _revisit(fields, _SAME_PAYLOAD, original) + stream.unused_data
+
+
+def _revisit(own: dict[str, str], profile: str, original: dict[str, str]) -> bytes:
+    """Its block is empty: with a 304's own head in it, pywb would replay a blank page."""
+    fields = {name: own[name] for name in ("WARC-Target-URI", "WARC-Date", "WARC-Record-ID")}
+    fields |= {
+        "WARC-Profile": profile,
         "WARC-Refers-To": original["WARC-Record-ID"],
-        "WARC-Refers-To-Target-URI": capture.url,
+        "WARC-Refers-To-Target-URI": own["WARC-Target-URI"],
         "WARC-Refers-To-Date": original["WARC-Date"],
         "WARC-Payload-Digest": original["WARC-Payload-Digest"],
     }
-    request = shared | {"WARC-Record-ID": _new_id(), "WARC-Concurrent-To": revisit_id}
-    return _record("revisit", revisit, b"") + _record(
-        "request", request, capture.request_head + _END
-    )
+    return _record("revisit", fields, b"")
 
 
 def rendered_record(url: str, content_type: str, html: bytes) -> bytes:

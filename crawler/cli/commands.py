@@ -26,6 +26,15 @@ _BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl"}
 _EXPORT_SETTINGS = ("fields", "extract", "main", "strip")
 
 
+class _Run(click.ParamType[int]):
+    name = "run"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        if not (value.isascii() and value.isdecimal() and len(value) < 19):
+            self.fail("it takes the number of a run, which status gives", param, ctx)
+        return int(value)
+
+
 def reads_a_crawl(function: Callable[..., int | None]) -> click.Command:
     @click.command(context_settings={"help_option_names": ["-h", "--help"]})
     @click.option("--name", help="The crawl's name, where CRAWL is a database URL.")
@@ -40,10 +49,15 @@ def reads_a_crawl(function: Callable[..., int | None]) -> click.Command:
 
 
 @reads_a_crawl
-def status(crawl: StoredCrawl) -> None:
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
+def status(crawl: StoredCrawl, form: str) -> None:
     """Show where a crawl stands, also while it runs."""
     now = crawl.status()
-    show(f"{summary.headline(now)}.", *summary.figures(now))
+    if form == "json":
+        print(json.dumps(asdict(now), indent=2, default=str))
+    else:
+        last_run = f"The last run that has ended is {now.run}." if now.run else "No run has ended."
+        show(f"{summary.headline(now)}.", *summary.figures(now), last_run)
 
 
 @reads_a_crawl
@@ -72,6 +86,8 @@ def explain(crawl: StoredCrawl, url: str) -> None:
 @click.option("--list-left-out", is_flag=True, help="Print each page that Markdown leaves out.")
 @click.option("--urls/--no-urls", default=True, help="Keep links in Markdown, or only their text.")
 @click.option("--items", is_flag=True, help="Write the handlers' items in place of the pages.")
+@click.option("--since", type=_Run(), help="Only what has changed since this run.")
+@click.option("--as-of", type=_Run(), help="The crawl as it stood when this run ended.")
 @click.option(
     "--config", metavar="FILE", help="Take fields, extract, main and strip from this file."
 )
@@ -89,6 +105,8 @@ def export(
     list_left_out: bool,
     urls: bool,
     items: bool,
+    since: int | None,
+    as_of: int | None,
     config: str | None,
     profile: str | None,
     **flags: Any,
@@ -110,10 +128,10 @@ def export(
 
     written = crawl.export(
         form, to, match=match, exclude=exclude, items=items, all=keeps_all, urls=urls,
-        on_left_out=note, **wanted,
+        since=since, as_of=as_of, on_left_out=note, **wanted,
     )  # fmt: skip
     if to != "-":
-        say(f"Wrote {count(written, 'item' if items else 'page')} to {to}")
+        say(f"Wrote {count(written, 'item' if items and since is None else 'page')} to {to}")
     for reason, pages in left_out.items():
         say(f"Left out {count(pages, 'page')} {reason}.")
     if left_out.keys() - {UNREADABLE} and not list_left_out:
@@ -125,23 +143,36 @@ export.params += options.setting_options(*_EXPORT_SETTINGS)
 
 @reads_a_crawl
 @click.argument("url", required=False)
+@click.option("--since", type=_Run(), help="The net change since this run. [the last refresh]")
+@click.option("--match", metavar="REGEX", help="Only the URLs that match, also sitemaps and feeds.")
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
 @click.option("--folder", multiple=True, metavar="FOLDER", help="A worker's, for a shared crawl.")
-def diff(crawl: StoredCrawl, url: str | None) -> int:
+def diff(
+    crawl: StoredCrawl, url: str | None, since: int | None, match: str | None, form: str
+) -> int:
     """Show what the last refresh changed, on all pages or on one.
 
     Exits 1 if anything changed. If nothing did, but the refresh is not finished, exits 2.
     """
     changes: Counter[str] = Counter()
-    for page in crawl.diff(url):
+    for page in crawl.diff(url, since=since, match=match):
+        if form == "json":
+            print(",\n" if changes else "[\n", json.dumps(asdict(page)), sep="", end="")
+        else:
+            show(f"{page.change}: {page.url}", *(line.expandtabs() for line in page.lines))
         changes[page.change] += 1
-        show(f"{page.change}: {page.url}", *(line.expandtabs() for line in page.lines))
+    if form == "json":
+        print("\n]" if changes else "[]")
     say(", ".join(f"{n:,} {change}" for change, n in changes.items()) or "No change was found.")
     now = crawl.status()
-    if unchecked := now.changes.get("not checked"):
+    unchecked = now.changes.get("not checked", 0) - now.held
+    if now.held:
+        say(f"warning: the loss of {count(now.held, 'page')} is held; see status")
+    if unchecked > 0:
         say(f"warning: {count(unchecked, 'page')} could not be checked")
     if changes:
         return 1
-    if now.outcome not in ("finished", "limit"):
+    if now.outcome not in ("finished", "limit") or (unchecked > 0 and now.waiting):
         raise ConfigError("the refresh is not finished; run its command again")
     return 0
 

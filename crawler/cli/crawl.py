@@ -31,7 +31,7 @@ Other commands, each with its own --help:
   status CRAWL       where a crawl stands
   explain CRAWL URL  what became of a URL, and why
   export CRAWL       as JSON Lines, CSV, Markdown or an offline mirror
-  diff CRAWL [URL]   what the last refresh changed
+  diff CRAWL [URL]   what has changed, in the last refresh or since a run
   links CRAWL        broken links, missing anchors and redirect chains
   report CRAWL       one HTML page about a crawl
   demo               crawl a small built-in web, with no network
@@ -73,6 +73,13 @@ Other commands, each with its own --help:
     help="Revisit the crawl's pages, and note what has changed.",
 )
 @click.option(
+    "--accept",
+    cls=TopicOption,
+    topic=Topic.RERUN,
+    is_flag=True,
+    help="Store the losses that a refresh has held. With --refresh, hold none.",
+)
+@click.option(
     "--fresh",
     cls=TopicOption,
     topic=Topic.RERUN,
@@ -94,6 +101,7 @@ def crawl(
     no_config: bool,
     profile: str | None,
     refresh: bool,
+    accept: bool,
     fresh: bool,
     replay: bool,
     quiet: bool,
@@ -126,7 +134,7 @@ def crawl(
         given = given.with_out(f"crawls/{given.name}")
     _allow_more_open_files()
 
-    crawler = Crawler(given, refresh=refresh, fresh=fresh, replay=replay)
+    crawler = Crawler(given, refresh=refresh, fresh=fresh, replay=replay, accept=accept)
     if is_found_by_name and given.has_default_name:
         refuse_clash(given.seeds, given.settings)
     opening = summary.opening(crawler.settings, file, profile)

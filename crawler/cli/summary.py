@@ -87,7 +87,13 @@ def figures(summary: Summary) -> Iterator[str]:
             yield f"  {label:<9} {', '.join(f'{name}: {n:,}' for name, n in counts.items())}{note}"
     left = [f"{h.host}, {count(h.waiting, 'URL')} waiting: {h.reason}" for h in summary.hosts_left]
     traps = [f"{t.pattern}: {count(t.skipped, 'URL')}, such as {t.example}" for t in summary.traps]
-    lists = {"trap": traps, "set aside": left, "kept": summary.kept, "why": summary.causes}
+    held = [
+        f"{h.host}, {count(h.pages, 'page')}, such as {h.example}: {h.reason}"
+        for h in summary.holds
+    ]
+    lists = {
+        "trap": traps, "set aside": left, "held": held, "kept": summary.kept, "why": summary.causes,
+    }  # fmt: skip
     for label, lines in lists.items():
         yield from (f"  {label:<9} {line}" for line in lines[:_SHOWN])
         if len(lines) > _SHOWN:
@@ -98,6 +104,11 @@ def figures(summary: Summary) -> Iterator[str]:
         yield (
             f"Skipped {count(summary.skipped['unsafe'], 'link')} that might log out, delete or lock"
             f" something, such as {summary.unsafe_example}. --no-skip-unsafe fetches them."
+        )
+    if summary.held:
+        yield (
+            "So much was lost at once that the held pages and their items stand as they were. The"
+            " next run asks for them again. If the loss is real, pass --accept to store it."
         )
     if summary.kept:
         yield f"The kept pages have their earlier records; {HOW_TO_ACCEPT}."

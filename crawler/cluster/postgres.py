@@ -51,6 +51,7 @@ class Postgres:
         key='TEXT COLLATE "C"',
         then_id=", id",
         text_of="convert_from({}, 'UTF8')",
+        position="strpos",
         key_of_url="left(encode(sha256(convert_to('GET ' || url || chr(10), 'UTF8')), 'hex'), 32)",
         skip_locked="FOR UPDATE SKIP LOCKED",
     )
@@ -77,7 +78,7 @@ class Postgres:
                 self._migrate()
             elif version < FORMAT_VERSION:
                 with self._explaining(), self._connection.transaction():
-                    migrate.into_temporary_tables(self, self._schema)
+                    migrate.into_temporary_tables(self, version, self._schema)
         except BaseException:
             self.close()
             raise
@@ -246,11 +247,11 @@ class Postgres:
 
     def _migrate(self) -> None:
         with self._alone():
-            if self._version() == FORMAT_VERSION:
+            if (version := self._version()) == FORMAT_VERSION:
                 return  # another worker was first
             if not self.is_alone():
                 raise ConfigError("workers of an earlier Mannerly are running; stop them first")
-            migrate.in_place(self)
+            migrate.in_place(self, version)
             self.rows(f"UPDATE format SET version = {FORMAT_VERSION}")
 
     def _beat(self, connection: psycopg.Connection[Any]) -> None:

@@ -2,7 +2,10 @@
 
 import asyncio
 
+from msgspec.structs import replace
+
 from crawler.frontier.store import Store
+from crawler.health import signs
 from crawler.models import ExtractOptions, Reply, Result
 from crawler.parse import comparing
 from crawler.parse.parsed import Document
@@ -19,7 +22,20 @@ class Comparer:
         self._room = asyncio.Semaphore(_AT_ONCE)
 
     async def compare(self, result: Result, reply: Reply) -> None:
-        """Sets the result's `is_same`, unless the bytes are to decide."""
+        """Sets the result's `is_same`, unless the bytes are to decide, and what a change says."""
+        if not result.request.digest:
+            return
+        await self._compare_content(result, reply)
+        record = result.record
+        is_same = (
+            record.digest == result.request.digest if result.is_same is None else result.is_same
+        )
+        if record.has_body and not (is_same or result.is_replayed):
+            shown = replace(reply, body=result.html[1]) if result.html else reply
+            sign = signs.sign_of(shown, None)
+            result.says = None if sign.text is None else sign.title << 32 | sign.text
+
+    async def _compare_content(self, result: Result, reply: Reply) -> None:
         record, earlier = result.record, result.request.digest
         may_differ = earlier and (earlier != record.digest or record.rendered)
         if not (may_differ and record.has_body and reply.body) or result.is_replayed:

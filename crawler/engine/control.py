@@ -76,6 +76,9 @@ class OutputQueue:
             page = _from_archive(stored, files, reply)
         await self._put(stored, page).wait()
 
+    async def deliver_stored(self, stored: StoredPage, files: CrawlFiles) -> None:
+        await self._put(stored, _from_archive(stored, files)).wait()
+
     def _put(self, stored: StoredPage, page: Page) -> asyncio.Event:
         done = asyncio.Event()
         if self._is_closed:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
+from crawler.engine import losses
 from crawler.engine.committer import Committer
 from crawler.engine.comparing import Comparer
 from crawler.engine.control import Control
@@ -128,6 +129,8 @@ class Engine:
                 async for visit in HostQueue(host, self.hosts, self.store):
                     visit.task = tasks.create_task(self.visit(host, visit))
                     visit.task.add_done_callback(partial(host.visits.end, visit))
+            if self.frontier.notes_changes and not self.hosts.is_closed:
+                await losses.settle(host.name, self.store, self.committer, self.control.output)
         finally:
             host.finish()
 
@@ -149,7 +152,7 @@ class Engine:
             await self.handlers.run(result, reply, self.frontier.generation)  # the user's code
             saved = await self.committer.commit(result)  # with its links, in the next group commit
             permit.mark_saved(host)
-            page = saved.pages.get(request.id)  # none if it is asked once more, with a cookie
+            page = saved.pages.get(request.id)  # none if it may be a loss, or is asked once more
             if page and self.control.output.is_read:
                 await self.control.output.deliver(page, result, reply, permit, self.frontier.files)
 

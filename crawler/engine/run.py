@@ -13,7 +13,9 @@ from crawler.engine.loop import Engine, Tools
 from crawler.errors import ConfigError, DisconnectedError, ReadOnlyError, StorageError
 from crawler.frontier import notes, opening
 from crawler.frontier.frontier import Frontier
-from crawler.frontier.rerun import clock, re_extract, recovery
+from crawler.frontier.history import runs
+from crawler.frontier.opening import Remains
+from crawler.frontier.rerun import clock, re_extract, recovery, refresh
 from crawler.frontier.rerun.setup import Setup
 from crawler.frontier.seeding import Seeding
 from crawler.frontier.store import Store
@@ -22,7 +24,6 @@ from crawler.hosts.coordinator import Coordinator
 from crawler.http import credentials
 from crawler.models import GivenRequest, Outcome, Summary
 from crawler.policy.admission import Admission, Follow
-from crawler.policy.pace import Pace
 from crawler.render import rules
 from crawler.render.chromium.process import NoBrowserError
 from crawler.render.lazy_browser import LazyBrowser
@@ -52,6 +53,7 @@ class Plan:
     refresh: bool
     fresh: bool
     replay: bool
+    accept: bool
 
 
 class Run:
@@ -65,7 +67,7 @@ class Run:
         self._requests = self._handled = 0
         self._worker: int | None = None  # set once this run has joined the crawl
         self._is_set_up = False
-        self._waits: dict[str, Pace] = {}  # to carry into the next database that is opened
+        self._remains = Remains({})  # to carry into the next database that is opened
 
     async def go(self) -> Summary:
         settings, now = self._settings, asyncio.get_running_loop().time
@@ -92,7 +94,7 @@ class Run:
                 await folder.lock(is_leaving=lambda: self._control.is_stopping)
             try:
                 if self._plan.fresh and folder:
-                    self._waits = opening.clear_folder(folder, settings)
+                    self._remains = opening.clear_folder(folder, settings)
                 summary = await self._stay_connected(folder, tools)
             except OSError as error:
                 if folder and str(error.filename).startswith(str(folder.path)):
@@ -112,7 +114,8 @@ class Run:
             except DisconnectedError as error:
                 if self.engine:
                     paces = self.engine.hosts.paces()
-                    self._waits = {name: pace for name, pace in paces.items() if pace.paused_until}
+                    paused = {name: pace for name, pace in paces.items() if pace.paused_until}
+                    self._remains = Remains(paused)
                 elif give_up_at is None and not isinstance(error, ReadOnlyError):
                     raise ConfigError(str(error)) from None
                 # If joining were enough, a worker that is always thrown out would never end.
@@ -131,6 +134,7 @@ class Run:
         leases = await asyncio.to_thread(opening.open_leases, self._settings, folder)
         files = CrawlFiles(folder, tracks_delivery=self._control.output.is_read)
         frontier = Frontier(leases, self._admission, files)
+        frontier.accepts_losses = self._plan.accept
         with contextlib.closing(Store(frontier)) as store:
             try:
                 outcome = await self._crawl(store, tools)
@@ -141,6 +145,7 @@ class Run:
                     recovery.roll_back_files(frontier)
                 elif not (self._control.is_stopping and files.has_many_lines):
                     await store.call(recovery.rewrite_stale_lines, frontier)
+            await store.call(runs.end, frontier.reader, frontier.run)
             out = folder.path if folder else None
             return await store.call(summarize, frontier.reader, outcome, out)
 
@@ -180,7 +185,8 @@ class Run:
         setup = Setup(frontier, described, self._check_stop)
         with leases.setting_up(self._check_stop):
             is_rejoining, was_ahead = self._is_set_up, clock.was_ahead(frontier.db)
-            is_first = leases.join(as_before=self._worker) and not is_rejoining
+            is_alone = leases.join(as_before=self._worker)
+            is_first = is_alone and not is_rejoining
             self._worker = leases.worker
             try:
                 if not is_first:
@@ -188,14 +194,14 @@ class Run:
                         flag = "--fresh" if plan.fresh else "--replay"
                         raise ConfigError(f"{flag}: other workers are running; stop them first")
                     check_agreement(described, notes.SETTINGS.read(frontier.db))
-                elif plan.fresh:
-                    self._waits |= setup.start_over()
+                elif plan.fresh and frontier.db.shared:  # a folder has been cleared already
+                    self._remains = setup.start_over()
                 check_handlers(described, notes.SETTINGS.read(frontier.db))
                 must_re_extract = is_first and re_extract.is_needed(frontier, options)
             except ConfigError:
                 leases.leave({})
                 raise
-            setup.begin(self._waits, plan.seeds.file_id)
+            setup.begin(self._remains, plan.seeds.file_id, is_alone=is_alone)
             recovery.open_files(frontier, has_items=bool(handlers))
             frontier.generation = notes.GENERATION.read(frontier.db)
             if is_first:
@@ -211,9 +217,8 @@ class Run:
                     frontier.set_extract_options(re_extract.as_stored(frontier, options))
             else:
                 frontier.scope_seeds.load_all(frontier.reader.counts())
-            recovery.repair_archive(frontier, check_all=plan.refresh)
-        frontier.run = notes.RUN.read(frontier.db)
-        frontier.notes_changes = notes.REFRESH.read(frontier.db) is not None
+            recovery.repair_archive(frontier)
+        refresh.take_part(frontier)
         self._is_set_up = True
         return must_re_extract
 

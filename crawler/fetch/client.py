@@ -43,7 +43,8 @@ class Client:
         self._secrets = store.frontier.admission.access.secrets
         self.robots = RobotsCache(self.fetch, self.permit, store, commit)
         self.stored = StoredReplies(store, commit, coordinator.settings)
-        self.monitor = Monitor(Prober(self.get, store, pool), commit, is_stopping)
+        prober = Prober(self.get, store, pool)
+        self.monitor = Monitor(prober, commit, is_stopping, store.frontier.accepts_losses)
 
     def permit(self, purpose: Purpose, visit: Visit | None = None) -> Permit:
         return Permit(self._coordinator, self.memory[purpose], visit)

@@ -11,10 +11,11 @@ from itertools import chain
 from typing import Any
 
 import msgspec
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
-from crawler.frontier import inbox, versions
+from crawler.frontier import inbox
 from crawler.frontier.database import Database
+from crawler.frontier.history import versions
 from crawler.frontier.reader import ROW_COLUMNS, Reader
 from crawler.models import State, StoredPage
 from crawler.policy import transitions
@@ -22,7 +23,12 @@ from crawler.policy.outcome import tallies
 from crawler.policy.revisit import Update
 from crawler.policy.transitions import Link, Row
 
-_QUEUE_COUNTS = {State.REVISIT: "revisit", State.RETRY: "retry", State.WAITING: "waiting"}
+_QUEUE_COUNTS = {
+    State.REVISIT: "revisit",
+    State.RETRY: "retry",
+    State.WAITING: "waiting",
+    State.PENDING: "revisit",  # so that a worker takes its host, and judges it
+}
 _PAGE_COLUMNS = (
     "record",
     "link_info",
@@ -33,6 +39,7 @@ _PAGE_COLUMNS = (
     "modified",
     "rendering",
     "items",
+    "run",
 )
 _encode = msgspec.json.Encoder().encode
 
@@ -52,9 +59,9 @@ _UPDATE_PAGE = _update("pages", _PAGE_COLUMNS, "request")
 class Changes:
     """Set a row to what a function of `transitions` makes of it: `changes[key] = ...`."""
 
-    def __init__(self, reader: Reader, may_write: Callable[[str], bool]) -> None:
+    def __init__(self, reader: Reader, may_write: Callable[[str], bool], run: int) -> None:
         self._reader, self._db = reader, reader.db
-        self._may_write = may_write
+        self._may_write, self._run = may_write, run
         self._for_inbox: dict[str, list[Link]] = {}  # by host
         self._stored: dict[str, Row] = {}
         self._rows: dict[str, Row] = {}
@@ -106,12 +113,13 @@ class Changes:
             row = transitions.handler_failed(row)
         if page.record.digest and (page.record.meta or {}) != row.meta:
             row = transitions.meta_changed(row)
+        if update.is_checked:
+            row = replace(row, checked_in=self._run)
         self._rows[key] = transitions.followed(row, update.row)
         if update.old:
-            self.replace_page(update.old, page)
-            if update.has_changed:
-                versions.add(self._db, update.old, self._db.now())
+            self.replace_page(update.old, page, is_new_version=update.is_new_version)
         else:
+            page.run = self._run
             self._new_pages.append(_page_values(page))
             self._pages[row.host] += 1
             self._count_page(page, 1)
@@ -125,12 +133,16 @@ class Changes:
             row = self._rows[key]
             if page := self._reader.page(row):
                 self._db.rows("DELETE FROM pages WHERE request = ?", row.id)
+                versions.add(self._db, page, self._run)
                 self.has_replaced_lines = True
                 self._pages[row.host] -= 1
                 self._count_page(page, -1)
                 self._rows[key] = transitions.taken_back(row)
 
-    def replace_page(self, old: StoredPage, new: StoredPage) -> None:
+    def replace_page(self, old: StoredPage, new: StoredPage, *, is_new_version: bool) -> None:
+        new.run = self._run if is_new_version else old.run
+        if is_new_version:
+            versions.add(self._db, old, self._run)
         self._db.rows(_UPDATE_PAGE, *_page_values(new))
         self.has_replaced_lines = True
         self._count_page(old, -1)
@@ -185,7 +197,9 @@ class Changes:
     def _count_row(self, row: Row, step: int) -> None:
         if row.payload:
             self._counts["ignored meta"] += step * len(row.payload.ignored)
-        if row.cause:
+        if row.state is State.HELD:
+            self._counts["held"] += step
+        elif row.cause:
             self._counts[f"skipped:{row.cause}"] += step
         elif name := _QUEUE_COUNTS.get(row.state):
             self._counts[name] += step
@@ -211,5 +225,5 @@ def _page_values(page: StoredPage) -> tuple[Any, ...]:
     return (
         _encode(page.record), _encode(page.link_info), file, offset, page.anchors, page.etag,
         page.modified, _encode(page.rendering) if page.rendering else None, page.items,
-        page.row_id,
+        page.run, page.row_id,
     )  # fmt: skip

@@ -20,6 +20,7 @@ class Dialect(NamedTuple):
     key: str
     then_id: str  # SQLite ends every index with the id by itself
     text_of: str  # of a column of bytes
+    position: str  # the function that finds one text in another
     key_of_url: str  # as `request_key` makes it
     skip_locked: str  # ends a SELECT that claims rows
 

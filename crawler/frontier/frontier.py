@@ -22,6 +22,7 @@ from crawler.archive.crawl_files import CrawlFiles
 from crawler.errors import ConflictError
 from crawler.frontier import inbox, notes, queues, scope_seeds, subreplies, timings
 from crawler.frontier.changes import Changes
+from crawler.frontier.history import pending, runs, versions
 from crawler.frontier.inbox import Taken
 from crawler.frontier.leases import Grant, Leases, Usage
 from crawler.frontier.queues import Refill
@@ -37,6 +38,7 @@ from crawler.models import (
     Refusal,
     Result,
     RobotsFile,
+    State,
     StoredPage,
     SubReply,
     TakenBack,
@@ -76,6 +78,12 @@ class Saved(NamedTuple):
     sizes: dict[str, tuple[int, int]]  # URLs queued and lines, of each host that was touched
 
 
+class _Arrival(NamedTuple):
+    row: Row
+    old: StoredPage | None
+    result: Result
+
+
 Item = Result | Refusal | RobotsFile | SubReply | TakenBack
 Commit = Callable[[Item], Awaitable[Saved]]  # saves it with the next batch
 
@@ -88,10 +96,14 @@ class Frontier:
         self.links = LinkJudge(admission, self.reader.page_at, self.scope_seeds.move)
         self.notes_changes = False  # the crawl has been refreshed
         self.run = 0  # its number
+        self.refresh_run = 0  # the run in which the latest refresh began
+        self.holds_losses = False  # until their host is done, and for good if they are many
+        self.accepts_losses = False  # by the user's wish, also refusals and walls
         self.generation = 0  # of refreshes and replays
         self.is_broken = False  # a transaction failed, so what is in memory cannot be trusted
         self.renewed: set[tuple[str, object]] = set()  # what lost_secrets.py has tried in this run
         self._loops = LoopCheck(self.reader.rows_by_key)
+        self._sieve = pending.Sieve()
         self._hosts_with_due_links: set[str] = set()
 
     @property
@@ -107,7 +119,7 @@ class Frontier:
         """
         self.is_broken = True
         with self.db.transaction():
-            changes = Changes(self.reader, self.leases.may_write)
+            changes = Changes(self.reader, self.leases.may_write, self.run)
             yield changes
             changes.count(scope_seeds.ADDED, len(self.scope_seeds.unsaved))
             changes.write(self.leases.worker)
@@ -160,14 +172,15 @@ class Frontier:
         links = self._links_to_seeds(batch.added, "added")
         taken = self.leases.take_inbox(all_of_it=False) if batch.takes_inbox else Taken([], [])
         accepted, ask_again = self._accept(batch.results)
-        findings = novelty.Novelty(self.db, accepted)  # which marks the barren pages
-        updates = self._updates_for(accepted)
+        arrived, to_judge = self._beside_old_pages(accepted)
+        findings = novelty.Novelty(self.db, [(row, result) for row, _, result in arrived])
+        updates = self._updates_for(arrived)  # after the findings, which mark the barren pages
         for update in updates:
             links += self.links.of_page(update.row, update.page)
         for file in batch.robots:
             links += self.links.of_robots(file.origin, file.sitemaps)
-        self.files.archive_all([file.warc for file in batch.robots])
-        subreplies.archive(self.files, batch.subreplies)
+        self.files.archive_all([file.warc for file in batch.robots if self._is_new(file)])
+        subreplies.archive(self.reader, self.files, batch.subreplies)
         saved = (update.page.record.unique_url for update in updates)
         self.files.note_deliveries(saved, batch.delivered)
         refused = {refusal.request.key: refusal for refusal in batch.refusals}
@@ -178,7 +191,12 @@ class Frontier:
                 changes.load(update.row.key for update in updates)
             for update in updates:
                 changes.apply(update)
-            changes.load([*refused, *again])
+            changes.load([*refused, *again, *(result.request.key for result in to_judge)])
+            for result in to_judge:
+                key, has_failed = result.request.key, result.record.error == "handler"
+                changes[key] = transitions.set_aside(changes[key], has_handler_failed=has_failed)
+            pending.remove(self.db, [update.row.id for update in updates if update.old])
+            pending.add(self.db, to_judge)
             for key, refusal in refused.items():
                 changes[key] = transitions.refused(changes[key], refusal.cause, refusal.detail)
             for key in again:
@@ -243,7 +261,8 @@ class Frontier:
                     continue  # its page may be another by now, so it stays due
                 changes[row.key] = transitions.followed(changes[row.key], row)
                 if page and page.record.depth != row.depth:
-                    changes.replace_page(page, _at_depth_of(row, page, referrers))
+                    nearer = _at_depth_of(row, page, referrers)
+                    changes.replace_page(page, nearer, is_new_version=False)
             changes.add_links(links)
 
         return self.commit(change).hosts | {row.host for row, _ in due}
@@ -261,10 +280,7 @@ class Frontier:
     def set_extract_options(self, options: ExtractOptions | None) -> None:
         """Those that all stored pages were made with, or None while they differ."""
         with self.transaction():
-            if options:
-                notes.EXTRACT_OPTIONS.write(self.db, options)
-            else:
-                notes.EXTRACT_OPTIONS.remove(self.db)
+            runs.set_extract_options(self.db, options, self.run)
 
     def replace_pages(self, pages: list[tuple[StoredPage, StoredPage]]) -> None:
         """Each old one with the same page, parsed again."""
@@ -273,7 +289,7 @@ class Frontier:
             changes.load(keys)
             for key, (old, new) in zip(keys, pages, strict=True):
                 new.link_info.is_kept &= new.record.detail == old.record.detail  # a PDF's is new
-                changes.replace_page(old, new)
+                changes.replace_page(old, new, is_new_version=revisit.differs(old, new))
                 changes[key] = transitions.links_changed(changes[key])
 
     def _links_to_seeds(self, seeds: list[GivenRequest], source: str) -> list[Link]:
@@ -290,25 +306,44 @@ class Frontier:
         current = []
         for result in results:
             row = rows[result.request.id]
-            if row.state.is_queued and not revisit.has_old_headers(row, result):
+            if result.is_judged:
+                is_wanted = row.state is State.PENDING
+            else:
+                is_wanted = row.state.is_queued and not revisit.has_old_headers(row, result)
+            if is_wanted:
                 current.append((row, result))
         return self._loops.check(current)
 
-    def _updates_for(self, accepted: list[tuple[Row, Result]]) -> list[Update]:
+    def _beside_old_pages(
+        self, accepted: list[tuple[Row, Result]]
+    ) -> tuple[list[_Arrival], list[Result]]:
+        """The results to save, and those that may be losses."""
         with_line = [row.id for row, _ in accepted if row.has_line]
         stored = dict(zip(with_line, self.reader.pages_of(with_line), strict=True))
-        old_pages = [stored.get(row.id) for row, _ in accepted]
-        for (row, result), old in zip(accepted, old_pages, strict=True):
-            refusals.keep_if_refused(row, old, result)
+        arrived, to_judge = [], []
+        final_before = self.run + 1 if self.accepts_losses else self.refresh_run
+        for row, result in accepted:
+            old = stored.get(row.id)
+            refusals.keep_if_refused(row, old, result, self.run, final_before)
             rules.keep_if_worse(old, result)
+            if not self.accepts_losses:
+                rules.keep_if_turned_away(old, result)
             self.admission.access.take_secrets(result.link_info.requests)
             if row.kind is Kind.SEED and refusals.is_refusal(result.record):
                 # The next run may have better credentials.
                 result.has_failed |= self.admission.access.has_credentials(urls.origin_of(row.url))
-        locations = self.files.archive_results([result for _, result in accepted], old_pages)
+            if self.holds_losses and self._sieve.must_wait(row, old, result):
+                to_judge.append(result)
+            else:
+                arrived.append(_Arrival(row, old, result))
+        return arrived, to_judge
+
+    def _updates_for(self, arrived: list[_Arrival]) -> list[Update]:
+        results = [each.result for each in arrived]
+        locations = self.files.archive_results(results, list(map(self._earlier_page, arrived)))
         updates = [
-            revisit.update_for(row, old, result, location, self.notes_changes)
-            for (row, result), old, location in zip(accepted, old_pages, locations, strict=True)
+            revisit.update_for(*each, location, self.notes_changes)
+            for each, location in zip(arrived, locations, strict=True)
         ]
         # A shorter path to some was found meanwhile.
         nearer = [update for update in updates if update.page.record.depth != update.row.depth]
@@ -316,6 +351,18 @@ class Frontier:
         for update in nearer:
             update.page = _at_depth_of(update.row, update.page, referrers)
         return updates
+
+    def _earlier_page(self, arrival: _Arrival) -> StoredPage | None:
+        """The version that has had the same body, or else the present one."""
+        row, old, result = arrival
+        digest = result.record.digest
+        if old and digest and digest != old.record.digest and not result.is_same:
+            return versions.with_digest(self.db, row.id, digest) or old
+        return old
+
+    def _is_new(self, file: RobotsFile) -> bool:
+        stored = self.reader.robots_file(file.origin) if self.notes_changes else None
+        return stored is None or stored.text != file.text
 
     def _referrers_of(self, rows: Iterable[Row]) -> dict[int, Row]:
         return self.reader.rows_by_id({row.referrer for row in rows if row.referrer})

@@ -46,7 +46,12 @@ class Note(Generic[T]):
 TOKEN: Note[str | None] = Note("token", str, None)
 # The number of the latest run.
 RUN: Note[int] = Note("run", int, 0)
-# How that run has ended.
+# That of the last one that has ended, and that of the first since the crawl was started over.
+ENDED_RUN: Note[int] = Note("ended run", int, 0)
+FIRST_RUN: Note[int] = Note("first run", int, 1)
+# The last run of a release that did not number its versions. 0 if there was none.
+MIGRATED_RUN: Note[int] = Note("migrated run", int, 0)
+# How the latest run has ended.
 OUTCOME: Note[Outcome] = Note("outcome", Outcome, "interrupted")
 # How many refreshes and replays there have been.
 GENERATION: Note[int] = Note("generation", int, 0)
@@ -60,10 +65,16 @@ SEEDS_STORED: Note[int] = Note("seeds stored", int, 0)
 SETTINGS: Note[dict[str, Any]] = Note("settings", dict[str, Any], {})
 # The names of the settings whose change has not reached all rows yet.
 SETTINGS_CHANGED: Note[set[str]] = Note("settings changed", set[str], set())
+# Whether that run has changed the handlers' patterns, so that a fall in items is no loss.
+HAS_NEW_HANDLERS: Note[bool] = Note("has new handlers", bool, False)
 # When the limits on the pace last changed.
 LIMITS_SINCE: Note[float] = Note("limits since", float, 0.0)
 # Those that all stored pages were made with. None while they differ.
 EXTRACT_OPTIONS: Note[ExtractOptions | None] = Note("extract options", ExtractOptions, None)
+# What they were before each run that changed them.
+EXTRACT_OPTIONS_BEFORE: Note[dict[int, ExtractOptions | None]] = Note(
+    "extract options before", dict[int, ExtractOptions | None], {}
+)
 
 # The version of the scope by which the URLs outside it were last judged.
 SCOPE_JUDGED: Note[int] = Note("scope judged", int, 0)
@@ -74,8 +85,11 @@ TRAPS_JUDGED: Note[int] = Note("traps judged", int, 0)
 REFRESH: Note[RefreshStage | None] = Note("refresh", RefreshStage, None)
 # What that refresh takes over from one that could not finish.
 REFRESH_PLAN: Note[RefreshPlan] = Note("refresh plan", RefreshPlan, RefreshPlan())
-# When the first refresh began whose changes still count.
+# The run in which it began.
+REFRESH_RUN: Note[int] = Note("refresh run", int, 0)
+# When the first refresh began whose changes still count, and in which run.
 REFRESH_BEGAN: Note[float] = Note("refresh began", float, 0.0)
+NEWS_RUN: Note[int] = Note("news run", int, 0)
 # Older replies to sub-requests are asked for again.
 SUBREQUESTS_SINCE: Note[float] = Note("sub-requests since", float, 0.0)
 

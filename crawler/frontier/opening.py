@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from typing import NamedTuple
 
 from crawler.archive.files import PAGES
 from crawler.archive.folder import ANY_TOKEN, DATABASE, Folder
@@ -12,6 +13,13 @@ from crawler.frontier.leases import Leases
 from crawler.frontier.sqlite import DamagedError, Sqlite
 from crawler.policy.pace import Pace
 from crawler.settings.config import Settings
+
+
+class Remains(NamedTuple):
+    """What outlasts a crawl that is started over."""
+
+    waits: dict[str, Pace]  # that its hosts are still owed
+    last_run: int = 0
 
 
 def open_leases(settings: Settings, folder: Folder | None) -> Leases:
@@ -29,16 +37,17 @@ def open_leases(settings: Settings, folder: Folder | None) -> Leases:
     return Leases(Sqlite(path, create=True, may_be_empty=not folder.has_lines()), settings)
 
 
-def clear_folder(folder: Folder, settings: Settings) -> dict[str, Pace]:
-    """Remove a crawl. Returns the waits that its hosts are still owed."""
+def clear_folder(folder: Folder, settings: Settings) -> Remains:
+    """Remove a crawl."""
     if settings.database:
-        return {}  # other workers may be using it, so `Setup.start_over` decides
-    waits, token, has_items = {}, ANY_TOKEN, False
+        return Remains({})  # other workers may be using it, so `Setup.start_over` decides
+    remains, token, has_items = Remains({}), ANY_TOKEN, False
     try:
         if not (folder.path / DATABASE).exists():
             raise DamagedError(folder.path, "no database")
         with contextlib.closing(Sqlite(folder.path / DATABASE)) as db:
-            waits, token = Leases(db, settings).waits(), notes.TOKEN.read(db) or "none"
+            remains = Remains(Leases(db, settings).waits(), notes.RUN.read(db))
+            token = notes.TOKEN.read(db) or "none"
             checkpoint = notes.checkpoint_of(token).read(db)
             has_items = checkpoint is not None and checkpoint.items_length is not None
     except DamagedError:
@@ -47,4 +56,4 @@ def clear_folder(folder: Folder, settings: Settings) -> dict[str, Pace]:
                 f"the files in {folder.path} are not a crawl of ours; set another --out"
             ) from None
     folder.clear(token, has_items=has_items)
-    return waits
+    return remains

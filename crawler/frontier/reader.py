@@ -132,6 +132,10 @@ class Reader:
         """In crawl order, a few at a time."""
         return self._scan_pages("id > ?")
 
+    def pages_since(self, run: int) -> Iterator[StoredPage]:
+        """Those whose present version was stored after that run."""
+        return self._scan_pages(f"run > {run:d} AND id > ?")
+
     def pages_with_rendering(self) -> Iterator[StoredPage]:
         """Those that were rendered, or need to be."""
         return self._scan_pages("rendering IS NOT NULL AND id > ?")
@@ -147,8 +151,9 @@ class Reader:
         while chunk := self.db.rows(sql, last):
             last = chunk[-1][0]
             for _, line in chunk:
-                is_old = b'"rendered":' not in line
-                yield msgspec.json.encode(decode_record(line)) if is_old else line
+                if b'"checked_at":' not in line:
+                    line = msgspec.json.encode(migrate.complete_line(decode_record(line)))
+                yield line
 
     def all_items(self) -> Iterator[bytes]:
         """Each page's, as JSON Lines."""
@@ -211,17 +216,17 @@ class Reader:
 
     def _pages(self, condition: str, *values: Any) -> list[tuple[int, StoredPage]]:
         columns = "id, request, record, link_info, warc, warc_offset, anchors, etag, modified"
-        columns += ", items, rendering"
+        columns += ", items, rendering, run"
         found = self.db.rows(f"SELECT {columns} FROM pages WHERE {condition}", *values)
         pages = []
-        for number, row_id, record, link_info, warc, offset, *rest, items, rendering in found:
+        for number, row_id, record, link_info, warc, offset, *rest, items, rendering, run in found:
             location = Location(warc, offset) if warc else None
             page = StoredPage(
                 row_id, decode_record(record), decode_link_info(link_info), location, *rest
             )
-            page.items = items
+            page.items, page.run = items, run
             page.rendering = _decode_rendering(rendering) if rendering else None
-            migrate.add_flags(page)
+            migrate.complete(page)
             pages.append((number, page))
         return pages
 

@@ -1,14 +1,15 @@
-"""The tables of a stored crawl, in format 2."""
+"""The tables of a stored crawl, in format 3."""
 
 from crawler.errors import ConfigError
 from crawler.frontier.database import Database
 from crawler.models import State
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # A partial index is used only where a query repeats its condition, so these are named.
 QUEUED = f"state <= {State.WAITING:d}"
 PUT_OFF = f"state IN ({State.FAILED:d}, {State.DEFERRED:d})"
+SET_ASIDE = f"state >= {State.PENDING:d}"
 LINKS_DUE = "links_due = 1"
 IS_OK = "is_ok = 1"
 TRAPPED = "cause = 'trap'"
@@ -22,14 +23,20 @@ TABLES = {
         depth INTEGER NOT NULL, hops INTEGER NOT NULL, referrer BIGINT, veto TEXT, cause TEXT,
         detail TEXT, redirect TEXT, unread INTEGER, links_due INTEGER NOT NULL,
         is_ok INTEGER NOT NULL, goes_last INTEGER NOT NULL, is_replay INTEGER NOT NULL,
-        version INTEGER NOT NULL, payload {bytes}""",
-    # `record` is the line, as JSON. `items` is what its handler yielded, as JSON Lines.
+        version INTEGER NOT NULL, checked_in BIGINT NOT NULL DEFAULT 0,
+        awaits_link INTEGER NOT NULL DEFAULT 0, payload {bytes}""",
+    # Each URL's present version. `record` is the line, as JSON.
+    # `items` is what its handler yielded, as JSON Lines.
     "pages": """
-        id {id}, request BIGINT NOT NULL UNIQUE, warc TEXT, warc_offset BIGINT, etag TEXT,
-        modified TEXT, link_info {bytes} NOT NULL, record {bytes} NOT NULL, anchors {bytes},
-        items {bytes}, rendering {bytes}""",
-    # A `StoredPage` as JSON, as it was before a refresh found it changed.
-    "versions": "request BIGINT NOT NULL, replaced_at FLOAT NOT NULL, page {bytes} NOT NULL",
+        id {id}, request BIGINT NOT NULL UNIQUE, run BIGINT NOT NULL, warc TEXT, warc_offset BIGINT,
+        etag TEXT, modified TEXT, link_info {bytes} NOT NULL, record {bytes} NOT NULL,
+        anchors {bytes}, items {bytes}, rendering {bytes}""",
+    # Its earlier ones, each a `StoredPage` as JSON.
+    "versions": """
+        request BIGINT NOT NULL, run BIGINT NOT NULL, replaced_in BIGINT NOT NULL, digest TEXT,
+        page {bytes} NOT NULL""",
+    # The `Result`, as MessagePack, of each request that is pending or held.
+    "pending": "request BIGINT PRIMARY KEY, result {bytes} NOT NULL",
     # The replies to pages' own requests: in the archive, or here while the archive is off.
     "subrequests": """
         key {key} NOT NULL, saved_at FLOAT NOT NULL, warc TEXT, warc_offset BIGINT,
@@ -67,36 +74,39 @@ TABLES = {
         PRIMARY KEY (name, worker)""",
     "notes": "name TEXT PRIMARY KEY, value {bytes} NOT NULL",
 }
-_INDEXES = f"""
-CREATE INDEX requests_queued ON requests (host, state, goes_last, depth{{then_id}})
-    WHERE {QUEUED};
-CREATE INDEX requests_put_off ON requests (id) WHERE {PUT_OFF};
-CREATE INDEX requests_links_due ON requests (id) WHERE {LINKS_DUE};
-CREATE INDEX requests_ok ON requests (host{{then_id}}) WHERE {IS_OK};
-CREATE INDEX requests_trapped ON requests (detail{{then_id}}) WHERE {TRAPPED};
-CREATE INDEX versions_by_request ON versions (request);
-CREATE INDEX subrequests_by_key ON subrequests (key);
-CREATE INDEX timings_by_run ON timings (run);
-CREATE INDEX hosts_active ON hosts (owner, last_start, id) WHERE {ACTIVE};
-CREATE INDEX hosts_set_aside ON hosts (id) WHERE set_aside IS NOT NULL;
-CREATE INDEX hosts_wanted ON hosts (owner) WHERE wanted_by IS NOT NULL
-"""
+_INDEXES = {  # each name starts with that of its table
+    "requests_queued": f"(host, state, goes_last, depth{{then_id}}) WHERE {QUEUED}",
+    "requests_put_off": f"(id) WHERE {PUT_OFF}",
+    "requests_set_aside": f"(host{{then_id}}) WHERE {SET_ASIDE}",
+    "requests_links_due": f"(id) WHERE {LINKS_DUE}",
+    "requests_ok": f"(host{{then_id}}) WHERE {IS_OK}",
+    "requests_trapped": f"(detail{{then_id}}) WHERE {TRAPPED}",
+    "versions_of_request": "(request, replaced_in)",
+    "versions_by_run": "(replaced_in)",
+    "subrequests_by_key": "(key)",
+    "timings_by_run": "(run)",
+    "hosts_active": f"(owner, last_start, id) WHERE {ACTIVE}",
+    "hosts_set_aside": "(id) WHERE set_aside IS NOT NULL",
+    "hosts_wanted": "(owner) WHERE wanted_by IS NOT NULL",
+}
 
 
 def create(db: Database) -> None:
     for table in TABLES:
         create_table(db, table)
-    create_indexes(db)
 
 
 def create_table(db: Database, name: str, *, temporary: bool = False) -> None:
     kind = "TEMPORARY TABLE" if temporary else "TABLE"
     db.rows(f"CREATE {kind} {name} ({TABLES[name].format(**db.dialect._asdict())})")
+    for index in _INDEXES:
+        if index.startswith(f"{name}_"):
+            create_index(db, index)
 
 
-def create_indexes(db: Database) -> None:
-    for statement in _INDEXES.format(then_id=db.dialect.then_id).split(";"):
-        db.rows(statement)
+def create_index(db: Database, name: str) -> None:
+    table, columns = name.partition("_")[0], _INDEXES[name].format(then_id=db.dialect.then_id)
+    db.rows(f"CREATE INDEX {name} ON {table} {columns}")
 
 
 def check_version(version: int, where: object) -> None:

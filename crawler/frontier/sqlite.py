@@ -37,6 +37,7 @@ class Sqlite:
         key="TEXT",
         then_id="",
         text_of="CAST({} AS TEXT)",
+        position="instr",
         key_of_url="request_key(url)",
         skip_locked="",
     )
@@ -63,7 +64,7 @@ class Sqlite:
                 self._prepare(version)
             elif version < FORMAT_VERSION:
                 self.rows("BEGIN")  # which needs no right to write
-                migrate.into_temporary_tables(self, "main")
+                migrate.into_temporary_tables(self, version, "main")
                 self.rows("COMMIT")
         except BaseException:
             self.close()
@@ -91,7 +92,7 @@ class Sqlite:
         if version < FORMAT_VERSION:
             with self.transaction():
                 if version:
-                    migrate.in_place(self)
+                    migrate.in_place(self, version)
                 else:
                     schema.create(self)
                 self.rows(f"PRAGMA application_id = {_APPLICATION_ID}")

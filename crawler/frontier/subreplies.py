@@ -11,11 +11,12 @@ from crawler.models import Kind, Location, State, SubReply
 _MOST_COPIES = 100  # each worker of a shared crawl has its own
 
 
-def archive(files: CrawlFiles, replies: list[SubReply]) -> None:
-    archived = [reply for reply in replies if reply.is_archived]
-    locations = files.archive_all([reply.records for reply in archived])
-    for reply, location in zip(archived, locations, strict=True):
-        reply.location = location
+def archive(reader: Reader, files: CrawlFiles, replies: list[SubReply]) -> None:
+    for reply in replies:
+        if reply.is_archived:
+            found = find(reader, reply.key, any_age=True)
+            earlier = next((place for place in found if isinstance(place, Location)), None)
+            reply.location = files.archive_once(reply.records, earlier)
 
 
 def write(db: Database, replies: list[SubReply]) -> None:
@@ -23,6 +24,8 @@ def write(db: Database, replies: list[SubReply]) -> None:
     for reply in replies:
         place = (*astuple(reply.location), None) if reply.location else (None, None, reply.records)
         rows.append((reply.key, db.now(), *place))
+    places = [(key, file, offset) for key, _, file, offset, _ in rows if file]
+    db.many("DELETE FROM subrequests WHERE key = ? AND warc = ? AND warc_offset = ?", places)
     db.many("INSERT INTO subrequests VALUES (?, ?, ?, ?, ?)", rows)
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from crawler.frontier import notes, subreplies
 from crawler.frontier.reader import Reader
-from crawler.frontier.schema import IS_OK, PUT_OFF, TRAPPED
+from crawler.frontier.schema import IS_OK, PUT_OFF, SET_ASIDE, TRAPPED
 from crawler.models import (
     PDF_ERRORS,
     Alike,
+    Hold,
     HostLeft,
     Kind,
     Outcome,
@@ -32,13 +33,13 @@ _FEW_PAGES = 10
 _SEVERAL = 3  # failed pages of a host, or pages that are alike
 # Such a page has answered, so only its error shows that its content is missing.
 _ERRORS_TO_NAME = ("error:render-", *(f"error:{code}" for code in PDF_ERRORS))
-_SET_ASIDE = "set_aside IS NOT NULL AND queued > 0"
+_HOST_LEFT = "set_aside IS NOT NULL AND queued > 0"
 
 
 def settle_outcome(reader: Reader, max_pages: int | None, out_of_time: bool) -> Outcome:
     """Work out and store how a run has ended, if it was not interrupted."""
     matters = "(answered > 0 OR set_aside IN (?*))"
-    sql = f"SELECT DISTINCT set_aside FROM hosts WHERE {_SET_ASIDE} AND {matters}"
+    sql = f"SELECT DISTINCT set_aside FROM hosts WHERE {_HOST_LEFT} AND {matters}"
     set_aside = {code for (code,) in reader.db.rows(sql, [NO_NETWORK, LOGIN])}
     outcome = outcome_of(reader.counts(), set_aside, max_pages, out_of_time)
     if outcome == "finished" and (
@@ -55,13 +56,13 @@ def settle_outcome(reader: Reader, max_pages: int | None, out_of_time: bool) -> 
 
 def summarize(reader: Reader, outcome: Outcome, out: Path | None) -> Summary:
     counts = reader.counts()
-    sql = f"SELECT name, queued, detail FROM hosts WHERE {_SET_ASIDE} AND set_aside <> ?"
+    sql = f"SELECT name, queued, detail FROM hosts WHERE {_HOST_LEFT} AND set_aside <> ?"
     left = reader.db.rows(sql, AT_MAX_PAGES)
     if counts.get(f"skipped:{NO_ROBOTS}"):
         sql = f"SELECT host, count(*), min(detail) FROM requests WHERE {PUT_OFF} AND cause = ?"
         left += reader.db.rows(f"{sql} GROUP BY host", NO_ROBOTS)
     failures: Iterable[StoredPage] = []
-    if not has_any_page(counts):
+    if not (has_any_page(counts) or counts.get("change:gone")):
         failures = islice(reader.all_pages(), 200)
     elif codes := [
         name.removeprefix("error:") for name in counts if name.startswith(_ERRORS_TO_NAME)
@@ -81,6 +82,9 @@ def summarize(reader: Reader, outcome: Outcome, out: Path | None) -> Summary:
     elif summary.skipped and outcome == "finished":
         first_rows = reader.select(f"id > 0 ORDER BY id LIMIT {ROWS_LOOKED_AT}")
         advice = advice_for(first_rows, notes.SETTINGS.read(reader.db))
+    summary = replace(summary, run=notes.ENDED_RUN.read(reader.db))
+    if summary.held:
+        summary = replace(summary, holds=_holds(reader))
     if "unsafe" in summary.skipped:
         first = reader.select("cause = 'unsafe' ORDER BY id LIMIT 1")
         summary = replace(summary, unsafe_example=first[0].url if first else None)
@@ -152,6 +156,15 @@ def _alike(reader: Reader) -> Alike | None:
 def _is_page(reader: Reader, page: StoredPage) -> bool:
     """Many JavaScript sites answer every path with their shell, even that of an icon."""
     return reader.rows_by_id([page.row_id])[page.row_id].kind <= Kind.PAGE
+
+
+def _holds(reader: Reader) -> list[Hold]:
+    found = reader.db.rows(
+        f"SELECT host, count(*) AS held, min(id) FROM requests WHERE {SET_ASIDE}"
+        f" AND state = {State.HELD:d} GROUP BY host ORDER BY held DESC, host LIMIT {_MOST_NAMED}"
+    )
+    rows = reader.rows_by_id(first for _, _, first in found)
+    return [Hold(host, n, rows[first].url, rows[first].detail or "") for host, n, first in found]
 
 
 def _kept_pages(reader: Reader) -> list[str]:

@@ -36,7 +36,8 @@ def settle(frontier: Frontier) -> bool:
         with frontier.transaction() as changes:
             for page in gone:
                 info = replace(page.link_info, is_withdrawn=True)
-                changes.replace_page(page, replace(page, link_info=info, items=None))
+                without = replace(page, link_info=info, items=None)
+                changes.replace_page(page, without, is_new_version=bool(page.items))
     for rows in chunks(wanted_again):  # last, since other workers then start on them
         frontier.judge_again(rows, transitions.replayed)
     with frontier.transaction() as changes:

@@ -45,6 +45,7 @@ class Monitor:
     prober: Prober
     commit: Commit
     is_stopping: Callable[[], bool]
+    accepts_walls: bool  # what a stored page gets now is its result, unless that is an error
     healths: WeakKeyDictionary[Host, dict[str, Health]] = field(default_factory=WeakKeyDictionary)
     held_bytes: int = 0
 
@@ -115,6 +116,8 @@ class Judge:
         prober = self._monitor.prober
         prober.network.observe(self._request, reply, health)
         page = queued if tries.is_watched else None
+        if page and page.digest and self._monitor.accepts_walls and not reply.error:
+            page = None
         sign = signs.sign_for(self._request, reply, health.latest_signs() if page else None)
         if session and (page or session.login) and await session.turns_away(self._request, reply):
             if session.logins != self._logins:

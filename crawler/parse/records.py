@@ -28,6 +28,7 @@ def begin(request: QueuedRequest, reply: Reply, options: ExtractOptions) -> Resu
         request.referrer, timestamp(reply.sent_at), round(reply.elapsed, 3), reply.media_type,
         reply.declared_size if reply.body is None else len(reply.body),
     )  # fmt: skip
+    record.checked_at = record.changed_at = record.fetched_at
     record.meta = request.meta or UNSET
     if request.method != "GET":
         record.method, record.request = request.method, request.key

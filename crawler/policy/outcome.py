@@ -47,10 +47,12 @@ def outcome_of(
     """`set_aside` has the codes of the hosts that have answered, and still have URLs."""
     waiting = counts.get("waiting", 0) + counts.get("revisit", 0)
     is_full = max_pages is not None and counts.get("pages", 0) >= max_pages
+    if counts.get("held"):
+        return "unfinished"
     if out_of_time or (waiting and is_full and _group(counts, "status")):
         return "limit"
     if (
-        not has_any_page(counts)
+        not (has_any_page(counts) or counts.get("change:gone"))  # then its going is the news
         or counts.get("error:handler")
         or counts.get(f"skipped:{NO_ROBOTS}")
         or counts.get(f"skipped:{NO_SECRET}")
@@ -80,6 +82,7 @@ def summary_of(
         errors=_group(counts, "error"),
         skipped=skipped,
         unread=_group(counts, "unread"),
+        held=counts.get("held", 0),
         items=counts.get("items", 0),
         ignored_meta=counts.get("ignored meta", 0),
         unrendered=counts.get("unrendered", 0),

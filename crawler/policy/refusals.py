@@ -8,7 +8,7 @@ from crawler.models import Kind, Record, Result, StoredPage
 from crawler.policy.transitions import Row
 
 HOW_TO_RENEW = "if your session has ended, give new credentials and run the same command"
-HOW_TO_ACCEPT = "if the site has really closed or moved, --fresh stores it as it is now"
+HOW_TO_ACCEPT = "if the site has really closed or moved, --accept stores it as it is now"
 
 _WORD = r"(?<![a-z])((user|service)?(log|sign)[-_]?(in|on)|sso|saml2?|o?auth(2|orize|enticate)?)"
 _MENTIONS_LOGIN = re.compile(rf"{_WORD}(?![a-z])", re.IGNORECASE)
@@ -41,16 +41,30 @@ def is_refusal(record: Record) -> bool:
     return record.status in (401, 403)
 
 
-def keep_if_refused(row: Row, old: StoredPage | None, result: Result) -> None:
-    """Have a good page's refusal count as a failure, which leaves its record standing."""
+def is_gone(record: Record) -> bool:
+    return record.status in (404, 410) or (is_refusal(record) and not record.error)
+
+
+def keep_if_refused(
+    row: Row, old: StoredPage | None, result: Result, run: int, final_before: int
+) -> None:
+    """Have a good page's refusal count as a failure, which leaves its record standing.
+
+    A page that was first refused in a run before `final_before` is gone instead.
+    """
     record = result.record
-    if old and old.record.ok and row.kind <= Kind.PAGE:
-        old.link_info.is_refused = is_refusal(record) or record.error == "blocked"
-        if old.link_info.is_refused:
-            how = record.detail or f"HTTP {record.status}"
-            if record.redirect:
-                how = f"a redirect to {target_of(row.url, record.redirect)}"
-            result.has_failed, record.detail = True, f"it is refused now, with {how}"
+    if not (old and old.record.ok and row.kind <= Kind.PAGE) or result.is_judged:
+        return
+    info = old.link_info
+    if not (is_refusal(record) or record.error == "blocked"):
+        info.is_refused, info.refused_in = False, 0
+        return
+    info.is_refused, info.refused_in = True, info.refused_in or run
+    if record.error or info.refused_in >= final_before:
+        how = record.detail or f"HTTP {record.status}"
+        if record.redirect:
+            how = f"a redirect to {target_of(row.url, record.redirect)}"
+        result.has_failed, record.detail = True, f"it is refused now, with {how}"
 
 
 def _names(target: str, source: str) -> bool:

@@ -3,10 +3,12 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crawler.models import Change, Kind, Location, Read, Record, Result, StoredPage
+from crawler.models import NEWS, Change, Kind, Location, Read, Record, Result, StoredPage
+from crawler.policy import refusals
 from crawler.policy.transitions import Row
 
-NEWS = ("new", "changed", "gone")
+_OF_THE_FETCH = ("fetched_at", "checked_at", "changed_at", "elapsed", "change")
+_OF_THE_PATH = ("depth", "referrer")
 
 
 class Update(Struct):
@@ -17,7 +19,8 @@ class Update(Struct):
     page: StoredPage
     unread: Read | None
     has_failed: bool  # the next run tries it again
-    has_changed: bool = False
+    is_new_version: bool = False
+    is_checked: bool = False  # a good page was asked for again, and is still good
 
 
 def update_for(
@@ -39,13 +42,22 @@ def update_for(
         # A server that is down says nothing about the page.
         page, unread, change = _standing(old, failure=record), row.unread, None
     elif result.is_replayed:  # which says nothing new of the site
-        record.elapsed, record.change = old.record.elapsed, old.record.change
+        for name in _OF_THE_FETCH:
+            setattr(record, name, getattr(old.record, name))
         page.link_info.is_barren &= old.link_info.is_barren
-        return Update(row, old, page, unread, has_failed)
+        return Update(row, old, page, unread, has_failed, is_new_version=differs(old, page))
     elif record.status == 304 and old.record.ok:
         page, change = _standing(old, failure=None), "same"
+        page.record.checked_at = record.checked_at
+        unread = Read.NOTHING if result.has_lost_body else None
     else:
-        change = None if has_failed else _change(old.record, record, result.is_same)
+        change = None if has_failed else change_between(old, page, result.is_same)
+    update = Update(row, old, page, unread, has_failed and not result.is_final)
+    if old:
+        update.is_new_version = change in NEWS or _outline(old) != _outline(page)
+        update.is_checked = change is not None and old.record.ok and page.record.ok
+        if change not in NEWS:
+            page.record.changed_at = old.record.changed_at
     if old and old.record.ok and record.ok:  # the content that it first brought is still its own
         is_barren = change == "same" or result.link_info.is_barren
         page.link_info.is_barren = is_barren and old.link_info.is_barren
@@ -53,7 +65,29 @@ def update_for(
         page.record.change = change
         if old and old.record.change in NEWS and change not in NEWS:
             page.record.change = old.record.change  # found by a refresh that could not finish
-    return Update(row, old, page, unread, has_failed and not result.is_final, change == "changed")
+    return update
+
+
+def change_between(old_page: StoredPage, new_page: StoredPage, is_same: bool | None) -> Change:
+    """`is_same` is of their content. With None, their bytes decide."""
+    old, new = old_page.record, new_page.record
+    if old.status is None:
+        return "new"
+    if refusals.is_gone(new):
+        return "same" if refusals.is_gone(old) else "gone"
+    if (old.status, old.redirect) != (new.status, new.redirect):
+        return "changed"
+    if not 200 <= (new.status or 0) < 300:
+        return "same"  # an error page that differs is no news
+    if is_same is None:  # a body that was not read shows only its size
+        is_same = (old.digest, old.size) == (new.digest, new.size)
+    return "same" if is_same and old_page.items == new_page.items else "changed"
+
+
+def differs(old: StoredPage, new: StoredPage) -> bool:
+    """Where one reply was made into both: would a reader of the old line need the new?"""
+    unchanged = {name: getattr(old.record, name) for name in (*_OF_THE_FETCH, *_OF_THE_PATH)}
+    return old.items != new.items or old.record != replace(new.record, **unchanged)
 
 
 def has_old_headers(row: Row, result: Result) -> bool:
@@ -85,15 +119,8 @@ def _standing(old: StoredPage, failure: Record | None) -> StoredPage:
     return replace(old, record=replace(old.record, detail=detail), link_info=link_info)
 
 
-def _change(old: Record, new: Record, is_same: bool | None) -> Change:
-    if old.status is None:
-        return "new"
-    if new.status in (404, 410):
-        return "same" if old.status in (404, 410) else "gone"
-    if (old.status, old.redirect) != (new.status, new.redirect):
-        return "changed"
-    if not 200 <= (new.status or 0) < 300:
-        return "same"  # an error page that differs is no news
-    if is_same is None:  # a body that was not read shows only its size
-        is_same = (old.digest, old.size) == (new.digest, new.size)
-    return "same" if is_same else "changed"
+def _outline(page: StoredPage) -> tuple[object, ...]:
+    """What decides whether and how a page is exported, even if its content is the same."""
+    record = page.record
+    facts = record.status, record.error, record.content_type, record.noindex, record.canonical
+    return *facts, record.digest is None, record.meta, page.items

@@ -18,8 +18,13 @@ NO_SECRET = "secret-missing"
 
 _ROLES = (Kind.SEED, Kind.SITEMAP, Kind.PAGE, Kind.ASSET, Kind.REQUEST)
 _ROLES_OF_ANY_TYPE = 1 << Kind.ASSET | 1 << Kind.REQUEST
-_WITH_LINE = (State.REVISIT, State.RETRY, State.FAILED, State.DONE)
-_OUT_OF_QUEUE = {State.REVISIT: State.DONE, State.RETRY: State.FAILED}
+_WITH_LINE = (State.REVISIT, State.RETRY, State.FAILED, State.DONE, State.PENDING, State.HELD)
+_OUT_OF_QUEUE = {
+    State.REVISIT: State.DONE,
+    State.RETRY: State.FAILED,
+    State.PENDING: State.DONE,
+    State.HELD: State.DONE,
+}
 
 
 class Verdict(Struct, frozen=True, array_like=True, gc=False):
@@ -65,6 +70,8 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     goes_last: int = 0  # if only barren pages lead to it, its place among such URLs
     is_replay: int = 0  # it is queued to be made anew from the archive
     version: int = 0  # how often it was updated
+    checked_in: int = 0  # the last run that asked for its good page again, and got a good one
+    awaits_link: int = 0  # it is gone, so this refresh asks for it only if a link leads to it
     payload: Payload | None = None
 
     @property
@@ -153,6 +160,8 @@ def linked_again(row: Row, link: Link) -> Row:
             new = _judged(replace(new, hops=link.hops), verdict)
     elif verdict.cause is None:
         new = _revisit_if_unread(replace(new, kind=min(row.kind, verdict.kind)))
+    if row.awaits_link and verdict.cause is None:
+        new = refreshed(new, verdict)
     return _with_links_due(row, new)
 
 
@@ -186,7 +195,12 @@ def queued_again(row: Row, verdict: Verdict) -> Row:
 
 
 def refreshed(row: Row, verdict: Verdict) -> Row:
-    return queued_again(replace(row, is_replay=0), verdict)
+    return queued_again(replace(row, is_replay=0, awaits_link=0), verdict)
+
+
+def left_alone(row: Row, verdict: Verdict) -> Row:
+    """In place of `refreshed`, for a page that is gone."""
+    return replace(row, awaits_link=1)
 
 
 def replayed(row: Row, verdict: Verdict) -> Row:
@@ -202,9 +216,23 @@ def fetched(
     state = State.FAILED if has_failed else State.DONE
     new = replace(
         row, state=state, cause=None, detail=None, redirect=redirect, unread=unread,
-        is_ok=int(is_ok), is_replay=0,
+        is_ok=int(is_ok), is_replay=0, awaits_link=0,
     )  # fmt: skip
     return _revisit_if_unread(new)  # it may have come into scope while it was being fetched
+
+
+def set_aside(row: Row, *, has_handler_failed: bool) -> Row:
+    """In place of `fetched`, for a result that may be a loss."""
+    return replace(row, state=State.PENDING, is_replay=int(has_handler_failed))
+
+
+def held(row: Row, reason: str) -> Row:
+    return replace(row, state=State.HELD, detail=reason) if row.state is State.PENDING else row
+
+
+def accepted(row: Row, verdict: Verdict) -> Row:
+    """The user has accepted the loss that is held."""
+    return replace(row, state=State.PENDING, detail=None)
 
 
 def handler_failed(row: Row) -> Row:

@@ -4,13 +4,14 @@ Rendering may add, and never takes away. A page that has content is a good page,
 wrong is only its detail. An error is for a page that has nothing to show without its scripts.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from crawler import urls
 from crawler.models import PARTIAL, Rendered, Result, Shell
 from crawler.parse.parsed import Parsed
 
 _THIN = 200  # characters; fewer may be a mere notice
+_MOST_CALLS = 20
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Problems:
     failed_on_own_site: str | None = None
     has_failed_at_start: bool = False  # on its own site; a later call is more likely a counter's
     polled: str | None = None
+    turned_away: set[str] = field(default_factory=set)  # all of them, without their queries
 
 
 def has_content(page: Parsed) -> bool:
@@ -49,6 +51,7 @@ def note(result: Result, rendered: Rendered, problems: Problems, *, was_served_w
     """`was_served_whole` says that the page has content without its scripts."""
     assert result.rendering
     record, shown = result.record, result.rendering
+    shown.turned_away = sorted(problems.turned_away)[:_MOST_CALLS]
     is_thin = shown.text_length < _THIN
     may_be_notice = is_thin and (rendered.limit or problems.has_failed_at_start)
     is_good = was_served_whole or (shown.shell is Shell.NO and not may_be_notice)

@@ -7,6 +7,7 @@ from crawler.settings.config import Settings
 NEVER = 'render is "never"; pass --render auto'
 EMPTY_SHELL = "empty without scripts"  # among the bodies that were not read
 
+_NOTICE = 200  # characters
 _ERRORS = ("render-limit", "render-crash", "render-refused", "render-failed", "render-empty")
 _MAY_LIFT_A_REFUSAL = {"render", "hosts", "exclude", "robots", "private_hosts", "max_size", "seeds"}
 
@@ -39,6 +40,17 @@ def keep_if_worse(old: StoredPage | None, result: Result) -> None:
         # What has gone wrong each time, as a counter may, does not explain a small loss.
         enough = before.text_length / 2 if before.is_partial else before.text_length
         result.has_failed = rendering.text_length < enough
+
+
+def keep_if_turned_away(old: StoredPage | None, result: Result) -> None:
+    """The same, if a call that was served is refused now, and the page may only say so."""
+    before, now = old and old.record.ok and old.rendering, result.rendering
+    if not (old and before and now) or result.has_failed or result.is_replayed or result.is_same:
+        return
+    calls = [call for call in now.turned_away if call not in before.turned_away]
+    if calls and now.text_length < max(before.text_length, _NOTICE):
+        old.link_info.is_refused = result.has_failed = True
+        result.record.detail = f"its call to {calls[0]} is refused now"
 
 
 def is_due(page: StoredPage, settings: Settings, changed: set[str]) -> bool:

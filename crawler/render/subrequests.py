@@ -202,6 +202,8 @@ class SubRequests:
         elif reply.error or (reply.status or 0) >= 400:
             words = f"{name} failed: {reply.detail or f'HTTP {reply.status}'}"
             problems.missing = problems.missing or words
+            if reply.status in (401, 403):
+                problems.turned_away.add(request.url.partition("?")[0][:_LONGEST_URL_SHOWN])
             if asked.type == "Script":
                 problems.missing_script = problems.missing_script or words
 

@@ -92,6 +92,8 @@ def _what_came(source: Source, row: Row, record: Record) -> str:
         parts.append(f"{record.error}: {record.detail}")
     elif record.detail:
         parts.append(record.detail)
+    if row.state is State.HELD:
+        parts.append(f"now it gives {row.detail}, which is held until you pass --accept")
     if record.rendered:
         parts.append("it was rendered in a browser")
     if record.redirect:

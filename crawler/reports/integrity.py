@@ -11,7 +11,8 @@ from pathlib import Path
 import msgspec
 from isal import isal_zlib
 
-from crawler.frontier import notes, schema, timings, versions
+from crawler.frontier import notes, schema, timings
+from crawler.frontier.history import versions
 from crawler.frontier.reader import Reader
 from crawler.frontier.sqlite import Sqlite
 from crawler.parse.parsed import unpack_anchors
@@ -69,6 +70,5 @@ def _wrong_value(reader: Reader) -> str | None:
             unpack_anchors(page.anchors)
         for item in (page.items or b"").splitlines():
             msgspec.json.decode(item)
-        if page.record.change == "changed":
-            versions.latest(db, page.row_id)
+        list(versions.since(db, page.row_id, 0))
     return None

@@ -72,6 +72,12 @@ class Source(Reader):
         ended = notes.OUTCOME.read(self.db)
         return summarize(self, "running" if is_running else ended, self.folder)
 
+    def why_partial(self) -> str | None:
+        summary = self.summary()
+        if summary.outcome in ("running", "interrupted"):
+            return f"the crawl is {summary.outcome}"
+        return "the crawl still has URLs waiting" if summary.waiting else None
+
     def options(self) -> ExtractOptions:
         options = notes.EXTRACT_OPTIONS.read(self.db)
         if options is None and self.counts().get("pages"):

@@ -19,7 +19,8 @@ from crawler.frontier.sqlite import DamagedError
 from crawler.models import ExtractOptions, Summary
 from crawler.page import Page
 from crawler.parse.extract import check_selectors
-from crawler.reports.diff import Difference, differences
+from crawler.reports.changes.diff import Difference, differences
+from crawler.reports.changes.past import Past, checked_run
 from crawler.reports.explain import Explanation, explain
 from crawler.reports.export import export
 from crawler.reports.export.items import items_of
@@ -57,11 +58,11 @@ class StoredCrawl:
         with self._reading():
             return self._source.summary()
 
-    def pages(self, match: str | None = None) -> Iterator[Page]:
+    def pages(self, match: str | None = None, *, as_of: int | None = None) -> Iterator[Page]:
         """In crawl order, with their bodies if the archive has them."""
         with self._reading():
             options = notes.EXTRACT_OPTIONS.read(self._source.db) or ExtractOptions()
-            for page in self._source.pages(match):
+            for page in self._source_as_of(as_of).pages(match):
                 stored = self._source.body(page)
                 if stored is None and page.location and self._source.folder:
                     log.warning("the body of %s is damaged or missing", page.record.url)
@@ -70,10 +71,10 @@ class StoredCrawl:
                 whole.use_selectors_of(options)
                 yield whole
 
-    def items(self, match: str | None = None) -> Iterator[Any]:
+    def items(self, match: str | None = None, *, as_of: int | None = None) -> Iterator[Any]:
         """What the handlers yielded, for the pages whose URL matches."""
         with self._reading():
-            yield from items_of(Selection(self._source, match))
+            yield from items_of(Selection(self._source_as_of(as_of), match))
 
     def explain(self, url: str) -> Explanation:
         with self._reading():
@@ -97,13 +98,18 @@ class StoredCrawl:
         items: bool = False,
         all: bool = False,
         urls: bool = True,
+        since: int | None = None,
+        as_of: int | None = None,
         on_left_out: Callable[[LeftOut], object] = lambda page: None,
     ) -> int:
         """Write `jsonl` or `csv` to a file, `markdown` or `mirror` to a folder.
 
         With `items`, the handlers' items are written in place of the pages. Returns their number.
-        Unless `all` is set, `markdown` leaves out copies and noindex pages.
+        Unless `all` is set, `markdown` leaves out copies and noindex pages. `since` and `as_of`
+        take the number of a run, and give what has changed since then, or what stood then.
         """
+        if since is not None and as_of is not None:
+            raise ConfigError("since and as_of exclude each other")
         if format not in export.FORMATS:
             raise ConfigError(f"format: {format!r} is not one of {', '.join(export.FORMATS)}")
         wanted = Settings.of(
@@ -111,7 +117,10 @@ class StoredCrawl:
         )
         check_selectors(wanted.extract_options)
         with self._reading():
-            selection, path = Selection(self._source, match, wanted.exclude), os.fspath(to)
+            if since is not None:
+                checked_run(self._source, since, "since")
+            selection = Selection(self._source_as_of(as_of), match, wanted.exclude, since)
+            path = os.fspath(to)
             options = selection.stored_options.with_changes(wanted.extract_options)
             options = msgspec.structs.replace(options, keeps_urls=urls, keeps_digest=False)
             if items:
@@ -124,10 +133,15 @@ class StoredCrawl:
             files = MarkdownFiles(options, all, partial(self._call_back, on_left_out))
             return run_blocking(export.write_folder(selection, files, path))
 
-    def diff(self, url: str | None = None) -> Iterator[Difference]:
-        """The pages that the last refresh found new, changed or gone."""
+    def diff(
+        self, url: str | None = None, *, since: int | None = None, match: str | None = None
+    ) -> Iterator[Difference]:
+        """The pages that are new, changed or gone since a run, or else in the last refresh.
+
+        Sitemaps and feeds are among them only if `url` or `match` asks for them.
+        """
         with self._reading():
-            yield from differences(self._source, url)
+            yield from differences(self._source, url, since, match)
 
     def report(self, to: AnyPath) -> None:
         with self._reading(), one_file(to) as file:
@@ -141,6 +155,9 @@ class StoredCrawl:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _source_as_of(self, run: int | None) -> Source:
+        return self._source if run is None else Past(self._source, run)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -35,7 +35,9 @@ def test_refresh_tells_new_changed_same_and_gone(web, crawl):
         "/": "changed", "/1": "same", "/2": "same", "/3": "gone", "/4": "same", "/new": "new",
     }  # fmt: skip
     for path in ("/1", "/2"):
-        assert lines("out")[site.url(path)] == before[site.url(path)] | {"change": "same"}
+        old, new = before[site.url(path)], lines("out")[site.url(path)]
+        assert new == old | {"change": "same", "checked_at": new["checked_at"]}
+        assert new["checked_at"] > old["checked_at"] == old["changed_at"] == old["fetched_at"]
     assert b"tagged" in pages["/1"].body
     with StoredCrawl("out") as stored:
         assert b"dated" in next(stored.pages("/2$")).body

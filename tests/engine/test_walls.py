@@ -37,7 +37,7 @@ async def test_a_wall_sets_the_host_aside_and_the_next_run_goes_on(virtual, wall
     lift = walled(site, 40, wall, open_paths=["/"])
     summary = await virtual.crawl(site, out="out", per_host=per_host, delay=0)
     assert len(site.paths) <= 40 + 30
-    assert summary.outcome == "unfinished" and "--fresh" in summary.hosts_left[0].reason
+    assert summary.outcome == "unfinished" and "--accept" in summary.hosts_left[0].reason
     assert list(summary.statuses) == [200] and summary.pages + summary.waiting == 200
 
     site.hits[40:] = site.hits[40:41]
@@ -79,6 +79,8 @@ async def test_a_section_that_has_closed_is_no_wall(virtual):
     await virtual.crawl(site, out="out")
     site.routes |= {f"/{n}": redirect("/") for n in (*range(1, 12), *range(45, 55), 99)}
     summary = await virtual.crawl(site, out="out", refresh=True)
+    assert (summary.held, summary.waiting, summary.hosts_left) == (22, 0, [])
+    summary = await virtual.crawl(site, out="out", accept=True)
     assert (summary.outcome, summary.changes) == ("finished", {"same": 78, "changed": 22})
 
 
@@ -155,7 +157,7 @@ def test_one_page_that_is_refused_in_a_refresh_is_kept_and_named(web, run, wall)
     said = run(*arguments, "--refresh").stderr
     kept = lines("out")[site.url("/2")]
     assert (kept["status"], kept["title"], kept["change"]) == (200, "leaf 2", None)
-    assert f"kept      {site.url('/2')}" in said and "--fresh" in said
+    assert f"kept      {site.url('/2')}" in said and "--accept" in said
     assert archived("out").count(site.url("/2")) == 1
     run("export", "out", "--format", "markdown", "--to", "md")
     assert len(list(Path("md").rglob("*.md"))) == 5

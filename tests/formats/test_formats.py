@@ -28,6 +28,7 @@ ALL_ITEMS = [
     {"shop": 7, "version": "2", "left": 5},
     {"shop": 7, "version": "2", "left": 0},
 ]
+NEW_TIMES = "checked_at", "changed_at"  # and 0.1.0 had no `rendered`
 ROOMS = {"/": "The hall", "/#/plan": "The plan", "/coins": "Roman coins", "/vases": "Greek vases"}
 
 in_each_format = pytest.mark.parametrize("format", FORMATS)
@@ -41,8 +42,8 @@ class Stored:
         with tarfile.open(Path(__file__).parent / f"{format}/{kind}-{stage}.tar.xz") as tar:
             tar.extractall(filter="data")
         self.expected = [
-            {"rendered": None} | json.loads(line)  # a field that 0.1.0 did not have
-            for line in Path("expected.jsonl").read_text().splitlines()
+            {"rendered": None} | line | dict.fromkeys(NEW_TIMES, line["fetched_at"])
+            for line in map(json.loads, Path("expected.jsonl").read_text().splitlines())
         ]
         self.where = ["out"]
         if url:
@@ -157,10 +158,14 @@ def contents(stored):
 
 
 @pytest.mark.parametrize(
-    "killed_at", ["CREATE TABLE requests", "INSERT INTO notes", "DROP TABLE old_notes"]
-)
-def test_neither_a_reader_nor_a_kill_while_migrating_changes_it(web, unpack, killed_at):
-    stored, site = unpack(1, "killed"), web.site(library.routes())
+    ("format", "killed_at"),
+    [
+        (1, "CREATE TABLE requests"), (1, "INSERT INTO notes"), (1, "DROP TABLE old_notes"),
+        (2, "DROP TABLE old_versions"),
+    ],
+)  # fmt: skip
+def test_neither_a_reader_nor_a_kill_while_migrating_changes_it(web, unpack, format, killed_at):
+    stored, site = unpack(format, "killed"), web.site(library.routes())
     before = contents(stored)
     assert stored.records() == stored.expected
     program = f"""
@@ -219,6 +224,24 @@ def test_a_refreshed_one_shows_its_changes_and_takes_more(web, unpack):
     assert stored.diff() == {
         MAPS: ["changed", f"-Maps of the hills.{link}", f"+Maps of the stars.{link}"]
     }
+
+
+def test_its_versions_are_kept_and_its_runs_go_on(web, unpack):
+    stored, site = unpack(2, "refreshed"), web.site(STAGES["refreshed"].latest_routes())
+
+    def maps_by_run():
+        with stored.open() as crawl:
+            runs = range(1, crawl.status().run + 1)
+            return [next(crawl.pages(MAPS, as_of=run)).text.partition(".")[0] for run in runs]
+
+    before = maps_by_run()
+    assert before == ["", "Maps of the coast", "Maps of the hills"]
+    site.routes[MAPS] = site.routes[MAPS].replace("hills", "stars")
+    assert stored.go_on(site, refresh=True).run == 4
+    assert maps_by_run() == [*before, "Maps of the stars"]
+    with stored.open() as crawl:
+        assert [each.change for each in crawl.diff(since=2)] == ["gone", "changed", "new"]
+        assert crawl.export("jsonl", "news.jsonl", since=3) == 1
 
 
 def test_a_rendered_one_is_read_without_a_browser(unpack):

@@ -172,6 +172,8 @@ async def test_a_page_for_what_is_sold_is_no_wall_and_is_named(virtual, live):
         f"/{n}": page(title="Sold", body="Sorry") for n in range(1, 101) if n not in live
     }
     summary = await virtual.crawl(site, out="out", refresh=True)
+    assert (summary.held, summary.waiting, summary.hosts_left) == (75, 0, [])
+    summary = await virtual.crawl(site, out="out", accept=True)
     assert (summary.outcome, summary.changes) == ("finished", {"same": 26, "changed": 75})
     assert (summary.alike.pages, summary.alike.title) == (75, "Sold")
     assert len(site.paths) <= 2 * 101 + 12

@@ -128,12 +128,15 @@ def test_a_urls_newest_record_is_the_servers_good_reply(site, crawl):
     crawl(site, out="out")
     site.routes["/data/b"] = text("", 503)
     crawl(site, out="out", refresh=True, retries=0)
-    newest = {}
+    newest, by_id = {}, {}
     with next(Path("out").glob("*.warc.gz")).open("rb") as file:
         for record in ArchiveIterator(file):
-            if record.rec_type != "request":
-                status = record.http_headers and record.http_headers.get_statuscode()
-                newest[record.rec_headers["WARC-Target-URI"]] = record.rec_type, status
+            fields = record.rec_headers
+            status = record.http_headers and record.http_headers.get_statuscode()
+            by_id[fields["WARC-Record-ID"]] = record.rec_type, status
+            if record.rec_type != "request":  # a revisit stands for the record that it refers to
+                shown = fields["WARC-Refers-To"] or fields["WARC-Record-ID"]
+                newest[fields["WARC-Target-URI"]] = by_id[shown]
     for path in ("/", "/b", "/data/b"):
         assert newest[site.url(path)] == ("response", "200")
     assert newest[f"urn:rendered:{site.url()}"] == ("conversion", None)

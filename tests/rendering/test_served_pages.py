@@ -130,3 +130,20 @@ def test_a_few_rendered_words_are_a_notice_only_if_a_call_failed_at_the_start(we
     })  # fmt: skip
     pages = crawl(site.url("/notice"), site.url("/counted"), retries=0)
     assert (pages["/notice"].error, pages["/counted"].error) == ("render-failed", None)
+
+
+def test_a_page_whose_api_refuses_it_now_keeps_its_record(web, crawl):
+    shell = app(
+        "await fetch('/me'); const reply = await fetch('/api' + location.pathname);"
+        "show(reply.ok ? await reply.text() : 'Oops')"
+    )
+    site = web.site({
+        "/a": shell, "/b": shell, "/me": text("", 401),
+        "/api/a": [text("A kettle"), text("", 403)], "/api/b": [text("Two cups"), text("A cup")],
+    })  # fmt: skip
+    seeds = site.url("/a"), site.url("/b")
+    crawl(*seeds, out="out")
+    pages = crawl(*seeds, out="out", refresh=True)
+    assert (pages["/a"].text, pages["/a"].change, pages["/b"].text) == ("A kettle", None, "A cup")
+    assert "/api/a is refused now" in pages.summary.kept[0]
+    assert crawl(*seeds, out="out", accept=True)["/a"].text == "Oops"

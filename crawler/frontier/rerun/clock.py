@@ -7,7 +7,6 @@ the age of a robots.txt are corrected where they are read.
 from crawler.frontier import notes
 from crawler.frontier.database import Database
 
-_COLUMNS = {"subrequests": "saved_at", "versions": "replaced_at"}
 _NOTES = (notes.SUBREQUESTS_SINCE, notes.REFRESH_BEGAN)
 
 
@@ -18,13 +17,12 @@ def was_ahead(db: Database) -> bool:
 
 def move_times_back(db: Database) -> None:
     noted = {note: time for note in _NOTES if (time := note.read(db))}
-    latest = [db.rows(f"SELECT max({column}) FROM {table}") for table, column in _COLUMNS.items()]
-    ahead = max(*noted.values(), *(rows[0][0] or 0 for rows in latest)) - db.now()
+    latest = db.rows("SELECT max(saved_at) FROM subrequests")[0][0] or 0
+    ahead = max([latest, *noted.values()]) - db.now()
     if ahead <= 0:
         return
     ahead += 1  # so that all of them come before what this run stores
     with db.transaction():
-        for table, column in _COLUMNS.items():
-            db.rows(f"UPDATE {table} SET {column} = {column} - ?", ahead)
+        db.rows("UPDATE subrequests SET saved_at = saved_at - ?", ahead)
         for note, time in noted.items():
             note.write(db, time - ahead)

@@ -1,69 +1,35 @@
-"""Brings what earlier releases stored up to date.
+"""Brings what earlier releases stored up to date, inside a transaction.
 
-Format 1 is turned into format 2 inside a transaction. A run migrates the crawl itself. A reader
-migrates into temporary tables, which hide the stored ones from its connection alone, so it changes
-nothing.
+A run migrates the crawl itself. A reader migrates into temporary tables and views, which hide the
+stored ones from its connection alone, so it changes nothing.
+
+Those releases did not note which run stored a version. What their last refresh found is put down
+to their last run, and each page's earlier versions to runs 1, 2 and so on.
 """
 
 from crawler.frontier import notes, schema
 from crawler.frontier.database import Database
-from crawler.models import StoredPage
+from crawler.frontier.rerun import format_1
+from crawler.models import NEWS, Record, StoredPage
 
-_OLD_TABLES = ("urls", "hosts", "roots", "counts", "notes")
-_NEW_TABLES = (
-    "requests",
-    "versions",
-    "timings",
-    "inbox",
-    "forwarded",
-    "subrequests",
-    "hosts",
-    "scope_seeds",
-    "counts",
-    "notes",
-    "content",
-    "patterns",
-)
+_NEW_COLUMNS = {"checked_in": "BIGINT", "awaits_link": "INTEGER"}  # of requests
 
-# Kind 4, an outside link, had the role of a page. A line's JSON tells whether its body was read.
-_COPY_REQUESTS = """
-INSERT INTO requests (id, key, url, host, state, kind, roles, depth, hops, referrer, veto, cause,
-    detail, redirect, unread, links_due, is_ok, goes_last, is_replay, version)
-SELECT id, {key}, url, host, state, kind, 1 << CASE kind WHEN 4 THEN 2 ELSE kind END, depth, hops,
-    referrer, CASE WHEN reason IN ('nofollow', 'trap') THEN reason END, reason, detail, redirect,
-    (SELECT CASE WHEN {link_info} LIKE ? THEN 0 ELSE 1 END FROM pages
-        WHERE request = old.id AND {record} LIKE ?),
-    0, (SELECT count(*) FROM pages WHERE request = old.id AND {record} LIKE ?), 0, 0, 0
-FROM {old}urls old"""
-_ONLY_TESTED = '%"only_tested":true%'
-_OK = '%,"status":2__,"error":null,%'
-_UNREAD = '%,"status":2__,"error":null,%,"digest":null,"links":%'
-
-_COPY_HOSTS = """
-INSERT INTO hosts
-SELECT id, name, queued, pages, delay, per_host, crawl_delay, slowdown, last_start, paused_until,
-    answered, failed_urls,
-    CASE WHEN parked = 'max_pages is reached' THEN 'max_pages'
-        WHEN parked = 'max_pages_per_host is reached' THEN 'max_pages_per_host'
-        WHEN substr(parked, 1, 8) = 'it asked' THEN 'retry-after'
-        WHEN substr(parked, 1, 10) = 'its robots' THEN 'crawl-delay'
-        WHEN parked IS NOT NULL THEN 'failing' END,
-    parked, owner, wanted_by, 0
-FROM {old}hosts"""
-
-_COPY_NOTES = """
-INSERT INTO notes
-SELECT CASE name WHEN 'shape' THEN 'extract options' WHEN 'roots judged' THEN 'scope judged'
-    ELSE name END, value
-FROM {old}notes WHERE name NOT IN ('judged', 'seeds')"""
+_COPY_VERSIONS = """
+INSERT INTO versions (request, run, replaced_in, page)
+SELECT numbered.request, place, CASE WHEN place = total THEN pages.run ELSE place + 1 END, page
+FROM (SELECT request, page, count(*) OVER (PARTITION BY request) AS total,
+        row_number() OVER (PARTITION BY request ORDER BY replaced_at) AS place
+    FROM {old}versions) AS numbered
+JOIN pages ON pages.request = numbered.request"""
 
 # As earlier releases stored them, however they are worded today.
 _KEPT = "not checked again: "
 _TURNED_OFF = 'render is "never"; pass --render auto'
 
 
-def add_flags(page: StoredPage) -> None:
-    """Earlier releases stored these facts only as sentences. Call it on each page that is read."""
+def complete(page: StoredPage) -> None:
+    """With what earlier releases stored only as sentences, or not at all. Call it on each page."""
+    complete_line(page.record)
     if page.record.detail and page.record.detail.startswith(_KEPT):
         page.link_info.is_kept = True
         page.link_info.is_refused |= "it is refused now" in page.record.detail
@@ -71,41 +37,70 @@ def add_flags(page: StoredPage) -> None:
         page.rendering.is_turned_off = True
 
 
-def in_place(db: Database) -> None:
-    db.rows("ALTER TABLE pages RENAME COLUMN url TO request")
-    db.rows("ALTER TABLE pages RENAME COLUMN leads TO link_info")
-    for column in ("items", "rendering"):
-        db.rows(f"ALTER TABLE pages ADD COLUMN {column} {db.dialect.bytes}")
-    for table in _OLD_TABLES:
-        db.rows(f"ALTER TABLE {table} RENAME TO old_{table}")
-    _copy(db, "old_", temporary=False)
-    for table in _OLD_TABLES:
-        db.rows(f"DROP TABLE old_{table}")
-    if db.shared:
-        for table in ("requests", "hosts", "scope_seeds"):
-            db.rows(f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), max(id)) FROM {table}")
+def complete_line(record: Record) -> Record:
+    if not record.checked_at:
+        record.checked_at = record.changed_at = record.fetched_at
+    return record
 
 
-def into_temporary_tables(db: Database, stored_in: str) -> None:
+def in_place(db: Database, version: int) -> None:
+    last = _last_run(db)
+    if version == 1:
+        format_1.in_place(db)
+    else:
+        for name, kind in _NEW_COLUMNS.items():
+            db.rows(f"ALTER TABLE requests ADD COLUMN {name} {kind} NOT NULL DEFAULT 0")
+        schema.create_index(db, "requests_set_aside")
+        db.rows("ALTER TABLE versions RENAME TO old_versions")
+        for table in ("versions", "pending"):
+            schema.create_table(db, table)
+    run_of_page = _run_of_page(db, last, "old_" if version > 1 else None)
+    db.rows("ALTER TABLE pages ADD COLUMN run BIGINT NOT NULL DEFAULT 1")
+    db.rows(f"UPDATE pages SET run = {run_of_page} WHERE {run_of_page} > 1")
+    if version > 1:
+        db.rows(_COPY_VERSIONS.format(old="old_"))
+        db.rows("DROP TABLE old_versions")
+    _note_runs(db, last)
+
+
+def into_temporary_tables(db: Database, version: int, stored_in: str) -> None:
+    old, last = f"{stored_in}.", _last_run(db)
+    run_of_page = _run_of_page(db, last, old if version > 1 else None)
+    columns = format_1.PAGE_COLUMNS if version == 1 else "*"
     db.rows(
-        "CREATE TEMPORARY VIEW pages AS SELECT id, url AS request, warc, warc_offset, etag,"
-        f" modified, leads AS link_info, record, anchors, NULL AS items, NULL AS rendering"
-        f" FROM {stored_in}.pages"
+        f"CREATE TEMPORARY VIEW pages AS SELECT {columns}, {run_of_page} AS run FROM {old}pages"
     )
-    _copy(db, f"{stored_in}.", temporary=True)
+    if version == 1:
+        format_1.copy(db, old, temporary=True)
+    else:
+        zeros = ", ".join(f"0 AS {name}" for name in _NEW_COLUMNS)
+        db.rows(f"CREATE TEMPORARY VIEW requests AS SELECT *, {zeros} FROM {old}requests")
+        for table in ("versions", "pending", "notes"):
+            schema.create_table(db, table, temporary=True)
+        db.rows(f"INSERT INTO notes SELECT name, value FROM {old}notes")
+        db.rows(_COPY_VERSIONS.format(old=old))
+    _note_runs(db, last)
 
 
-def _copy(db: Database, old: str, *, temporary: bool) -> None:
-    for table in _NEW_TABLES:
-        schema.create_table(db, table, temporary=temporary)
-    text_of = db.dialect.text_of.format
-    copy_requests = _COPY_REQUESTS.format(
-        old=old, key=db.dialect.key_of_url, link_info=text_of("link_info"), record=text_of("record")
-    )
-    db.rows(copy_requests, _ONLY_TESTED, _UNREAD, _OK)
-    db.rows(_COPY_HOSTS.format(old=old))
-    db.rows(_COPY_NOTES.format(old=old))
-    notes.SETTINGS_CHANGED.write(db, {"seeds"})  # so the next run judges every row again
-    db.rows(f"INSERT INTO scope_seeds SELECT id, source, url, moved_from FROM {old}roots")
-    db.rows(f"INSERT INTO counts SELECT name, 0, value FROM {old}counts")
-    schema.create_indexes(db)
+def _last_run(db: Database) -> int:
+    """Format 1 did not count them."""
+    return max(notes.RUN.read(db), 2 if notes.REFRESH.read(db) else 1)
+
+
+def _note_runs(db: Database, last: int) -> None:
+    for note in (notes.RUN, notes.ENDED_RUN, notes.MIGRATED_RUN):
+        note.write(db, last)
+    if notes.REFRESH.read(db):
+        notes.REFRESH_RUN.write(db, last)
+        notes.NEWS_RUN.write(db, last)
+
+
+def _run_of_page(db: Database, last: int, old: str | None) -> str:
+    """As SQL. `old` goes before the name of the table of versions, if there is one."""
+    find, line = db.dialect.position, db.dialect.text_of.format("record")
+    is_news = " OR ".join(f"""{find}({line}, '"change":"{change}"') > 0""" for change in NEWS)
+    after_versions = "1"
+    if old:
+        after_versions = f"""(SELECT CASE WHEN count(*) < {last} THEN count(*) + 1 ELSE {last} END
+            FROM {old}versions AS earlier WHERE earlier.request = pages.request)"""
+    return f"CASE WHEN {is_news} THEN {last} ELSE {after_versions} END"

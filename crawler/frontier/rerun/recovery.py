@@ -43,11 +43,11 @@ def open_files(frontier: Frontier, *, has_items: bool) -> None:
         rewrite_stale_lines(frontier)
 
 
-def repair_archive(frontier: Frontier, *, check_all: bool) -> None:
+def repair_archive(frontier: Frontier) -> None:
     """Queue again what the archive has lost. Call it once the scope is known."""
     if not (archive := frontier.files.archive):
         return
-    found = archive.find_damage(check_all=check_all)
+    found = archive.find_damage()
     for file, ranges in found.items():
         stored = frontier.db.rows("SELECT request, warc_offset FROM pages WHERE warc = ?", file)
         lost = [row_id for row_id, offset in stored if any(offset in each for each in ranges)]
@@ -67,17 +67,25 @@ def _lost_renderings(frontier: Frontier, file: str, ranges: list[range]) -> Iter
 
 def undelivered_pages(frontier: Frontier) -> list[StoredPage]:
     """Pages that a user's loop did not finish. A queued one waits for its new reply."""
-    pages, lost = [], []
+    pages = []
     for url in frontier.files.checkpoint.undelivered:
         key = url.rpartition("?")[2]  # with which the unique URL of a POST ends
         row = frontier.reader.row(url) or (_row_by_key(frontier, key) if key.isalnum() else None)
         if row and not row.state.is_queued and (page := frontier.reader.page(row)):
-            if page.record.digest and not frontier.files.document_of(page):
-                lost.append(row.id)
-            else:
-                pages.append(page)
+            pages.append(page)
+    return with_bodies(frontier, pages)
+
+
+def with_bodies(frontier: Frontier, pages: list[StoredPage]) -> list[StoredPage]:
+    """Those that a user's loop can be given from the archive. The others are fetched again."""
+    at_hand, lost = [], []
+    for page in pages:
+        if page.record.digest and not frontier.files.document_of(page):
+            lost.append(page.row_id)
+        else:
+            at_hand.append(page)
     fetch_again(frontier, lost)
-    return pages
+    return at_hand
 
 
 def _row_by_key(frontier: Frontier, key: str) -> Row | None:

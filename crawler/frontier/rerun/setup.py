@@ -15,13 +15,14 @@ from crawler.archive.files import warc_files
 from crawler.frontier import notes
 from crawler.frontier.database import chunks
 from crawler.frontier.frontier import WITHDRAWALS_DUE, Frontier
+from crawler.frontier.history import runs
+from crawler.frontier.opening import Remains
 from crawler.frontier.rerun import recovery, refresh
-from crawler.frontier.schema import PUT_OFF, TABLES
+from crawler.frontier.schema import PUT_OFF, SET_ASIDE, TABLES
 from crawler.frontier.seeding import Seeding
 from crawler.models import State, StoredPage
 from crawler.policy import media, refusals, transitions
 from crawler.policy.outcome import has_any_page
-from crawler.policy.pace import Pace
 from crawler.policy.robots import Robots
 from crawler.policy.transitions import Row
 from crawler.render import rules
@@ -37,21 +38,24 @@ class Setup:
         self._frontier, self._db, self._reader = frontier, frontier.db, frontier.reader
         self._described, self._check_stop = described, check_stop
 
-    def start_over(self) -> dict[str, Pace]:
-        """Empty the crawl. Returns the waits that its hosts are still owed."""
+    def start_over(self) -> Remains:
+        """Empty the crawl."""
         frontier = self._frontier
-        token, waits = recovery.folder_token(frontier), frontier.leases.waits()
+        token = recovery.folder_token(frontier)
+        remains = Remains(frontier.leases.waits(), notes.RUN.read(self._db))
         with frontier.transaction():
             for table in TABLES.keys() - {"workers"}:
                 self._db.rows(f"DELETE FROM {table}")
         if frontier.files.folder:
             for path in warc_files(frontier.files.folder.path, token):
                 path.unlink()
-        return waits
+        return remains
 
-    def begin(self, waits: dict[str, Pace], seed_file_id: str | None) -> None:
-        with self._frontier.transaction():
-            self._frontier.leases.keep_waits(waits)
+    def begin(self, remains: Remains, seed_file_id: str | None, *, is_alone: bool) -> None:
+        frontier = self._frontier
+        with frontier.transaction():
+            frontier.run = runs.begin(self._db, is_alone=is_alone, last_removed=remains.last_run)
+            frontier.leases.keep_waits(remains.waits)
             notes.OUTCOME.write(self._db, "interrupted")
             notes.SEED_FILE.write(self._db, seed_file_id or "")
 
@@ -65,7 +69,6 @@ class Setup:
     ) -> None:
         """For the first worker of a run."""
         frontier, changed = self._frontier, self._changed_settings()
-        self._commit_note(notes.RUN, notes.RUN.read(self._db) + 1)
         while frontier.empty_inbox():  # its links were judged by the earlier settings
             self._check_stop()
         is_new = not self._reader.select("id > 0 LIMIT 1")
@@ -97,6 +100,7 @@ class Setup:
             self._ask_again_for_all()
         for rows in self._scan(PUT_OFF):
             frontier.judge_again(rows, transitions.queued_again)
+        self._take_up_losses(are_outdated=is_replay or bool(changed - {"follow"}))
         if is_replay or (has_new_handlers and not is_new):
             pages = self._reader.all_pages()
             self._replay(page for page in pages if page.record.has_body)
@@ -110,9 +114,23 @@ class Setup:
             if changed.intersection(stored_settings.PACE):
                 notes.LIMITS_SINCE.write(self._db, time.time())
             notes.SETTINGS.write(self._db, self._described)
+            notes.HAS_NEW_HANDLERS.write(self._db, has_new_handlers)
             # There is no telling whether a function has changed, so it counts as changed each time.
             still_changed = {"follow"} if frontier.admission.follow else set()
             notes.SETTINGS_CHANGED.write(self._db, still_changed)
+
+    def _take_up_losses(self, *, are_outdated: bool) -> None:
+        """What is held is asked for again, so that the hold lifts once the site is back."""
+        frontier = self._frontier
+        for rows in self._scan(SET_ASIDE):
+            due, accepted = list[Row](), list[Row]()
+            for row in rows:
+                if are_outdated or row.is_replay:  # the second, if its handler has failed
+                    due.append(row)
+                elif row.state is State.HELD:
+                    (accepted if frontier.accepts_losses else due).append(row)
+            frontier.judge_again(due, transitions.refreshed)
+            frontier.judge_again(accepted, transitions.accepted)
 
     def _ask_again_for_all(self) -> None:
         """No URL has given a page, so a block may have answered them all, and robots.txt too."""

@@ -7,9 +7,9 @@ import logging
 from collections.abc import AsyncIterator
 
 from crawler.errors import ConfigError, StorageError
-from crawler.models import ExtractOptions, Shell, StoredPage, Summary
+from crawler.models import ExtractOptions, Record, Shell, StoredPage
 from crawler.policy import redirects
-from crawler.reports.export import items, tables
+from crawler.reports.export import items, tables, updates
 from crawler.reports.export.manifest import Owner
 from crawler.reports.export.markdown_files import MarkdownFiles
 from crawler.reports.export.mirror import FRONT_PAGE, Mirror
@@ -31,8 +31,12 @@ def write_items(selection: Selection, form: str, to: str) -> int:
         raise ConfigError("format: items are written as jsonl or csv")
     if not selection.source.settings.get("handlers"):
         raise ConfigError("this crawl had no handlers, so it has no items")
-    _checked_summary(selection.source)
     write = items.write_csv if form == "csv" else items.write_jsonl
+    if selection.since is not None:
+        if form == "csv":
+            raise ConfigError("since: a page's items go into one line, so use --format jsonl")
+        write = items.write_updates
+    _warn_if_partial(selection.source)
     with one_file(to) as file:
         return write(file, selection)
 
@@ -40,15 +44,16 @@ def write_items(selection: Selection, form: str, to: str) -> int:
 async def write_table(selection: Selection, options: ExtractOptions, form: str, to: str) -> int:
     if selection.must_parse(options):
         selection.source.require_bodies()
-    has_changes = bool(_checked_summary(selection.source).changes)
+    _warn_if_partial(selection.source)
+    has_changes = selection.since is not None or bool(selection.source.summary().changes)
     async with _workers() as pool:
-        records = (record async for _, record in selection.records(options, pool))
+        records = _lines(selection, options, pool)
         with one_file(to) as file:
             if form == "jsonl":
                 written = await tables.write_jsonl(file, records)
             else:
                 written = await tables.write_csv(file, records, options, has_changes=has_changes)
-    if "markdown" in options.fields:
+    if "markdown" in options.fields and selection.since is None:
         log.warning(
             "this has a row for every URL, with copies, noindex pages and errors; --format markdown"
             " writes only the pages that are worth a file, and --list-left-out names the others"
@@ -56,12 +61,29 @@ async def write_table(selection: Selection, options: ExtractOptions, form: str, 
     return _unless_some_are_lost(written, selection)
 
 
+async def _lines(
+    selection: Selection, options: ExtractOptions, pool: Pool
+) -> AsyncIterator[Record | dict[str, object]]:
+    async for page, record in selection.records(options, pool):
+        if selection.since is not None:
+            record.change = updates.change_of(selection, page)
+        yield record
+    if selection.since is not None:
+        for record in updates.removed_lines(selection):
+            yield updates.gone(record)
+
+
 async def write_folder(selection: Selection, files: MarkdownFiles | Mirror, to: str) -> int:
     source = selection.source
     form = "mirror" if isinstance(files, Mirror) else "markdown"
+    if selection.since is not None:
+        raise ConfigError(
+            f"since: --format {form} brings a whole folder up to date, and touches only the files"
+            " that have changed; leave --since out, or use --format jsonl"
+        )
     if isinstance(files, Mirror) or selection.must_parse(files.options):
         source.require_bodies()
-    _checked_summary(source)
+    _warn_if_partial(source)
     if to == "-":
         raise ConfigError(f"--format {form} writes a folder; name one with --to")
     with (
@@ -91,14 +113,9 @@ async def _workers() -> AsyncIterator[Pool]:
         await pool.close()
 
 
-def _checked_summary(source: Source) -> Summary:
-    """Warns if the crawl is not whole."""
-    summary = source.summary()
-    if summary.outcome in ("running", "interrupted"):
-        log.warning("the crawl is %s, so this export is partial", summary.outcome)
-    elif summary.waiting:
-        log.warning("the crawl still has URLs waiting, so this export is partial")
-    return summary
+def _warn_if_partial(source: Source) -> None:
+    if cause := source.why_partial():
+        log.warning("%s, so this export is partial", cause)
 
 
 def _unless_some_are_lost(written: int, selection: Selection) -> int:

@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 import msgspec
 
 from crawler.errors import ConfigError
+from crawler.reports.export import updates
 from crawler.reports.export.selection import Selection
 from crawler.reports.export.tables import csv_line
 
@@ -25,6 +26,15 @@ def write_jsonl(file: BinaryIO, selection: Selection) -> int:
     return count
 
 
+def write_updates(file: BinaryIO, selection: Selection) -> int:
+    """A line for each page, with all its items."""
+    count = 0
+    for line in _updates(selection):
+        file.write(msgspec.json.encode(line) + b"\n")
+        count += 1
+    return count
+
+
 def write_csv(file: BinaryIO, selection: Selection) -> int:
     """A column for each key that any item has. A list or a dict is written as JSON."""
     columns: dict[str, None] = {}
@@ -38,6 +48,16 @@ def write_csv(file: BinaryIO, selection: Selection) -> int:
         file.write(csv_line(_flat(item.get(name)) for name in columns))
         count += 1
     return count
+
+
+def _updates(selection: Selection) -> Iterator[dict[str, object]]:
+    for page in selection.pages():
+        if page.items:
+            items = list(map(msgspec.Raw, page.items.splitlines()))
+            yield updates.name_of(page.record) | {"items": items}
+        elif updates.had_items(selection, page):
+            yield updates.gone(page.record)
+    yield from map(updates.gone, updates.removed_lines(selection, lambda page: page.items))
 
 
 def _lines(selection: Selection) -> Iterator[bytes]:

@@ -19,8 +19,14 @@ _LOST_PAGES_NAMED = 100
 
 
 class Selection:
-    def __init__(self, source: Source, match: str | None, exclude: Iterable[str] = ()) -> None:
-        self.source, self.stored_options = source, source.options()
+    def __init__(
+        self,
+        source: Source,
+        match: str | None,
+        exclude: Iterable[str] = (),
+        since: int | None = None,
+    ) -> None:
+        self.source, self.stored_options, self.since = source, source.options(), since
         self._match = check_pattern(match or "")
         self._exclude = [check_pattern(pattern) for pattern in exclude]
         self._assets: set[str] = set()
@@ -41,7 +47,9 @@ class Selection:
                         pending += filter(None, [asset.record.redirect, *asset.link_info.assets])
 
     def pages(self) -> Iterator[StoredPage]:
-        return (page for page in self.source.all_pages() if self.has(page.record.url))
+        source, since = self.source, self.since
+        pages = source.all_pages() if since is None else source.pages_since(since)
+        return (page for page in pages if self.has(page.record.url))
 
     def must_parse(self, options: ExtractOptions) -> bool:
         stored = self.stored_options

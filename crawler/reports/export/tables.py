@@ -7,9 +7,12 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import Any, BinaryIO
 
 import msgspec
+from msgspec.structs import asdict
 
 from crawler.models import ExtractOptions, Fields, Record
 from crawler.reports.plain import cell
+
+Lines = AsyncIterator[Record | dict[str, object]]  # a dict has only a few of the fields
 
 _BOM = "\ufeff"  # without it, Excel reads UTF-8 as a legacy encoding
 _COLUMNS = [name for name in Fields.__struct_fields__ if name != "links"]
@@ -24,7 +27,7 @@ def csv_line(values: Iterable[object], *, is_first: bool = False) -> bytes:
     return text.getvalue().encode()
 
 
-async def write_jsonl(file: BinaryIO, records: AsyncIterator[Record]) -> int:
+async def write_jsonl(file: BinaryIO, records: Lines) -> int:
     count = 0
     async for record in records:
         file.write(msgspec.json.encode(record) + b"\n")
@@ -33,7 +36,7 @@ async def write_jsonl(file: BinaryIO, records: AsyncIterator[Record]) -> int:
 
 
 async def write_csv(
-    file: BinaryIO, records: AsyncIterator[Record], options: ExtractOptions, *, has_changes: bool
+    file: BinaryIO, records: Lines, options: ExtractOptions, *, has_changes: bool
 ) -> int:
     """A row for each page or, where exactly one rule has `each`, for each of its items."""
     repeated = [
@@ -49,8 +52,9 @@ async def write_csv(
     file.write(csv_line(header, is_first=True))
     count = 0
     async for record in records:
-        data = record.data or {}
-        url, *rest = (getattr(record, name) for name in own)
+        line: dict[str, Any] = record if isinstance(record, dict) else asdict(record)
+        data = line.get("data") or {}
+        url, *rest = map(line.get, own)
         rest = [None if value is msgspec.UNSET else value for value in rest]
         rest = [json.dumps(v, ensure_ascii=False) if isinstance(v, dict) else v for v in rest]
         for row in _rows(data, row_rule):
