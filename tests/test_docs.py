@@ -2,8 +2,13 @@
 
 import ast
 import csv
+import json
+import os
 import re
 import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,7 +18,7 @@ from crawler.cli.options import described
 from crawler.models import Record
 from crawler.policy.admission import CAUSES
 from crawler.settings import profiles
-from tests.conftest import ROOT
+from tests.conftest import ROOT, needs
 from tests.web import Reply, app, page, text
 
 CARDS = '<div class="card" id="p1"><h2>Pot</h2></div><div class="card"><h2>Cup</h2><i class="price">3</i></div>'
@@ -72,6 +77,22 @@ RECIPES = {
 )
 def test_recipes(recipe, example, run):
     assert RECIPES[recipe.split()[0]](run_commands(recipe, example, run))
+
+
+def test_the_nightly_script(example, monkeypatch):
+    def night():
+        done = subprocess.run(["sh", "nightly.sh"], capture_output=True, text=True)
+        return done.returncode, done.stdout + done.stderr
+
+    needs("jq", shutil.which("jq"))
+    (script,) = blocks(read("docs/changes.md"), "bash")
+    Path("nightly.sh").write_text(script.replace("https://example.org", example.origin))
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    assert f"new: {example.url('/docs/')}" in night()[1]
+    assert night() == (0, "")
+    example.routes["/docs/"] = page(body="<h1>Manual</h1>")
+    assert night()[1].startswith(f"changed: {example.url('/docs/')}")
+    assert json.loads(Path("news-3.jsonl").read_text())["markdown"] == "# Manual"
 
 
 def test_the_javascript_example(example, run, browser):
