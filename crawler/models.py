@@ -146,6 +146,7 @@ class ExtractOptions(Struct, frozen=True):
     checks_links: bool = False
     keeps_urls: bool = True  # in Markdown
     keeps_digest: bool = False  # of its content, where its body will not be at hand to compare by
+    ignore: tuple[str, ...] = ()  # patterns of text that is no change
 
     @property
     def wants_content(self) -> bool:

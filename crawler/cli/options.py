@@ -15,7 +15,7 @@ _PLACEHOLDERS = {
     "out": "FOLDER", "include": "REGEX", "exclude": "REGEX", "max_size": "SIZE", "proxy": "URL",
     "ca_file": "FILE", "extract": "NAME=SELECTOR", "database": "URL", "delay": "SECONDS",
     "timeout": "SECONDS", "max_time": "SECONDS", "browser": "PROGRAM",
-    "cookies": "FILE", "main": "SELECTOR", "strip": "SELECTOR",
+    "cookies": "FILE", "main": "SELECTOR", "strip": "SELECTOR", "ignore": "REGEX",
     "headers": "'NAME: VALUE'",
 }  # fmt: skip
 

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from crawler.frontier.store import Store
 from crawler.health import signs
-from crawler.models import ExtractOptions, Reply, Result
-from crawler.parse import comparing
+from crawler.models import Reply, Result
+from crawler.parse.comparing import comparing
 from crawler.parse.parsed import Document
 from crawler.settings.config import Settings
 from crawler.workers.pool import Pool
@@ -40,27 +40,28 @@ class Comparer:
         may_differ = earlier and (earlier != record.digest or record.rendered)
         if not (may_differ and record.has_body and reply.body) or result.is_replayed:
             return
-        options = comparing.options_for(record.content_type, self._options)
-        if options is None:
+        if not comparing.has_lines(record.content_type, self._options):
             return
         content_type, body = result.html or (reply.headers.get("content-type"), reply.body)
-        document = Document(record.url, record.content_type, content_type, body, options)
+        document = Document(record.url, record.content_type, content_type, body, self._options)
         if new := result.link_info.content_digest or await self._digest(Task(document)):
-            old = await self._earlier_digest(result.request.id, options)
+            old = await self._earlier_digest(result.request.id)
             if comparing.are_comparable(old, new):
                 result.is_same = old == new
 
-    async def _earlier_digest(self, row_id: int, options: ExtractOptions) -> str | None:
+    async def _earlier_digest(self, row_id: int) -> str | None:
         """By today's rules, so that an upgrade changes nothing."""
         frontier = self._store.frontier
         page = await self._store.page_of(row_id)
         if page is None:
             return None
+        if not comparing.has_lines(page.record.content_type, self._options):
+            return None
         async with self._room:
             if stored := await asyncio.to_thread(frontier.files.document_of, page):
-                return await self._digest(task_for(page, *stored, options))
+                return await self._digest(task_for(page, *stored, self._options))
             return page.link_info.content_digest
 
     async def _digest(self, task: Task) -> str | None:
-        parsed = (await self._pool.submit(task)).parsed
-        return None if parsed.error else comparing.digest(parsed, self._options)
+        task.compared = "digest"
+        return (await self._pool.submit(task)).parsed.link_info.content_digest

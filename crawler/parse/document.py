@@ -1,11 +1,12 @@
 """Picks the parser for a body, and bounds what it finds."""
 
+from msgspec.structs import replace
+
 from crawler import limits, urls
 from crawler.models import HTML_TYPES, PDF_TYPE
 from crawler.parse import (
     bugs,
     charsets,
-    comparing,
     css,
     html,
     markdown_source,
@@ -13,6 +14,7 @@ from crawler.parse import (
     sitemaps,
     sniff,
 )
+from crawler.parse.comparing import comparing
 from crawler.parse.gzipped import GZIP_MAGIC
 from crawler.parse.parsed import Document, Parsed
 
@@ -30,8 +32,11 @@ def parse(document: Document) -> Parsed:
     else:
         parsed = _parse_other(document, media_type) if document.ok else Parsed()
     options = document.options
-    if options.keeps_digest and not parsed.error and comparing.options_for(media_type, options):
-        parsed.link_info.content_digest = comparing.digest(parsed, options)
+    is_compared = document.ok and not parsed.error and comparing.has_lines(media_type, options)
+    if options.keeps_digest and is_compared:
+        with bugs.field("digest", parsed, document.url):
+            lines = comparing.lines_of(document, parsed)
+            parsed.link_info.content_digest = comparing.digest(lines, options)
     if not options.wants_content:
         parsed.text = parsed.markdown = None
     if parsed.anchors is None:  # an HTML page has dropped them already, for its anchors' sake
@@ -40,6 +45,15 @@ def parse(document: Document) -> Parsed:
     if assets := parsed.link_info.assets:
         parsed.link_info.assets = _bounded(_without_params(assets, document), parsed)
     return parsed
+
+
+def compared_lines(document: Document) -> list[str] | None:
+    """None if it cannot be parsed, so that its bytes have to be compared."""
+    parsed = Parsed()
+    if comparing.compares_fields(document.media_type, document.options):
+        options = replace(document.options, assets=False, checks_links=False, keeps_digest=False)
+        parsed = parse(replace(document, options=options))
+    return None if parsed.error else comparing.lines_of(document, parsed)
 
 
 def _parse_other(document: Document, media_type: str) -> Parsed:

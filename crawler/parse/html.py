@@ -41,7 +41,7 @@ _FEED_TYPES = ("application/rss+xml", "application/atom+xml")
 
 def parse(document: Document) -> Parsed:
     tree, parsed = Tree(document.url, document.content_type, document.body), Parsed()
-    parsed.title = _title(tree.dom)
+    parsed.title = title_of(tree.dom)
     other_links: list[str] = []
     for node in tree.others:
         if node.tag in embeds.TAGS:
@@ -97,16 +97,12 @@ def parse(document: Document) -> Parsed:
             parsed.structured = structured.of_page(tree.dom)
     if document.is_rendered or parsed.shell is Shell.MAYBE:
         parsed.text_length = len(content.text(content.main_element(tree.dom.clone())))
-    needs_text = options.keeps_digest and not (options.wants_content or options.extract)
     if is_near_trap:
-        dom = tree.dom.clone() if options.wants_content or needs_text else tree.dom
+        dom = tree.dom.clone() if options.wants_content else tree.dom
         said = fingerprint.of_page(dom, url, tree.resolve)
         parsed.fingerprint = Fingerprint(said, listings.of_page(url, link_labels))
     if options.wants_content:
         _add_fields(parsed, tree, document)  # last, since it prunes the tree
-    elif needs_text:
-        with bugs.field("text", parsed, url):
-            parsed.text = content.text(_main_element(tree, options))
     return parsed
 
 
@@ -148,7 +144,7 @@ def note_move(parsed: Parsed, refresh: str, resolve: Resolve) -> None:
         parsed.link_info.moves_to = parsed.link_info.moves_to or resolve(target)
 
 
-def _title(dom: LexborHTMLParser) -> str | None:
+def title_of(dom: LexborHTMLParser) -> str | None:
     node = dom.css_first("title")  # which stops early, unlike a pass over the whole tree
     if node and content.is_within(node, ("svg",)):
         node = dom.css_first("title:not(svg title)")

@@ -41,6 +41,7 @@ class Parsed(Struct, omit_defaults=True):
     markdown: str | None = None
     structured: dict[str, Any] | None = None
     data: dict[str, Any] | None = None
+    lines: list[str] | None = None  # those that are compared, if a task asks for them
     error: str | None = None
     detail: str | None = None
 

@@ -423,6 +423,14 @@ class Settings(Struct, frozen=True, dict=True):
             "`name=selector` takes the first match and `name[]=selector` takes every match.",
         ),
     ] = field(default_factory=dict)
+    ignore: Annotated[
+        Words,
+        About(
+            Topic.RERUN,
+            "In a refresh, text that matches one of these regular expressions is no change. They"
+            " are tried on each line as `diff` shows it.",
+        ),
+    ] = ()
     database: Annotated[
         str | None,
         About(
@@ -446,6 +454,7 @@ class Settings(Struct, frozen=True, dict=True):
             tuple(sorted(set(self.fields))), self.extract, self.dropped_params, self.assets,
             self.main or None, self.strip, CONTENT_RULES, self.check_external,
             keeps_digest=bool(self.database or (self.out and not self.archive)),
+            ignore=self.ignore,
         )  # fmt: skip
 
     @cached_property
@@ -603,7 +612,7 @@ def _with_unit(key: str, text: str) -> float:
 
 
 def _check_meaning(key: str, value: Any) -> None:
-    if key in ("include", "exclude"):
+    if key in ("include", "exclude", "ignore"):
         for pattern in value:
             check_pattern(pattern)
     elif key == "types":

@@ -1,6 +1,7 @@
 """What a worker is asked to do, and how messages are framed."""
 
 import struct
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -18,6 +19,7 @@ class Task(Struct):
     parse: bool = True
     local_paths: dict[str, str] | None = None  # set to get a copy with its links rewritten
     only_fields: bool = False  # set to get an HTML page's `fields` and nothing else
+    compared: Literal["lines", "digest"] | None = None  # set to get only that of what is compared
     result_limit: int | None = None  # bytes of the encoded result, not counting its `warc`
 
 

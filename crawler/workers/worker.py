@@ -22,8 +22,9 @@ from selectolax.lexbor import SelectolaxError
 
 from crawler import limits
 from crawler.archive import warc
-from crawler.models import digest_of
+from crawler.models import LinkInfo, digest_of
 from crawler.parse import document, html, offline
+from crawler.parse.comparing import comparing
 from crawler.parse.gzipped import GZIP_MAGIC
 from crawler.parse.parsed import Document, Parsed
 from crawler.workers import memory
@@ -50,12 +51,22 @@ def perform(task: Task) -> TaskResult:
                 result.copy, result.not_local = offline.rewrite(task.document, task.local_paths)
             elif task.only_fields:
                 result.parsed = html.parse_fields(task.document)
+            elif task.compared:
+                result.parsed = _compared(task)
             else:
                 result.parsed = document.parse(task.document)
     if task.capture:
         with _catching_bugs(task, result):
             result.warc = warc.records(task.capture, body)
     return result
+
+
+def _compared(task: Task) -> Parsed:
+    lines = document.compared_lines(task.document)
+    if lines is None or task.compared == "lines":
+        return Parsed(lines=lines)
+    digest = comparing.digest(lines, task.document.options)
+    return Parsed(link_info=LinkInfo(content_digest=digest))
 
 
 @contextlib.contextmanager

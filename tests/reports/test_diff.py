@@ -26,9 +26,9 @@ def restless(title="Tea", words="Tea is green.", price="3", link="/a"):
 @pytest.mark.parametrize(
     ("settings", "changed"),
     [
-        ({}, {"title", "words", "price"}),
-        ({"fields": ["text"]}, {"words", "price"}),
-        ({"fields": ["markdown"]}, {"words", "price", "link"}),
+        ({}, {"title", "words", "price", "link"}),
+        ({"fields": ["text"]}, {"title", "words", "price"}),
+        ({"fields": ["markdown"]}, {"title", "words", "price", "link"}),
         ({"extract": {"price": ".price"}}, {"price"}),
     ],
 )

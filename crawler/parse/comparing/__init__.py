@@ -1,0 +1,1 @@
+"""What counts when two versions of a page are compared."""
