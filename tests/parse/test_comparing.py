@@ -76,6 +76,7 @@ EDITS = {
     "downloads in an aside": (
         "<aside><ul><li><a href=/k-«1¦2».zip>Linux</a><li><a href=/k.dmg>Mac</a></ul></aside>"
     ),
+    "mail link": "<a href='mailto:«ann¦bob»@a.test?subject=Hi'>Write</a>",
     "video link": "<a href='/watch?v=«1¦2»'>Watch</a>",
     "time in a video": "<a href='/watch?t=«10¦20»'>Watch</a>",
     "story link": "<a href='/read?sid=«10¦20»'>Read</a>",
@@ -166,6 +167,11 @@ def test_a_list_counts_on_the_page_that_is_there_for_it():
     assert differs(f"<main><h1>Guide</h1><nav>{posts()}</nav></main>")
     assert differs(f"<main><h1>News</h1><aside>{posts()}</aside></main>")
     assert differs(f"<nav>{posts()}</nav>")
+
+
+def test_a_thread_counts_though_its_heading_calls_it_recommended():
+    post = f"<div><h3><a href=/ann>Ann</a></h3>{TEXT}</div>"
+    assert differs(f"<h1>Help</h1><h2>Recommended posts</h2><div>{post}«¦{post}»</div>")
 
 
 def test_the_sites_header_is_quiet_and_a_pages_own_is_not():

@@ -27,11 +27,11 @@ _RESTLESS = re.compile(
 )
 _ADVERT = re.compile(r"ads?|adsbygoogle|advert(?:isement)?|ad (?:banner|slot|unit|container)")
 _PAGES = (
-    r"(?:blog )?(?:posts?|articles?|stories|entries|comments|threads|topics|products|items|news"
-    r"|pages|changes|content|reads)\b"
+    r"(?:blog )?(?:posts|articles|stories|entries|comments|threads|topics|products|items|news"
+    r"|pages|changes|reads)\b"
 )
 _RELATED = re.compile(
-    rf"\b(?:related|similar|recommended|more|other) {_PAGES}|^related$|\b(?:up|cross) ?sells?\b"
+    rf"\b(?:related|similar|recommended|more|other) {_PAGES}|^related(?: content| post)?$|\b(?:up|cross) ?sells?\b"
     r"|^you (?:may|might) (?:also )?(?:like|enjoy)|^(?:customers|people) (?:also|who)"
     r"|^recently viewed|^(?:read|up) next$|^recommended for you$"
 )
@@ -128,7 +128,7 @@ class _Page:
         if "latest" in parts and is_beside:
             return True
         if "related" in parts or ("latest" in parts and self._has_other_subject(box)):
-            return self.teasers.fill(box)
+            return self.teasers.fill(box) and not self._is_the_text(box)
         return False
 
     def _is_site_header(self, box: Box, is_beside: bool) -> bool:
@@ -143,10 +143,18 @@ class _Page:
         return box.prose < _STORY and not has_price(box) and not box.node.css_first("h2, h3")
 
     def _is_the_subject(self, box: Box) -> bool:
-        """Whether its links are most of `main`, as on a page that is a table of contents."""
-        if not self.main or len(box.node.css("a[href]")) < 3:  # two lead to its neighbours
+        """Whether its links are most of the content, as on a page that is a table of contents."""
+        if not self.main:
+            return box.size > 0.9 * self.root.size
+        if len(box.node.css("a[href]")) < 3:  # two lead to its neighbours
             return False
         return box.size > self.main.size / 2 and self.main.prose - box.prose < _PARAGRAPH
+
+    def _is_the_text(self, box: Box) -> bool:
+        """As a forum's thread is, under the heading "Recommended posts"."""
+        if self.has_article and not _is_in_article(box):
+            return False
+        return box.prose > max((self.main or self.root).prose / 2, _PARAGRAPH)
 
     def _has_other_subject(self, box: Box) -> bool:
         """The latest posts are what a front page or a page of news is there for."""

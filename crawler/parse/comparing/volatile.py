@@ -2,8 +2,6 @@
 
 import re
 
-from crawler import urls
-
 _TOKEN_NAME = re.compile(
     r".*(token|nonce|csrf|xsrf|signature).*|(sec)?tok|sig|hmac|expires|sesskey|form_key|sid"
     r"|sess(ion)?_?id|x-(amz|goog)-.*|awsaccesskeyid|key-pair-id|_g[al]",
@@ -52,7 +50,7 @@ def without_tokens(url: str, *, is_asset: bool) -> str:
         return url
     address, mark, fragment = url.partition("#")
     address, _, query = address.partition("?")
-    is_asset = is_asset or bool(_IMAGE.search(urls.path_of(address)))
+    is_asset = is_asset or bool(_IMAGE.search(address))
     params = query.split("&")
     kept = [param for param in params if not _is_token(param, is_asset)]
     if len(kept) < len(params):
