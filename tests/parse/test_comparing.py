@@ -65,6 +65,13 @@ EDITS = {
     "price in a list of links": (
         "<aside><ul><li><a href=/s>Small</a> $«2¦3»<li><a href=/l>Large</a> $5</ul></aside>"
     ),
+    "price in linked cards": (
+        "<aside><ul><li><a href=/s>Small $«2¦3»</a><li><a href=/l>Large $5</a></ul></aside>"
+    ),
+    "year built": "<p>Built in «1920¦1930»",
+    "price under a long heading": (
+        "<h2>Our top products for a small kitchen</h2><div><h3><a href=/a>Pot</a></h3>$«2¦3»</div>"
+    ),
     "price on a menu": "<ul class=menu><li><a href=/p>Pizza with olives</a> $«8¦9»</ul>",
     "price in a card's footer": "<div class=card>Small<footer>$«20¦25»</footer></div>",
     "price struck out": "<p>«$20¦<del>$20</del>»",
@@ -107,6 +114,8 @@ EDITS = {
 NO_EDITS = {
     "footer's date": "<div class=site-footer>It is «1¦2» May</div>",
     "build date": "<p>Last updated on «1¦2» May 2030, 10:«00¦15» UTC",
+    "copyright": "<p>© 2020-«2030¦2031» The Shop.",
+    "recent posts under a link": "<h3><a href=/new>Latest posts</a></h3>" + posts(),
     "time to render": "<p>Page generated in 0.«12¦31» seconds",
     "token in a form": "<form><input type=hidden name=csrf value=«a1¦b2»></form>",
     "token in a hidden element": "<div style='display: none'>«a1¦b2»</div>",
@@ -178,6 +187,7 @@ def test_the_sites_header_is_quiet_and_a_pages_own_is_not():
     assert not differs(f"<header><h1>Shop</h1>«1¦2» May</header><main><h1>Fair</h1>{TEXT}</main>")
     assert not differs(f"<header>«1¦2» May</header><h1>Fair</h1>{TEXT}")
     assert not differs(f"<main><h1>Fair</h1>{TEXT}<footer>«1¦2» May</footer></main>")
+    assert not differs(marked(beside="<div class=c-footer__line>«1¦2» May</div>"))
     assert differs(f"<header><h1>Fair</h1>«1¦2» May</header><main>{TEXT}</main>")
     assert differs(f"<main><header><h1>Fair</h1>«1¦2» May</header>{TEXT}</main>")
 

@@ -19,8 +19,9 @@ from crawler.parse.content.outline import HEADINGS, Box
 _PREFIX = r"(?:(?:site|page|global|main|top|bottom|app|wp block template part) ?)?"
 _HEADER = re.compile(rf"{_PREFIX}(?:header|masthead|top ?bar)(?: wrap\w*| container)?")
 _FOOTER = re.compile(rf"{_PREFIX}(?:footer|colophon|copyright)(?: wrap\w*| container)?")
+_IN_FOOTER = re.compile(r"(?<!card )\bfooter\b|^site info$")
 _MENU = re.compile(r"\b(?:nav|navbar|navigation|(?:sub|mega)?menu|pagination|pager)\b")
-_SIDE = re.compile(r"(?!(?:has|no|with) ).*(?:side ?bar|\baside\b|widget area).*|secondary")
+_SIDE = re.compile(r"(?!.*\b(?:has|no|with) ).*(?:side ?bar|\baside\b|widget area).*|secondary")
 _RESTLESS = re.compile(
     r"(?:.* )?(?:breadcrumbs?|(?:re|h)?captcha|honeypot|cookie (?:banner|bar|consent|notice))"
     r"|doc info|printfooter|last ?mod|gform validation container|wp calendar table"
@@ -43,6 +44,7 @@ _LATEST = re.compile(
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _LONGEST_NAMES = 300  # characters
 _LONGEST_HEADING = 60
+_MOST_WORDS = 5  # in the heading of a box; a longer one is an author's
 _PARAGRAPH = 200
 _STORY = 500
 _SECTIONS = frozenset({"article", "section", "aside", "li", "form", "blockquote", "figure"})
@@ -51,7 +53,7 @@ _ALERTS = "[role=alert], .alert"
 _PARTS = {
     "header": _HEADER.fullmatch, "footer": _FOOTER.fullmatch, "menu": _MENU.search,
     "side": _SIDE.fullmatch, "restless": _RESTLESS.fullmatch, "advert": _ADVERT.fullmatch,
-    "related": _RELATED.search, "latest": _LATEST.search,
+    "in footer": _IN_FOOTER.search, "related": _RELATED.search, "latest": _LATEST.search,
 }  # fmt: skip
 _TAGS = {"header": "header", "footer": "footer", "nav": "nav", "aside": "side"}
 _ROLES = {
@@ -71,7 +73,20 @@ def remove(body: LexborNode, *, is_front_page: bool) -> None:
 
 def _alerts_in(box: Box) -> list[LexborNode]:
     """A notice is meant for the reader of each page, wherever it stands."""
-    return box.node.css(_ALERTS) if box.size else []
+    return outermost(box.node, box.node.css(_ALERTS))
+
+
+def outermost(root: LexborNode, nodes: list[LexborNode]) -> list[LexborNode]:
+    """Those of the nodes that lie in `root` and within no other of them."""
+    wanted = {node.mem_id for node in nodes}
+    found, pending = [], [root] if nodes else []
+    while pending:
+        node = pending.pop()
+        if node.mem_id in wanted:
+            found.append(node)
+        else:
+            pending += reversed(list(node.iter()))
+    return found
 
 
 class _Page:
@@ -82,9 +97,7 @@ class _Page:
         self.around_main = {self.main, *self.main.ancestors()} if self.main else {self.root}
         self.has_article = any(box.tag == "article" and box.titles for box in boxes)
         self.headed: dict[Box, str] = {}
-        for box in boxes:
-            if box.tag in HEADINGS and box.tag != "h1" and box.size < _LONGEST_HEADING:
-                self._read_heading(box)
+        self._read_headings(boxes)
 
     def frame(self) -> Iterator[Box]:
         # With each box, whether it is beside the content, and whether it is in a section of it.
@@ -121,6 +134,8 @@ class _Page:
             return True
         if "footer" in parts and not is_in_section:
             return (is_beside and self.main is not None) or not _offers_something(box)
+        if "in footer" in parts and is_beside and not has_price(box):
+            return True
         if "nav" in parts or ("menu" in parts and box.linked > box.size / 2 and not has_price(box)):
             return is_beside or not self._is_the_subject(box)
         if "advert" in parts:  # on a site of small ads, they are the content
@@ -164,20 +179,35 @@ class _Page:
         says_more = page.size > 2 * box.size or page.prose - box.prose > _PARAGRAPH
         return says_more and not self.is_front_page
 
-    def _read_heading(self, heading: Box) -> None:
-        """Notes what stands under a heading such as "Recent posts"."""
-        parts = _parts_of_words(" ".join(_WORD.findall(heading.node.text())).lower())
-        part = next((each for each in ("related", "latest") if each in parts), None)
-        if not part or heading.linked:
-            return
-        while heading.parent and heading.parent.size == heading.size:
-            heading = heading.parent
-        siblings = heading.parent.children if heading.parent else [heading]
-        following = [box for box in siblings[siblings.index(heading) + 1 :] if box.size]
-        for box in following:
-            if box.tag != following[0].tag or not self.teasers.fill(box):
-                break
-            self.headed[heading] = self.headed[box] = part
+    def _read_headings(self, boxes: list[Box]) -> None:
+        """Notes each heading such as "Recent posts", and the teasers under it."""
+        named: dict[Box, str] = {}
+        for box in boxes:
+            if box.tag in HEADINGS and (part := _part_of_heading(box)):
+                while box.parent and box.parent.size == box.size:
+                    box = box.parent
+                named[box] = part
+        for parent in {box.parent for box in named if box.parent}:
+            heading, tag = None, None
+            for box in parent.children:
+                if box in named:
+                    heading, tag = box, None
+                elif heading and box.size:
+                    tag = tag or box.tag
+                    if box.tag == tag and self.teasers.fill(box):
+                        self.headed[heading] = self.headed[box] = named[heading]
+                    else:
+                        heading = None
+
+
+def _part_of_heading(heading: Box) -> str | None:
+    if heading.titles or heading.size > _LONGEST_HEADING:
+        return None
+    words = _WORD.findall(heading.node.text())
+    if len(words) > _MOST_WORDS:
+        return None
+    parts = _parts_of_words(" ".join(words).lower())
+    return next((part for part in ("related", "latest") if part in parts), None)
 
 
 def _main(boxes: list[Box]) -> Box | None:

@@ -23,7 +23,7 @@ _BLOCKS = content.BLOCKS | {"nav", "dialog", "fieldset", "legend", "option", "ce
 _STRUCK = ("del", "s", "strike")
 _EMBEDS = ("iframe", "frame", "embed", "object", "video", "audio", "source")
 _CLOCK_INPUTS = ("date", "datetime-local", "time")  # which often start at the present
-_BACKGROUND = re.compile(r"""background[^;]*?url\(\s*["']?([^"')]+)""", re.IGNORECASE)
+_BACKGROUND = re.compile(r"""background[^;]{0,200}?url\(\s*["']?([^"')]+)""", re.IGNORECASE)
 _PIXEL_SIZES = ("0", "1", "2", "0px", "1px")
 _FRONT_PAGE = re.compile(r"/(index\.\w+)?")
 _END_OF_LINE = "\n"
@@ -62,7 +62,7 @@ def _own_parts(dom: LexborHTMLParser, document: Document) -> list[LexborNode]:
     body.strip_tags(_UNSEEN)
     content.remove(body.css("noscript img, noscript iframe"))  # counters, and copies of lazy ones
     if chosen:
-        parts = _outermost(body, chosen)
+        parts = [body] if chosen[0].tag == "html" else frame.outermost(body, chosen)
         for part in parts:
             hidden.remove_unread(part)
         return parts
@@ -70,20 +70,6 @@ def _own_parts(dom: LexborHTMLParser, document: Document) -> list[LexborNode]:
     is_front_page = "?" not in document.url and _FRONT_PAGE.fullmatch(urls.path_of(document.url))
     frame.remove(body, is_front_page=bool(is_front_page))
     return [body]
-
-
-def _outermost(body: LexborNode, chosen: list[LexborNode]) -> list[LexborNode]:
-    if any(node.tag == "html" for node in chosen):
-        return [body]
-    wanted = {node.mem_id for node in chosen}
-    found, pending = [], [body]
-    while pending:
-        node = pending.pop()
-        if node.mem_id in wanted:
-            found.append(node)
-        else:
-            pending += reversed(list(node.iter()))
-    return found
 
 
 class _Writer:

@@ -50,6 +50,8 @@ class Teasers:
             return False
         if not all(map(self._is_title, entries)):
             return False
+        if all(_PRICE.search(entry.node.text()) for entry in entries):
+            return False
         beside_links = _text_beside_links(box)
         return not (_PRICE.search(beside_links) or _LABEL.search(beside_links))
 

@@ -3,8 +3,8 @@
 import re
 
 _TOKEN_NAME = re.compile(
-    r".*(token|nonce|csrf|xsrf|signature).*|(sec)?tok|sig|hmac|expires|sesskey|form_key|sid"
-    r"|sess(ion)?_?id|x-(amz|goog)-.*|awsaccesskeyid|key-pair-id|_g[al]",
+    r"token|nonce|csrf|xsrf|signature|^x-(amz|goog)-|^(sectok|tok|sig|hmac|expires|sesskey"
+    r"|form_key|sess(ion)?_?id|awsaccesskeyid|key-pair-id|_g[al])$",
     re.IGNORECASE,
 )
 _SIGNED_NAMES = ("policy", "se", "st", "exp")  # part of a signature, where the URL has one
@@ -34,11 +34,11 @@ _DATE_WORD = (
     r"|on|at|in|st|nd|rd|th|[ap]m|utc|gmt|[ecmp][sd]?t|cest|[tz]|m?s|sec(?:ond)?s?"
 )
 _STAMP = re.compile(
-    r"(?:(?:this )?page (?:was )?)?(?:last )?(?:updated?|modified|generated|rendered|built)\b"
+    r"(?:(?:this )?page (?:was )?)?(?:last )?(?:updated?|modified|generated|rendered|built on)\b"
     rf"(?=.*\d)(?:[\d\s:.,/+-]|(?:{_DATE_WORD})(?![a-z]))*+",
     re.IGNORECASE,
 )
-_AN_AGE = "some time ago"
+_COPYRIGHT = re.compile(r"(©|\bcopyright) ?(?:\d{4} ?[-–] ?)?\d{4}\b", re.IGNORECASE)
 
 
 def without_tokens(url: str, *, is_asset: bool) -> str:
@@ -68,16 +68,17 @@ def _is_token(param: str, is_asset: bool) -> bool:
         return bool(_UNIX_TIME.fullmatch(value))
     if name == "sid":  # a short one names a story
         return len(value) >= 16
-    return bool(_TOKEN_NAME.fullmatch(name))
+    return bool(_TOKEN_NAME.search(name))
 
 
 def without_clocks(line: str) -> str:
     """A sentence stays as it is, since there "five years ago" is what an author wrote."""
     if _STAMP.fullmatch(line):
         return ""
+    line = _COPYRIGHT.sub(r"\1", line)
     if line.endswith((".", "!", "?")):
         return line
-    return _VIEWS.sub("some views", _AGE.sub(_AN_AGE, line))
+    return _VIEWS.sub("some views", _AGE.sub("some time ago", line))
 
 
 def is_age(text: str) -> bool:
