@@ -56,7 +56,7 @@ class VirtualWeb:
         monkeypatch.setattr(Fetcher, "send", lambda _, *arguments: self._send(*arguments))
         monkeypatch.setattr(Pool, "warm_up", lambda pool: None)
         monkeypatch.setattr(Pool, "submit", submit)
-        monkeypatch.setattr(worker, "_limited", lambda document: memoryview(b""))  # no rlimit here
+        monkeypatch.setattr(worker, "_limited", lambda task: memoryview(b""))  # no rlimit here
         # So nothing may depend on polling, and a day passes quickly.
         for module in ("hosts.active", "engine.loop"):
             monkeypatch.setattr(f"crawler.{module}._POLL", 1000)

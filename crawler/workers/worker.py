@@ -26,7 +26,7 @@ from crawler.models import LinkInfo, digest_of
 from crawler.parse import document, html, offline
 from crawler.parse.comparing import comparing
 from crawler.parse.gzipped import GZIP_MAGIC
-from crawler.parse.parsed import Document, Parsed
+from crawler.parse.parsed import Parsed
 from crawler.workers import memory
 from crawler.workers.logs import Collector, sendable
 from crawler.workers.tasks import LENGTH, Task, TaskResult, frame
@@ -46,7 +46,7 @@ def perform(task: Task) -> TaskResult:
     body = task.document.body
     result = TaskResult(Parsed(), digest_of(body))
     if task.parse:
-        with _catching_bugs(task, result), _limited(task.document, bool(task.compared)):
+        with _catching_bugs(task, result), _limited(task):
             if task.local_paths is not None:
                 result.copy, result.not_local = offline.rewrite(task.document, task.local_paths)
             elif task.only_fields:
@@ -84,10 +84,11 @@ def _catching_bugs(task: Task, result: TaskResult) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _limited(source: Document, is_compared: bool) -> Iterator[None]:
+def _limited(task: Task) -> Iterator[None]:
+    source = task.document
     size = limits.SITEMAP_BYTES if source.body.startswith(GZIP_MAGIC) else len(source.body)
     seconds = limits.PARSE_SECONDS + limits.PARSE_SECONDS_PER_MIB * size / limits.MIB
-    passes = 1 + len(source.options.fields) + (is_compared or source.options.keeps_digest)
+    passes = 1 + len(source.options.fields) + bool(task.compared or source.options.keeps_digest)
     signal.setitimer(signal.ITIMER_PROF, seconds * passes)
     usual = resource.getrlimit(resource.RLIMIT_DATA)
     with contextlib.suppress(ValueError, OSError):  # as on macOS; the parent watches memory too

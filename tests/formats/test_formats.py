@@ -213,7 +213,7 @@ def test_what_was_only_tested_or_left_unread_is_read_once_it_is_wanted(web, unpa
 def test_a_refreshed_one_shows_its_changes_and_takes_more(web, unpack):
     stored, site = unpack(2, "refreshed"), web.site(STAGES["refreshed"].latest_routes())
     assert stored.records() == stored.expected
-    link = "[link](http://annex.test/globes)"
+    link = "link"  # as in its `text`, which is what this crawl compares
     assert stored.diff() == {
         MAPS: ["changed", "-Maps of the coast.", f"+Maps of the hills.{link}"],
         "http://annex.test/globes": ["new"],

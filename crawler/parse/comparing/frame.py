@@ -32,7 +32,8 @@ _PAGES = (
     r"|pages|changes|reads)\b"
 )
 _RELATED = re.compile(
-    rf"\b(?:related|similar|recommended|more|other) {_PAGES}|^related(?: content| post)?$|\b(?:up|cross) ?sells?\b"
+    rf"\b(?:related|similar|recommended|more|other) {_PAGES}|^related(?: content| post)?$"
+    r"|\b(?:up|cross) ?sells?\b"
     r"|^you (?:may|might) (?:also )?(?:like|enjoy)|^(?:customers|people) (?:also|who)"
     r"|^recently viewed|^(?:read|up) next$|^recommended for you$"
 )

@@ -38,7 +38,7 @@ _STAMP = re.compile(
     rf"(?=.*\d)(?:[\d\s:.,/+-]|(?:{_DATE_WORD})(?![a-z]))*+",
     re.IGNORECASE,
 )
-_COPYRIGHT = re.compile(r"(©|\bcopyright) ?(?:\d{4} ?[-–] ?)?\d{4}\b", re.IGNORECASE)
+_COPYRIGHT = re.compile(r"(©|\bcopyright) ?(?:\d{4} ?[-\u2013] ?)?\d{4}\b", re.IGNORECASE)
 
 
 def without_tokens(url: str, *, is_asset: bool) -> str:
