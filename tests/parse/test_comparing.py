@@ -178,6 +178,12 @@ def test_a_list_counts_on_the_page_that_is_there_for_it():
     assert differs(f"<nav>{posts()}</nav>")
 
 
+@pytest.mark.parametrize("path", ["/", "/contact"])
+def test_recent_posts_in_a_sidebar_are_quiet_however_short_the_page(path):
+    sidebar = f"<aside><h2>Recent posts</h2>{posts()}</aside>"
+    assert not differs(f"<main><h1>Hello</h1><p>Call us.</p>{sidebar}</main>", path=path)
+
+
 def test_a_thread_counts_though_its_heading_calls_it_recommended():
     post = f"<div><h3><a href=/ann>Ann</a></h3>{TEXT}</div>"
     assert differs(f"<h1>Help</h1><h2>Recommended posts</h2><div>{post}«¦{post}»</div>")

@@ -141,7 +141,7 @@ class _Page:
             return is_beside or not self._is_the_subject(box)
         if "advert" in parts:  # on a site of small ads, they are the content
             return is_beside or not (has_price(box) or box.node.css_first("h2, h3, h4"))
-        if "latest" in parts and is_beside:
+        if "latest" in parts and (is_beside or _is_in_sidebar(box)):
             return True
         if "related" in parts or ("latest" in parts and self._has_other_subject(box)):
             return self.teasers.fill(box) and not self._is_the_text(box)
@@ -222,6 +222,10 @@ def _main(boxes: list[Box]) -> Box | None:
 
 def _is_in_article(box: Box) -> bool:
     return any(outer.tag == "article" for outer in box.ancestors())
+
+
+def _is_in_sidebar(box: Box) -> bool:
+    return any("side" in _parts(each) and not each.titles for each in (box, *box.ancestors()))
 
 
 def _offers_something(box: Box) -> bool:
