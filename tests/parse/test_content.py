@@ -41,13 +41,13 @@ def test_what_holds_most_of_the_prose_is_content_however_it_is_marked(markup):
 @pytest.mark.parametrize(
     "noise",
     [
-        f"<div id=cookieNotice>{NOISE}</div>",
+        f"<div id=cookieNotice>{NOISE}<button>Accept</button></div>",
         f"<div role=dialog>{NOISE}</div>",
-        f"<div class=share-box>{NOISE}</div>",
-        f"<div class=related_posts>{NOISE}</div>",
-        f"<div class=product-filters>{NOISE}</div>",
-        f"<div class=sidebar>{NOISE}</div>",
-        f"<div id=comments>{NOISE}</div>",
+        "<div class=share-box>Noise, to be shared</div>",
+        f"<div class=related_posts>{NOISE}{LINKS * 2}</div>",
+        f"<div class=product-filters>{NOISE}<select></select></div>",
+        f"<div class=sidebar>{NOISE}{LINKS * 2}</div>",
+        f"<div id=comments><time>May 1</time>{NOISE}</div>",
         f"<div style='display:none'>{NOISE}</div>",
         "<a class=mw-jump-link href=#a>Noise</a><div class=printfooter>Noise</div>",
         "<div class=docInfo>Noise</div>",
@@ -142,6 +142,57 @@ def test_a_name_alone_removes_nothing_from_among_the_text(name):
 )
 def test_a_name_with_a_second_sign_removes_a_box_from_among_the_text(noise):
     assert "Noise" not in text(f"<h1>Tea</h1>{STORY}{noise}{STORY}")
+
+
+KEPT = f"<p>Kept. {SENTENCE}</p>"
+DISHES = "<h2>Teas</h2>" + "<div class=menu-item>Kept, 3 euros</div>" * 2
+
+
+@pytest.mark.parametrize(
+    "box",
+    [
+        *(f"<div class={name}>{KEPT}</div>" for name in ("comment", "disclaimer", "sidebar")),
+        f"<section><h3>brew</h3><div class=comment>{KEPT}</div></section>",
+        f"<div id=login><h2>Login</h2>{KEPT}</div><div id=tags><h2>Tags</h2>{KEPT}</div>",
+        "<div class=dt-empty-footer><input><table><thead><tr><td>Tea<tbody><tr><td>Kept</table></div>",
+        "<table class=cookie-table><tr><th>Name<th>Purpose<tr><td>Kept<td>Session</table>",
+        "<div class='recipe cookies'><h2>Take</h2><ul><li>Kept, 200 g<li>Butter, 100 g</ul></div>",
+        f"<div class=menu>{DISHES}</div>",
+    ],
+    ids=range(9),
+)
+def test_a_name_alone_removes_nothing_from_the_end_of_the_text(box):
+    assert text(f"<main><h1>Tea</h1>{STORY}{box}</main>").count("Kept") == box.count("Kept")
+
+
+@pytest.mark.parametrize("name", ["team-bio", "ad"])
+@pytest.mark.parametrize("extra", ["", "<button>Save</button>"])
+@pytest.mark.parametrize("tag", ["main", "div"])
+def test_boxes_of_one_name_that_make_up_a_page_are_its_content(name, extra, tag):
+    boxes = "".join(f"<div class={name}><h2>No. {n}</h2>{KEPT}{extra}</div>" for n in range(6))
+    assert text(f"<{tag}><h1>All</h1>{boxes}</{tag}>").count("Kept") == 6
+
+
+def test_a_page_with_no_main_keeps_its_dishes_but_not_its_footer():
+    got = text(f"<h1>Inn</h1>{STORY}<div class=menu>{DISHES}</div><div class=footer>{NOISE}</div>")
+    assert got.count("Kept") == 2 and "Noise" not in got
+
+
+def test_a_short_page_is_kept_whatever_its_wrapper_is_called():
+    page = f"<div class=layout-sidebar><nav>{LINKS}</nav><div><h2>Hours</h2>{KEPT}</div></div>"
+    got = text(f"{page}<div class=legal>{SENTENCE} {SENTENCE}</div>")
+    assert got.startswith("Hours\nKept") and "Noise" not in got
+
+
+def test_a_short_page_loses_its_sidebar_and_footer_though_they_say_more():
+    frame = f"<div class=sidebar>{NOISE}</div><div class=footer>{NOISE}</div>"
+    assert text(f"<h1>Hours</h1><p>Closed today</p>{frame}") == "Hours\nClosed today"
+
+
+def test_a_short_post_loses_the_labels_under_it_but_not_its_facts():
+    labels = "<p>Posted</p><time>May 1</time><p>in</p><a rel=tag href=/tea>Tea</a><p>Tags:</p>"
+    post = "<h1>Tasting</h1><div class=entry-content><p>Do come.</div><div>Friday, 5 euros</div>"
+    assert text(f"<main>{post}<div>{labels}</div></main>") == "Tasting\nDo come.\nFriday, 5 euros"
 
 
 def test_a_signature_is_a_functions_unless_it_is_an_authors():

@@ -9,6 +9,8 @@ from crawler.parse.content.outline import HEADINGS, Box
 PARAGRAPH = 200  # characters
 TEXT_BLOCKS = frozenset({"p", "pre", "dl", "table", "blockquote", "h2", "h3", "h4", "h5", "h6"})
 PROSE_BLOCKS = frozenset({"p", "pre", "dl", "table", "blockquote", "ul", "ol"})
+POST = ".entry-content, .e-content, [itemprop=articleBody]"  # as microformats mark it
+_LABELS = 100  # characters, as in "Posted on May 1 in Tea by Ann"
 _HEADER_DEPTH = 2  # how deep in an article its header may lie
 
 
@@ -48,6 +50,24 @@ def beside_the_text(main: Box) -> list[Box]:
         ]
         box = inner
     return found
+
+
+def labels_under_post(main: Box) -> list[Box]:
+    """The box with a post's date and tags. A short post is no article, but may be marked as one."""
+    posts = main.node.css(POST)
+    if len(posts) != 1:
+        return []
+    post = next((box for box in main.walk() if box.node.mem_id == posts[0].mem_id), None)
+    if not (post and post.size and post.parent) or post is main:
+        return []
+    siblings = post.parent.children
+    return list(filter(_only_labels_a_post, siblings[siblings.index(post) + 1 :]))
+
+
+def _only_labels_a_post(box: Box) -> bool:
+    if box.prose or box.titles or box.size - box.linked > _LABELS or _is_document_part(box):
+        return False
+    return box.node.css_first("a[rel~=tag]") is not None
 
 
 def _is_plain(box: Box) -> bool:

@@ -29,6 +29,7 @@ _SUGGESTION = re.compile(
     r"|keep reading|share this|about the author|leave a (reply|comment)",
     re.IGNORECASE,
 )
+_HEADING = ", ".join(sorted(HEADINGS))
 _HEADING_DEPTH = 4  # how deep in a box its heading may lie
 _FORUM = "[itemtype*=DiscussionForumPosting], [itemtype*=QAPage]"
 
@@ -64,13 +65,16 @@ class _Page:
         self._remove(self._suspects(self._is_extra))
         self._remove(self.root.outermost(self._is_suggestions))
         if Kind.COMMENTS in self.kinds.values() and not self.is_forum:
-            self._remove(comments.under_article(self.root, self.kinds))
+            neighbours = Neighbours(self.kinds, self.within_main)
+            self._remove(comments.under_article(self.root, self.kinds, neighbours))
         main = self._main()
         self._remove(self._repeats(main))
         if article.is_article(main):
             self._remove(article.beside_the_text(main))
             if main.linked < main.size / 4:
                 self._remove(list(filter(_is_list_of_links, self._layout(main))))
+        else:
+            self._remove(article.labels_under_post(main))
         return main.node
 
     def _remove(self, boxes: list[Box]) -> None:
@@ -80,14 +84,41 @@ class _Page:
 
     def _suspects(self, matches: Callable[[Box], bool]) -> list[Box]:
         """The outermost that match, but for the content that merely has such a name."""
-        neighbours = Neighbours(self.kinds)
+        neighbours = Neighbours(self.kinds, self.within_main)
 
         def is_boilerplate(box: Box) -> bool:
             if box not in self.kinds or not matches(box):
                 return False
             return not (is_only_named(box) and neighbours.is_content(box))
 
-        return self.root.outermost(is_boilerplate)
+        found = self.root.outermost(is_boilerplate)
+        content = self._content_among(found)
+        for box in content:
+            found += box.outermost(is_boilerplate)
+        return [box for box in found if box not in content]
+
+    def _content_among(self, suspects: list[Box]) -> set[Box]:
+        """Those that only a name speaks against, and without which the page would say little."""
+        alike: dict[str, list[Box]] = {}  # by their first name
+        for box in suspects:
+            if self.kinds[box] in (Kind.UNSEEN, Kind.CONSENT, Kind.DIALOG):
+                continue
+            if box.prose and box.linked < box.size / 2 and is_only_named(box):
+                names = box.attributes.get("class") or box.attributes.get("id") or ""
+                alike.setdefault(names.strip().partition(" ")[0], []).append(box)
+        content: set[Box] = set()
+        for boxes in alike.values():
+            if len(boxes) == 1:
+                content.update(filter(self._wraps_the_page, boxes))
+            elif sum(box.prose for box in boxes) > self.root.prose / 2:
+                content.update(boxes)
+        return content
+
+    def _wraps_the_page(self, box: Box) -> bool:
+        """It has all the headings of a short page that does not mark its content."""
+        if self.main or self.root.prose - box.prose > _STORY:
+            return False
+        return 0 < len(box.node.css(_HEADING)) == len(self.root.node.css(_HEADING))
 
     def _is_frame(self, box: Box) -> bool:
         """Whether it is a part of the site, and not of this page."""

@@ -1,20 +1,23 @@
 """Finds the readers' comments under an article. In a forum or a manual, comments are content."""
 
+from crawler.parse.content.article import POST
 from crawler.parse.content.kinds import Kind
+from crawler.parse.content.neighbours import Neighbours
 from crawler.parse.content.outline import Box
 
-_POST = ".entry-content, .e-content, [itemprop=articleBody]"  # as microformats mark it
 _SHORT_ARTICLE = 200  # characters
 _LONG_ARTICLE = 2500
 
 
-def under_article(page: Box, kinds: dict[Box, Kind]) -> list[Box]:
+def under_article(page: Box, kinds: dict[Box, Kind], neighbours: Neighbours) -> list[Box]:
     found = page.outermost(lambda box: kinds.get(box) is Kind.COMMENTS and not box.titles)
     if not found:
         return []
     threads = [box for box in found if _is_thread(box, kinds)]
     if len(threads) < len(found) and _does_text_follow(page, found):
         found = threads  # the others are part of that text
+    elif len(found) == 1 and not threads and neighbours.is_content(found[0]):
+        return []
     return found if found and _has_article(page, found) else []
 
 
@@ -40,7 +43,7 @@ def _has_article(page: Box, comments: list[Box]) -> bool:
     """A post that is marked as one may be of any length."""
     inside = _with_descendants(comments)
     around = {box for comment in comments for box in comment.ancestors()}
-    posts = {node.mem_id for node in page.node.css(_POST)}
+    posts = {node.mem_id for node in page.node.css(POST)}
     for box in page.walk() if posts else ():
         if box.node.mem_id in posts and box.size and box not in inside and box not in around:
             return True
