@@ -211,6 +211,20 @@ def test_one_soft_404_is_found_in_any_language_and_under_any_title(web, crawl):
     assert set(findings()) == {("soft-404", url) for url in lost}
 
 
+def test_a_notice_that_echoes_an_address_with_numbers_is_found(web, crawl):
+    def echo(hit):
+        return themed("Acme", body=f"Hakuna {hit.path} hapa.")
+
+    lost = "/gone", "/old", "/past", "/produkt/123", "/2021/05/alt"
+    real = {"/": themed("Acme", *lost, "/produkt/7"), "/produkt/7": themed("Acme", body="Kettle")}
+    sure, unsure = web.site(real | {"*": echo}), web.site(RULES | real | {"*": echo})
+    crawl(sure, unsure, out="out", archive=False)
+    assert set(findings()) == {
+        *(("soft-404", sure.url(path)) for path in lost),
+        *(("untested", unsure.url(path)) for path in lost),
+    }
+
+
 def test_pages_that_only_look_like_soft_404s_pass(web, crawl):
     paths = "/a", "/b", "/c"
     shell = app("show('Hello')", head="<title>Not found</title>") + page(*paths)

@@ -31,6 +31,7 @@ _SAME_SIZE = 256  # bytes by which an address or a token may make two notices di
 _LONGEST_NOTICE = 1500  # bytes beyond those of its site's usual page
 _MANY_NAMES = 3
 _MOST_SAMPLES = 20
+_MOST_ECHOES = 4  # how often a notice may name the address that was asked for
 _MOST_READ = 256 * 1024
 _LONGEST_HEADING = 200
 
@@ -66,6 +67,14 @@ class _Answer(NamedTuple):
             return self.title == other.title and abs(self.size - other.size) <= _SAME_SIZE
         return self.is_same_as(other)
 
+    def may_echo_as(self, other: _Answer) -> bool:
+        """It may be the same page but for its address, whose numbers a hash of its text keeps."""
+        own, theirs = urls.target_of(self.url), urls.target_of(other.url)
+        if self.title != other.title or not re.search(r"\d", own):
+            return False
+        step = len(own) - len(theirs)
+        return any(self.size - other.size == n * step for n in range(1, _MOST_ECHOES + 1))
+
     def is_same_as(self, other: _Answer) -> bool:
         return any(key in other.keys for key in self.keys)
 
@@ -78,6 +87,7 @@ class _Site:
         self.front_page: _Answer | None = None
         self.home_headings: list[str] = []
         self.samples: list[_Answer] = []  # for files that it lacks
+        self.repeated: list[_Answer] = []  # for several unrelated URLs
         self.sizes: list[int] = []
         self.usual_size = 0
         self.names: dict[object, tuple[str, ...]] = {}  # a few for each title, and each key
@@ -93,10 +103,14 @@ class _Site:
 
     def add(self, answer: _Answer, name: str) -> None:
         self.sizes.append(answer.size)
+        names_before = self.names_of(*answer.keys)
         for key in (answer.title, *answer.keys):
             names = self.names.get(key, ())
             if name not in names and len(names) < _MANY_NAMES:
                 self.names[key] = (*names, name)
+        is_newly_repeated = names_before < _MANY_NAMES <= self.names_of(*answer.keys)
+        if is_newly_repeated and len(self.repeated) < _MOST_SAMPLES:
+            self.repeated.append(answer)
 
     def add_sample(self, answer: _Answer) -> None:
         if len(self.samples) < _MOST_SAMPLES and not any(map(answer.is_same_as, self.samples)):
@@ -107,6 +121,10 @@ class _Site:
 
     def is_like_home(self, answer: _Answer) -> bool:
         return any(map(answer.is_like, self.homes))
+
+    def notice_echoed_by(self, answer: _Answer) -> _Answer | None:
+        notices = (each for each in (*self.samples, *self.repeated) if not self.is_like_home(each))
+        return next(filter(answer.may_echo_as, notices), None)
 
     def sample_like(self, answer: _Answer) -> _Answer | None:
         """A like size proves something only together with a title of its own."""
@@ -146,9 +164,17 @@ class Soft404s:
             missing = urls.path_of(sample.url)
             return "soft-404", f"HTTP {page.record.status}, but the same page as for {missing}"
         is_blank = page.link_info.sign is None or page.link_info.sign.is_blank
-        if names >= _MANY_NAMES and not (sample or is_blank or site.is_like_home(answer)):
+        if sample or is_blank or not is_served or site.is_like_home(answer):
+            return None
+        if names >= _MANY_NAMES:
             return "untested", "several unrelated URLs give this same page, which may be a notice"
-        return None
+        if not (echoed := site.notice_echoed_by(answer)):
+            return None
+        missing = urls.path_of(echoed.url)
+        robots = self._robots_page(urls.origin_of(answer.url), urls.target_of(answer.url))
+        if robots and robots.is_same_as(answer):
+            return "soft-404", f"HTTP {page.record.status}, but the same page as for /robots.txt"
+        return "untested", f"but for its address, it may be the same notice as for {missing}"
 
     def _survey(self) -> None:
         for page in filter(_may_be_notice, self._source.pages()):
@@ -180,11 +206,12 @@ class Soft404s:
         row = self._source.row(page.record.url)
         return row is not None and row.kind in (Kind.ASSET, Kind.SITEMAP)
 
-    def _robots_page(self, origin: str) -> _Answer | None:
+    def _robots_page(self, origin: str, target: str = "/robots.txt") -> _Answer | None:
+        """What stands in place of a robots.txt, as it would be for this path and query."""
         file = self._source.robots_file(origin)
         if not file or not file.text.strip() or "user-agent:" in file.text.lower():
             return None
-        url, body = f"{origin}/robots.txt", file.text.encode()
+        url, body = origin + target, file.text.replace("/robots.txt", target).encode()
         sign = signs.sign_of(Reply(url, 0, status=200, media_type="text/html", body=body), None)
         title = _TITLE.search(file.text)
         words = _text_of(title[1]) if title else ""
