@@ -449,6 +449,7 @@ class Result(Struct):
     says: int | None = None  # a hash of its words, if a good page has changed
     is_judged: bool = False  # it was pending, and is to be saved now
     has_lost_body: bool = False  # a 304 has confirmed a body that the archive no longer has
+    has_left_content: bool = False  # its redirect is by a script, from a page that has content
 
     @property
     def item_count(self) -> int:

@@ -22,7 +22,7 @@ from crawler.parse import (
 )
 from crawler.parse.content import content
 from crawler.parse.markdown.markdown import markdown
-from crawler.parse.parsed import Document, Parsed, pack_anchors
+from crawler.parse.parsed import Document, Parsed, Texts, pack_anchors
 from crawler.parse.tree import Tree, rels
 from crawler.traps import fingerprint, listings, session_ids
 
@@ -97,6 +97,8 @@ def parse(document: Document) -> Parsed:
             parsed.structured = structured.of_page(tree.dom)
     if document.is_rendered or parsed.shell is Shell.MAYBE:
         parsed.text_length = len(content.text(content.main_element(tree.dom.clone())))
+    if document.is_rendered:
+        parsed.texts = _texts(tree.dom, options)
     if is_near_trap:
         dom = tree.dom.clone() if options.wants_content else tree.dom
         said = fingerprint.of_page(dom, url, tree.resolve)
@@ -117,7 +119,7 @@ def _add_fields(parsed: Parsed, tree: Tree, document: Document) -> None:
     options, url = document.options, document.url
     fields = options.fields
     with bugs.field(" and ".join(fields), parsed, url):
-        main = _main_element(tree, options)
+        main = _main_element(tree.dom, options)
         if "text" in fields:
             with bugs.field("text", parsed, url):
                 parsed.text = content.text(main)
@@ -126,9 +128,16 @@ def _add_fields(parsed: Parsed, tree: Tree, document: Document) -> None:
                 parsed.markdown = markdown(main, tree.absolute, urls=options.keeps_urls)
 
 
-def _main_element(tree: Tree, options: ExtractOptions) -> LexborNode:
+def _texts(dom: LexborHTMLParser, options: ExtractOptions) -> Texts:
+    main = _main_element(dom.clone(), options)
+    body = content.main_element(dom.clone(), "body")
+    lines = content.text(main).splitlines()
+    return Texts(lines, content.text(body).splitlines(), shells.is_splash(dom, lines))
+
+
+def _main_element(dom: LexborHTMLParser, options: ExtractOptions) -> LexborNode:
     main = selectors.with_contains(options.main or "") or None
-    return content.main_element(tree.dom, main, list(map(selectors.with_contains, options.strip)))
+    return content.main_element(dom, main, list(map(selectors.with_contains, options.strip)))
 
 
 def refresh_target(value: str | None) -> str | None:

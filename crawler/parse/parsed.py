@@ -23,6 +23,14 @@ class Document(Struct):
     wants_labels: bool = False  # of its links
 
 
+class Texts(Struct):
+    """The lines of a page that was given to the browser, by which its two versions are compared."""
+
+    content: list[str] = field(default_factory=list)
+    body: list[str] = field(default_factory=list)  # with its menus
+    is_splash: bool = False
+
+
 class Parsed(Struct, omit_defaults=True):
     title: str | None = None
     description: str | None = None
@@ -37,6 +45,7 @@ class Parsed(Struct, omit_defaults=True):
     labels: dict[str, list[str]] = field(default_factory=dict)  # by link, if they are wanted
     shell: Shell = Shell.NO
     text_length: int = 0  # of a page that is rendered, or may be a shell
+    texts: Texts | None = None
     text: str | None = None
     markdown: str | None = None
     structured: dict[str, Any] | None = None

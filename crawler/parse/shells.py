@@ -21,8 +21,11 @@ _DRAWING = re.compile(r"^data:|\.(svg|gif)($|\?)", re.IGNORECASE)
 _LARGEST_ICON = 64  # pixels
 _LOADING = re.compile(r"(loading|please wait)\b.{0,40}|.*\benable javascript\b.*", re.IGNORECASE)
 _MAY_BE_LOADING = re.compile(r".{1,30}(\.\.\.|…)")  # in any language
+_WAITING = re.compile(r"\b(loading|please wait|enable javascript)\b|\.\.\.|…", re.IGNORECASE)
 _ERROR = re.compile(r"\b(failed to (fetch|load)|network error|went wrong)\b", re.IGNORECASE)
 _SHORT = 200  # characters
+_LONGEST_PLACEHOLDER = 100
+_LONGEST_SPLASH = 30
 _ENOUGH_BESIDE_A_MOUNT = 1000  # then the mount node is for a widget
 _ENOUGH_IN_NOSCRIPT = 500  # then it is the site's version for crawlers, and no mere notice
 
@@ -63,6 +66,24 @@ def judge_rendered(dom: LexborHTMLParser) -> Shell:
         return Shell.NO if _shows_media(body) else Shell.MAYBE
     is_notice = _LOADING.fullmatch(content) or _MAY_BE_LOADING.fullmatch(content)
     return Shell.MAYBE if is_notice or _ERROR.search(content) else Shell.NO
+
+
+def may_be_waiting(dom: LexborHTMLParser) -> bool:
+    """It says little, in whatever language, or begins by saying that more is to come."""
+    content = _text(dom.body, _MENUS, _ENOUGH_BESIDE_A_MOUNT) if dom.body else ""
+    return len(content) < _SHORT or _WAITING.search(content) is not None
+
+
+def is_placeholder(line: str) -> bool:
+    """It is there for scripts to replace, as "Loading…" or a template's "{{ price }}" is."""
+    return "{{" in line or (len(line) < _LONGEST_PLACEHOLDER and bool(_WAITING.search(line)))
+
+
+def is_splash(dom: LexborHTMLParser, content: list[str]) -> bool:
+    """All its content is a word or two in an app's mount node, such as the app's name."""
+    if len(content) != 1 or len(content[0]) > _LONGEST_SPLASH:
+        return False
+    return any(content[0] == _text(mount, _UNSEEN, _SHORT) for mount in dom.css(_APP_MOUNTS))
 
 
 def is_fallback(noscript: LexborNode) -> bool:

@@ -4,14 +4,17 @@ Rendering may add, and never takes away. A page that has content is a good page,
 wrong is only its detail. An error is for a page that has nothing to show without its scripts.
 """
 
+import re
 from dataclasses import dataclass, field
 
 from crawler import urls
 from crawler.models import PARTIAL, Rendered, Result, Shell
 from crawler.parse.parsed import Parsed
+from crawler.render import losses
+from crawler.render.losses import THIN
 
-_THIN = 200  # characters; fewer may be a mere notice
 _MOST_CALLS = 20
+_MOVING = re.compile(r"redirect|\bmoved\b", re.IGNORECASE)
 
 
 @dataclass
@@ -32,15 +35,29 @@ def has_content(page: Parsed) -> bool:
     return page.shell is Shell.NO and not page.error
 
 
-def has_lost_content(served: Parsed, shown: Parsed, rendered: Rendered) -> bool:
-    """Then the line is made from the page as it was served."""
+def lost_lines(served: Parsed, shown: Parsed) -> list[str]:
+    if not (has_content(served) and served.texts and shown.texts):
+        return []
+    return losses.lost_lines(served.texts, shown.texts)
+
+
+def stands_as_served(served: Parsed, shown: Parsed, rendered: Rendered, lost: list[str]) -> bool:
     if not has_content(served):
         return False
-    if not has_content(shown):
+    if not (has_content(shown) and served.texts and shown.texts):
         return True
-    if rendered.limit:  # the browser may not have read it to its end
-        return shown.text_length < served.text_length
-    return served.text_length >= _THIN and shown.text_length < min(_THIN, served.text_length / 2)
+    if rendered.limit and shown.text_length < served.text_length:
+        return True  # the browser may not have read it to its end
+    return bool(lost) and losses.adds_too_little(served.texts, shown.texts, lost)
+
+
+def has_left_content(served: Parsed, rendered: Rendered) -> bool:
+    """A script has left a page that was more than a notice of where it goes."""
+    if not (rendered.has_left and has_content(served) and served.texts):
+        return False
+    names_target = urls.resolve_page(rendered.moved_to or "") in served.links
+    is_notice = names_target or _MOVING.search(" ".join(served.texts.content))
+    return served.text_length >= THIN or not (is_notice or served.texts.is_splash)
 
 
 def is_reload(url: str, rendered: Rendered) -> bool:
@@ -52,7 +69,7 @@ def note(result: Result, rendered: Rendered, problems: Problems, *, was_served_w
     assert result.rendering
     record, shown = result.record, result.rendering
     shown.turned_away = sorted(problems.turned_away)[:_MOST_CALLS]
-    is_thin = shown.text_length < _THIN
+    is_thin = shown.text_length < THIN
     may_be_notice = is_thin and (rendered.limit or problems.has_failed_at_start)
     is_good = was_served_whole or (shown.shell is Shell.NO and not may_be_notice)
     failure = problems.failed_on_own_site or problems.failed

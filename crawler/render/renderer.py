@@ -17,6 +17,7 @@ from crawler.hosts.permit import Permit
 from crawler.http.cookies import CookieJar
 from crawler.models import Kind, Rendered, Rendering, Reply, Result, Shell, request_key
 from crawler.parse import charsets, merging
+from crawler.parse.content.served import put_back
 from crawler.parse.parsed import Parsed
 from crawler.policy.admission import Admission
 from crawler.render import outcome, request_rules, rules
@@ -35,6 +36,7 @@ _TABS_PER_HOST = min(max(os.cpu_count() or 1, 2), 4)
 _TABS = 2 * _TABS_PER_HOST  # most of them wait for their hosts' turns
 _RETRIES = 2  # after a crash
 _AS_SERVED = "it shows less in the browser, so it stands as it was served"
+_PUT_BACK = "its scripts remove some of its text, which is kept after the rest"
 
 
 class Renderer:
@@ -169,10 +171,15 @@ class Renderer:
         html = _take_html(rendered, reply, max_size)
         shown = await parse(reply, *html, permit) if html else Parsed(shell=Shell.EMPTY)
 
-        if outcome.has_lost_content(served, shown, rendered):
+        lost = outcome.lost_lines(served, shown)
+        if outcome.stands_as_served(served, shown, rendered, lost):
             page, other = served, shown
             result.record.detail = _AS_SERVED
         else:
+            if html and lost:
+                html = _with_lines(*html, lost)
+                shown = await parse(reply, *html, permit)
+                result.record.detail = _PUT_BACK
             page, other = (shown, served) if html else (served, shown)
             result.record.rendered, result.html = True, html
         merging.add(page, other)
@@ -182,6 +189,7 @@ class Renderer:
         has_grown = page.text_length > served.text_length
         result.rendering.adds_nothing = shell is Shell.MAYBE and not has_grown
         outcome.note(result, rendered, problems, was_served_whole=outcome.has_content(served))
+        result.has_left_content = outcome.has_left_content(served, rendered)
 
     async def _share_with_routes(self, result: Result, reply: Reply) -> None:
         """All routes of a document have the same reply, so it is fetched and archived once."""
@@ -208,3 +216,9 @@ def _take_html(rendered: Rendered, reply: Reply, max_size: int) -> tuple[str, by
     if len(html) > max_size:
         rendered.limit = f"it grows to more than {max_size:,} bytes; see max_size"
     return (f"{reply.media_type}; charset={encoding}", html[:max_size]) if html else None
+
+
+def _with_lines(content_type: str, html: bytes, lines: list[str]) -> tuple[str, bytes]:
+    encoding = content_type.rpartition("charset=")[2]
+    markup = put_back(html.decode(encoding, "replace"), lines)
+    return content_type, markup.encode(encoding, "xmlcharrefreplace")

@@ -92,7 +92,9 @@ class Handlers:
         return page
 
     def _rule_for(self, result: Result) -> Rule | None:
-        if result.request.kind not in (Kind.SEED, Kind.PAGE) or result.record.redirect:
+        if result.request.kind not in (Kind.SEED, Kind.PAGE):
+            return None
+        if result.record.redirect and not result.has_left_content:
             return None
         return next((rule for rule in self.rules if rule.pattern.search(result.record.url)), None)
 

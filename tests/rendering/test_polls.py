@@ -17,6 +17,25 @@ def test_a_poll_is_sent_again_until_the_job_is_ready(web, crawl):
     assert site.paths.count("/job") == 4
 
 
+def test_a_notice_is_polled_for_as_long_as_an_empty_page(web, crawl):
+    code = f"""{SLEEP} show("%s");
+        while (await get("/job" + location.pathname) != "ready") await sleep(500);
+        show("done")"""
+    prose = "<p>" + "All about kettles. " * 20
+    shown = {
+        "/short": "<h1>Bericht</h1><p>Ihr Bericht wird gerade erstellt.",
+        "/long": f"<h1>Report</h1><p>Your report is being prepared...{prose}",
+        "/complete": prose,
+    }
+    site = web.site({path: app(code % markup) for path, markup in shown.items()})
+    for path in shown:
+        states = ["busy"] * 7 + ["ready"]
+        site.routes[f"/job{path}"] = [Reply(state, headers=NO_CACHE) for state in states]
+    pages = crawl(*map(site.url, shown))
+    assert (pages["/short"].text, pages["/long"].text) == ("done", "done")
+    assert site.paths.count("/job/complete") == 6
+
+
 def test_a_complete_page_is_done_within_a_few_polls(web, crawl):
     code = """show("<p>Complete</p><p id=status></p>");
         let n = 0;

@@ -1,5 +1,7 @@
 """What the server sent stands, whatever its scripts do or fail to do."""
 
+from pathlib import Path
+
 import pytest
 
 from crawler import Crawler
@@ -66,6 +68,46 @@ def test_content_that_scripts_remove_stands(web, crawl):
     assert "Mondays" in pages["/"].text and "kettles" in pages["/full"].text
     assert "as it was served" in pages["/full"].detail and not pages.summary.errors
     assert "/added" in site.paths
+
+
+HOURS = "<h1>Hours</h1><p>Open Monday to Friday, 9 to 5 &lt;b&gt;. Call 555 0100."
+
+
+def test_what_scripts_overwrite_is_kept_unless_it_is_a_placeholder(web, crawl, run):
+    def replaced(served, shown):
+        return page(body=f"<div id=x>{served}</div><script>x.innerHTML = '{shown}'</script>")
+
+    story = [f"<p>{' '.join(f'word{n}x{m}' for m in range(40))}" for n in range(10)]
+    routes = {
+        "/written": page(body=HOURS + "<script>onload = () => document.write('Visitor 12')</script>"),
+        "/error": replaced(HOURS, "<main><h2>Application error: an exception</h2></main>"),
+        "/paywall": replaced("".join(story), story[0] + "<p>Subscribe to read on"),
+        "/loading": replaced("<h1>Shop</h1><p>Loading our products...", "<h1>Shop</h1><p>Kettle"),
+        "/filled": replaced(HOURS + "<p>Guests: 0", HOURS + "<p>Five guests"),
+    }  # fmt: skip
+    pages = crawl(*map(web.site(routes).url, routes), render="always", out="out")
+    hours = "Hours\nOpen Monday to Friday, 9 to 5 <b>. Call 555 0100."
+    assert pages["/written"].text == f"Visitor 12\n{hours}"
+    assert pages["/error"].text.endswith(hours) and "is kept" in pages["/error"].detail
+    assert pages["/paywall"].text.count("x39") == 10 and "served" in pages["/paywall"].detail
+    assert (pages["/loading"].text, pages["/loading"].detail) == ("Shop\nKettle", None)
+    assert (pages["/filled"].text, pages["/filled"].detail) == (f"{hours}\nFive guests", None)
+
+    run("export", "out", "--format", "markdown", "--to", "notes")
+    assert "Call 555 0100" in next(Path("notes").rglob("error.md")).read_text()
+
+
+def test_a_page_that_a_script_leaves_reaches_its_handler_unless_it_only_says_so(web):
+    leave = "<script>location = '/new'</script>"
+    site = web.site({
+        "/hours": page(body=HOURS + leave),
+        "/old": page(body="Die Seite ist jetzt <a href=/new>hier</a>." + leave),
+        "/stub": page(body="You are being redirected." + leave),
+        "/new": page(body="New"),
+    })  # fmt: skip
+    texts, _ = handled(*map(site.url, ["/hours", "/old", "/stub"]), out="out")
+    assert sorted(each.partition("\n")[0] for each in texts) == ["Hours", "New"]
+    assert lines("out")[site.url("/hours")]["redirect"] == site.url("/new")
 
 
 def test_links_that_scripts_remove_are_kept_with_what_is_known_of_them(web, crawl):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawler.parse.content import boilerplate, grids, marks, streamed, tabs
+from crawler.parse.content import boilerplate, grids, marks, served, streamed, tabs
 from crawler.parse.content.outline import BLOCKS, CONTROLS
 from crawler.parse.markdown import code_blocks, formulas
 
@@ -28,6 +28,8 @@ def main_element(
     if any(node.tag in ("html", "body") for node in stripped):
         return dom.create_node("div")
     remove(stripped)
+    put_back = body.css_first(f"body > [{served.MARK}]")
+    remove([put_back] if put_back else [])  # until the rest is chosen
     root = _gathered(chosen, body) if chosen else body
     formulas.replace_all(root)
     marks.keep_all(root)
@@ -40,6 +42,8 @@ def main_element(
         root = boilerplate.prune(root)
     root.strip_tags(list(CONTROLS))  # only now, since they tell a widget from text
     remove([node for node in root.css("a[href*='#']") if _is_permalink(node)])
+    if put_back:
+        root.insert_child(put_back, move=True)
     return root
 
 

@@ -13,6 +13,8 @@ import html
 import re
 from typing import Any, Protocol
 
+from selectolax.lexbor import LexborHTMLParser
+
 from crawler.models import Rendered, Reply, Shell
 from crawler.parse import shells
 from crawler.parse.tree import Tree
@@ -174,7 +176,7 @@ class PageLoad:
             await self._round(network)
             await self._read()
             quiet_rounds = quiet_rounds + 1 if network.requests == requests else 0
-            if _shows_nothing_yet(self._url, self._rendered.html or ""):
+            if _shows_nothing_yet(_parsed_if_small(self._url, self._rendered.html or "")):
                 enough = _ROUNDS_WHILE_BLANK
             elif self._rendered.html != before:
                 enough = _ROUNDS_WHILE_CHANGING
@@ -210,7 +212,12 @@ class PageLoad:
         if network.polls.has_repeat:
             await self._read()
             markup = self._rendered.html or ""
-            network.polls.judge(len(markup), has_content=not _shows_nothing_yet(self._url, markup))
+            dom = _parsed_if_small(self._url, markup)
+            network.polls.judge(
+                len(markup),
+                has_content=not _shows_nothing_yet(dom),
+                may_be_waiting=dom is not None and shells.may_be_waiting(dom),
+            )
         network.polls.end_step(milliseconds)
 
     async def _read(self) -> None:
@@ -280,11 +287,14 @@ class PageLoad:
             self._ended.set_result(None)
 
 
-def _shows_nothing_yet(url: str, markup: str) -> bool:
+def _parsed_if_small(url: str, markup: str) -> LexborHTMLParser | None:
     if len(markup) > _SMALL_PAGE:  # it would be parsed in this process, under no limit
-        return False
-    dom = Tree(url, "text/html; charset=utf-8", markup.encode(errors="replace")).dom
-    return shells.judge_rendered(dom) is not Shell.NO
+        return None
+    return Tree(url, "text/html; charset=utf-8", markup.encode(errors="replace")).dom
+
+
+def _shows_nothing_yet(dom: LexborHTMLParser | None) -> bool:
+    return dom is not None and shells.judge_rendered(dom) is not Shell.NO
 
 
 def _with_base(markup: str, base: str) -> str:
