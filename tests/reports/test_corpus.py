@@ -72,6 +72,34 @@ def shown(title, body, *, head=""):
     return page(title=title, head=head, body=f"<main>{body}</main>")
 
 
+def test_a_page_that_differs_only_outside_its_markdown_is_no_copy(web):
+    about = "<p>" + "All about this kettle. " * 20
+
+    def kettle(part, to=None):
+        body = f"<h1>Kettle</h1><div><div>{about}</div><div>{part}</div></div>"
+        return shown("Kettle", body, head=canonical(to) if to else "")
+
+    def cart(price, more=""):
+        return kettle(f"<form class=cart><p>${price}<button>Add</button></form>{more}", "/cart")
+
+    reply = "<div id=respond><h3>Reply to Ann</h3><form><textarea></textarea></form></div>"
+    variants = {
+        "/cart": cart(20, "<a href=/cart/print>Paper</a>"),
+        "/cart?v=2": cart(21),
+        "/side": kettle("<span>In stock</span>"),
+        "/side?v=2": kettle("<span>Out of print</span>", "/side"),
+        "/film/1": kettle("<iframe src=/e1></iframe>"),
+        "/film/2": kettle("<iframe src=/e2></iframe>"),
+    }
+    copies = {
+        "/cart?from=mail": cart(20, "<a href='/cart/print?from=mail'>Paper</a>"),
+        "/cart?v=2&from=mail": cart(21),
+        "/cart?replytocom=1": cart(20, reply),
+        "/cart/print": cart(20, "<div>Printed on May 1</div><a href=/cart>Back</a>"),
+    }
+    assert export_of(web, variants | copies) == set(variants)
+
+
 def export_of(web, pages):
     site = web.site({"/": front(*pages), **pages})
     Crawler(site.url(), out="out", delay=0, skip_traps=False).run()

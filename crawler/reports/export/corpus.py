@@ -26,6 +26,11 @@ UNREADABLE = "whose content could not be read"
 
 _LONGEST_NOTICE = 500  # characters of a page that says that it has moved
 _TEXTS_AT_HAND = 16
+_WITH_CANONICAL = (
+    "JOIN pages AS original ON original.url = copy.canonical"
+    " WHERE copy.title IN ('', original.title)"
+    " AND (copy.description IS NULL OR copy.description = original.description)"
+)
 
 
 class Corpus:
@@ -38,6 +43,7 @@ class Corpus:
             "CREATE TABLE pages (url PRIMARY KEY, title, description, names, digest, canonical,"
             " site, is_noindex, moves_to, rank);"
             "CREATE TABLE texts (url PRIMARY KEY, markdown);"
+            "CREATE TABLE may_be_copies (url PRIMARY KEY, says);"  # and their originals
             "CREATE TABLE left_out (url PRIMARY KEY, reason, stand_in);"
             "CREATE TABLE quoted (url PRIMARY KEY, date);"  # by a list that is left out
             "CREATE VIEW kept AS SELECT rowid AS id, * FROM pages"
@@ -74,6 +80,22 @@ class Corpus:
             ),
         )  # fmt: skip
         self._db.execute("INSERT INTO texts VALUES (?, ?)", (url, markdown))
+
+    def find_possible_copies(self) -> None:
+        """Once all are added. These are worth a closer look, which takes another parse."""
+        self._db.execute(
+            "INSERT INTO may_be_copies (url)"
+            " SELECT url FROM pages WHERE digest IN"
+            " (SELECT digest FROM pages GROUP BY digest HAVING count(*) > 1)"
+            f" UNION SELECT copy.url FROM pages AS copy {_WITH_CANONICAL}"
+            f" UNION SELECT original.url FROM pages AS copy {_WITH_CANONICAL}"
+        )
+
+    def may_be_copy(self, url: str) -> bool:
+        return self._value("SELECT url FROM may_be_copies WHERE url = ?", url) is not None
+
+    def note_all_it_says(self, url: str, lines: list[str]) -> None:
+        self._db.execute("UPDATE may_be_copies SET says = ? WHERE url = ?", ("\n".join(lines), url))
 
     def thin_out(self) -> None:
         """A page goes only in favour of pages that are still kept, so no two go for each other."""
@@ -134,24 +156,32 @@ class Corpus:
 
     def _leave_out_copies_of_canonicals(self) -> None:
         """Many sites name their front page as canonical everywhere, so the texts are compared."""
-        sql = (
-            "SELECT copy.url, original.url FROM kept AS copy"
-            " JOIN pages AS original ON original.url = copy.canonical"
-            " WHERE copy.title IN ('', original.title)"
-            " AND (copy.description IS NULL OR copy.description = original.description)"
-        )
+        sql = f"SELECT copy.url, original.url FROM kept AS copy {_WITH_CANONICAL}"
         for url, canonical in self._db.execute(sql):
             page, original = self._text(url), self._text(self._standing_for(canonical))
-            if page and original and original.url != url and is_copy(page, original):
+            if not (page and original) or original.url == url:
+                continue
+            if is_copy(page, original) and not self._says_more(url, original.url):
                 self._leave_out(url, CANONICAL, original.url)
 
     def _leave_out_duplicates(self) -> None:
-        sql = (
-            "SELECT url, first_value(url) OVER (PARTITION BY digest ORDER BY rank, id) AS first"
-            " FROM kept"
-        )
-        for url, first in self._db.execute(f"SELECT * FROM ({sql}) WHERE url <> first"):
-            self._leave_out(url, DUPLICATE, first)
+        """A page that says more than the first with its Markdown may have copies of its own."""
+        for alike in ("digest", "digest, says"):
+            sql = (
+                f"SELECT url, first_value(url) OVER (PARTITION BY {alike} ORDER BY rank, id)"
+                " AS first FROM kept JOIN may_be_copies USING (url)"
+            )
+            for url, first in self._db.execute(f"SELECT * FROM ({sql}) WHERE url <> first"):
+                if not self._says_more(url, first):
+                    self._leave_out(url, DUPLICATE, first)
+
+    def _says_more(self, url: str, original: str) -> bool:
+        """Beside its Markdown. That is all there is of a PDF, or of a page without its body."""
+        sql = "SELECT says FROM may_be_copies WHERE url = ?"
+        own, theirs = self._value(sql, url), self._value(sql, original)
+        if own is None or theirs is None:
+            return False
+        return not set(own.splitlines()) <= set(theirs.splitlines())
 
     def _leave_out(self, url: str, reason: str, stand_in: str | None) -> None:
         if stand_in and (date := self.date_of(url)):

@@ -6,18 +6,20 @@ import contextlib
 import json
 import logging
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from crawler.models import PDF_TYPE, ExtractOptions, Record
 from crawler.parse import sniff
+from crawler.reports.export import variants
 from crawler.reports.export.corpus import UNREADABLE, Corpus
 from crawler.reports.export.names import HTML_SUFFIXES, Names
 from crawler.reports.export.selection import Selection
 from crawler.reports.export.target import Target
 from crawler.workers.pool import Pool
+from crawler.workers.tasks import Task, task_for
 
 log = logging.getLogger(__name__)
 
@@ -65,10 +67,26 @@ class MarkdownFiles(NamedTuple):
         if not self.keeps_all:
             for page in selection.source.all_pages():
                 corpus.survey(page)
+            await self._read_possible_copies(corpus, selection, pool)
             corpus.thin_out()
         for left_out in map(LeftOut._make, corpus.left_out()):
             names.take_back(left_out.url)  # so that its file of an earlier export goes
             self.on_left_out(left_out)
+
+    async def _read_possible_copies(self, corpus: Corpus, selection: Selection, pool: Pool) -> None:
+        options = variants.options_for(self.options)
+
+        def tasks() -> Iterator[tuple[str, Task]]:
+            for page in selection.pages():
+                url = page.record.unique_url
+                is_wanted = page.record.is_html and corpus.may_be_copy(url)
+                if is_wanted and (stored := selection.source.document(page)):
+                    yield url, replace(task_for(page, *stored, options), compared="lines")
+
+        corpus.find_possible_copies()
+        async for url, result in pool.map(tasks()):
+            if result and result.parsed.lines is not None:
+                corpus.note_all_it_says(url, variants.what_it_says(result.parsed.lines))
 
     async def _kept(
         self, corpus: Corpus, selection: Selection, pool: Pool
