@@ -71,6 +71,19 @@ class State(IntEnum):
         return self <= State.WAITING
 
 
+class Due(IntEnum):
+    """Why a refresh with `max_age` asks for a page."""
+
+    ALWAYS = 0  # as a seed, a sitemap, a feed, or a page that could not be checked
+    DATE = 1  # its date in a sitemap or feed has moved
+    HINT = 2  # its date may hide a later edit, or its sitemap has dropped it
+    LISTING = 3
+    CHANGED = 4  # lately
+    AGE = 5
+    LOSS = 6  # it is one, and those near it are not due yet
+    NEAR_LOSS = 7
+
+
 class Fields(Struct):
     """What every line of output has."""
 
@@ -240,6 +253,7 @@ class LinkInfo(Struct, omit_defaults=True):
     sign: Sign | None = None  # of its reply
     is_alike: bool = False  # to many others of its site
     is_refused: bool = False  # now, so its earlier record stands
+    is_gone: bool = False  # it was a page once
     refused_in: int = 0  # the run since which it has been
 
 
@@ -424,6 +438,15 @@ class Capture(Struct):
         return cls(url, reply.sent_at, *heads, truncated, reply.request_body)
 
 
+class Edit(Struct, array_like=True):
+    """What tells whether many pages have turned into one notice."""
+
+    says: int  # a hash of its words
+    said: str  # a digest of what it was
+    length_before: int
+    length: int
+
+
 class Result(Struct):
     """A URL's line, ready to be saved."""
 
@@ -446,7 +469,9 @@ class Result(Struct):
     is_same: bool | None = None  # as the stored page, by its content; None if the bytes decide
     is_final: bool = False  # even if it has failed, it must not be sent again
     items: bytes | None = None  # as JSON Lines
-    says: int | None = None  # a hash of its words, if a good page has changed
+    dates: dict[str, float] = field(default_factory=dict)  # of a sitemap's or a feed's links
+    edit: Edit | None = None  # if a good page says something else now
+    document: tuple[str | None, bytes] | None = None  # for a loop, if there is no archive
     is_judged: bool = False  # it was pending, and is to be saved now
     has_lost_body: bool = False  # a 304 has confirmed a body that the archive no longer has
     has_left_content: bool = False  # its redirect is by a script, from a page that has content
@@ -510,6 +535,14 @@ class StoredPage(Struct):
     rendering: Rendering | None = None
     items: bytes | None = None  # as JSON Lines
     run: int = 0  # that stored this version
+    is_not_due: bool = False  # in the latest refresh
+
+    @property
+    def is_feed(self) -> bool:
+        """Or a sitemap."""
+        record = self.record
+        is_xml = (record.content_type or "").endswith("xml") and not record.is_html
+        return self.link_info.is_sitemap or (is_xml and bool(record.links))
 
     @property
     def item_count(self) -> int:
@@ -571,6 +604,7 @@ class Summary:
     hosts_left: list[HostLeft]
     causes: list[str]  # why no page was had, a host failed, or content could not be read
     run: int = 0  # the number of the last run that has ended
+    doubted_dates: list[str] = dataclasses.field(default_factory=list)  # hosts
     held: int = 0  # pages whose new replies are not stored, since they are many losses
     holds: list[Hold] = dataclasses.field(default_factory=list)
     kept: list[str] = dataclasses.field(default_factory=list)  # pages that are refused now, and how

@@ -172,6 +172,8 @@ def diff(
         say(f"warning: {count(unchecked, 'page')} could not be checked")
     if changes:
         return 1
+    if now.held:
+        raise ConfigError("the refresh holds a loss; run its command again, or with --accept")
     if now.outcome not in ("finished", "limit") or (unchecked > 0 and now.waiting):
         raise ConfigError("the refresh is not finished; run its command again")
     return 0

@@ -14,7 +14,7 @@ _LISTS_WITH_COMMAS = ("fields", "types", "drop_params")  # a regex or selector m
 _PLACEHOLDERS = {
     "out": "FOLDER", "include": "REGEX", "exclude": "REGEX", "max_size": "SIZE", "proxy": "URL",
     "ca_file": "FILE", "extract": "NAME=SELECTOR", "database": "URL", "delay": "SECONDS",
-    "timeout": "SECONDS", "max_time": "SECONDS", "browser": "PROGRAM",
+    "timeout": "SECONDS", "max_time": "SECONDS", "max_age": "AGE", "browser": "PROGRAM",
     "cookies": "FILE", "main": "SELECTOR", "strip": "SELECTOR", "ignore": "REGEX",
     "headers": "'NAME: VALUE'",
 }  # fmt: skip

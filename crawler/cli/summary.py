@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from crawler.archive.files import PAGES
-from crawler.models import Summary
+from crawler.models import NEWS, Summary
 from crawler.policy.refusals import HOW_TO_ACCEPT
 from crawler.render.rules import EMPTY_SHELL
 from crawler.reports.plain import count
 from crawler.settings.config import Settings
 
 _SHOWN = 5
+_LONG_SECONDS, _MANY_REQUESTS, _SAME_FOR_EACH_CHANGE = 120, 1000, 10
 _HEADLINES = {
     "finished": "Finished",
     "limit": "Stopped at a limit",
@@ -58,10 +59,18 @@ def closing(summary: Summary, settings: Settings) -> Iterator[str]:
             yield "Raise the limit and run it again to go on."
         else:
             yield "Run the same command to go on."
+    if not settings.max_age and _was_long_and_quiet(summary):
+        yield "Few pages had changed. --max-age 30d would ask only for those that are due."
     if settings.database:
         yield f"Output: the crawl {settings.name!r} in the database; replies in {summary.out}"
     elif summary.out:
         yield f"Output: {summary.out / PAGES}"
+
+
+def _was_long_and_quiet(summary: Summary) -> bool:
+    was_long = summary.seconds >= _LONG_SECONDS or summary.requests >= _MANY_REQUESTS
+    same, news = summary.changes.get("same", 0), sum(summary.changes.get(each, 0) for each in NEWS)
+    return was_long and same > _SAME_FOR_EACH_CHANGE * news
 
 
 def headline(summary: Summary) -> str:
@@ -104,6 +113,11 @@ def figures(summary: Summary) -> Iterator[str]:
         yield (
             f"Skipped {count(summary.skipped['unsafe'], 'link')} that might log out, delete or lock"
             f" something, such as {summary.unsafe_example}. --no-skip-unsafe fetches them."
+        )
+    if summary.doubted_dates:
+        yield (
+            f"The dates of {', '.join(summary.doubted_dates[:_SHOWN])} have moved for pages that"
+            " have not changed, so its pages wait for their turn."
         )
     if summary.held:
         yield (

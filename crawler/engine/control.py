@@ -76,8 +76,11 @@ class OutputQueue:
             page = _from_archive(stored, files, reply)
         await self._put(stored, page).wait()
 
-    async def deliver_stored(self, stored: StoredPage, files: CrawlFiles) -> None:
-        await self._put(stored, _from_archive(stored, files)).wait()
+    async def deliver_judged(self, stored: StoredPage, result: Result, files: CrawlFiles) -> None:
+        page = Page.from_archive(
+            stored.record, result.document or files.body_of(stored), result.html
+        )
+        await self._put(stored, page).wait()
 
     def _put(self, stored: StoredPage, page: Page) -> asyncio.Event:
         done = asyncio.Event()

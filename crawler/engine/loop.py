@@ -22,6 +22,7 @@ from crawler.errors import first_of
 from crawler.fetch.client import Client
 from crawler.fetch.parsing import Parsing
 from crawler.fetch.sender import Sender
+from crawler.frontier.refresh import following
 from crawler.frontier.seeding import Seeding
 from crawler.frontier.store import Store
 from crawler.hosts.coordinator import Coordinator
@@ -124,15 +125,29 @@ class Engine:
 
     async def crawl_host(self, host: Host) -> None:
         try:
-            async with TaskGroup() as tasks:
-                # The next comes once the last has its slot, or is refused.
-                async for visit in HostQueue(host, self.hosts, self.store):
-                    visit.task = tasks.create_task(self.visit(host, visit))
-                    visit.task.add_done_callback(partial(host.visits.end, visit))
+            await self.empty_queue(host)
+            while await self.has_more_due(host):
+                await self.empty_queue(host)
             if self.frontier.notes_changes and not self.hosts.is_closed:
                 await losses.settle(host.name, self.store, self.committer, self.control.output)
         finally:
             host.finish()
+
+    async def empty_queue(self, host: Host) -> None:
+        async with TaskGroup() as tasks:
+            # The next comes once the last has its slot, or is refused.
+            async for visit in HostQueue(host, self.hosts, self.store):
+                visit.task = tasks.create_task(self.visit(host, visit))
+                visit.task.add_done_callback(partial(host.visits.end, visit))
+
+    async def has_more_due(self, host: Host) -> bool:
+        """With `max_age`, what a host has shown makes more of its pages due."""
+        frontier, store = self.frontier, self.store
+        if self.hosts.is_closed or not frontier.plan.max_age:
+            return False
+        has_more = await store.call(following.top_up, frontier, host.name)
+        self.coordinator.update_sizes(await store.call(frontier.sizes_of, {host.name}))
+        return has_more
 
     async def visit(self, host: Host, visit: Visit) -> None:
         request = self.handlers.prepare(visit.request)

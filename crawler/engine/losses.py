@@ -6,7 +6,6 @@ from crawler.engine.committer import Committer
 from crawler.engine.control import OutputQueue
 from crawler.frontier.database import chunks
 from crawler.frontier.history import holding, pending
-from crawler.frontier.rerun import recovery
 from crawler.frontier.store import Store
 
 _AT_ONCE = 20  # bodies in memory
@@ -20,7 +19,6 @@ async def settle(host: str, store: Store, committer: Committer, output: OutputQu
             result.is_judged = True
         batches = await asyncio.gather(*map(committer.commit, results))
         saved = {row_id: page for batch in batches for row_id, page in batch.pages.items()}
-        if output.is_read:
-            pages = [saved[row_id] for row_id in row_ids if row_id in saved]
-            for page in await store.call(recovery.with_bodies, frontier, pages):
-                await output.deliver_stored(page, frontier.files)
+        for result in results:
+            if output.is_read and (page := saved.get(result.request.id)):
+                await output.deliver_judged(page, result, frontier.files)

@@ -15,7 +15,8 @@ from crawler.frontier import notes, opening
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.history import runs
 from crawler.frontier.opening import Remains
-from crawler.frontier.rerun import clock, re_extract, recovery, refresh
+from crawler.frontier.refresh import start as refresh
+from crawler.frontier.rerun import clock, re_extract, recovery
 from crawler.frontier.rerun.setup import Setup
 from crawler.frontier.seeding import Seeding
 from crawler.frontier.store import Store

@@ -30,6 +30,8 @@ class Parsing:
         result.is_final = result.has_failed and not retry.may_repeat(request.method, reply)
         if self._archives and reply.status and not reply.is_stored:
             result.capture = Capture.of(reply)
+        elif request.digest and reply.body:  # it may have to wait, as a possible loss
+            result.document = reply.headers.get("content-type"), reply.body
         try:
             parsed = await self._parse_body(result, reply, permit)
             records.fill(result, reply, parsed, self._options, self._agent)

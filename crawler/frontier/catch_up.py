@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from crawler.frontier import lost_secrets, notes, withdrawals
 from crawler.frontier.frontier import Frontier
+from crawler.frontier.history import holding
+from crawler.frontier.refresh import following
 from crawler.frontier.schema import TRAPPED
 from crawler.frontier.seeding import Seeding
 from crawler.models import Kind
@@ -22,6 +24,8 @@ def catch_up(frontier: Frontier, seeding: Seeding | None = None) -> bool:
             frontier.empty_inbox()
             or frontier.follow_due_links(None)
             or _reopen_patterns(frontier)
+            or following.catch_up(frontier)
+            or holding.judge_again(frontier)
             or lost_secrets.renew(frontier)
             or withdrawals.settle(frontier)
             or _apply_wider_scope(frontier)

@@ -11,15 +11,15 @@ from itertools import chain
 from typing import Any
 
 import msgspec
-from msgspec.structs import astuple, replace
+from msgspec.structs import astuple
 
-from crawler.frontier import inbox
+from crawler.frontier import inbox, notes
 from crawler.frontier.database import Database
 from crawler.frontier.history import versions
 from crawler.frontier.reader import ROW_COLUMNS, Reader
-from crawler.models import State, StoredPage
-from crawler.policy import transitions
-from crawler.policy.outcome import tallies
+from crawler.models import Due, State, StoredPage
+from crawler.policy import due, transitions
+from crawler.policy.outcome import NOT_DUE, tallies
 from crawler.policy.revisit import Update
 from crawler.policy.transitions import Link, Row
 
@@ -40,6 +40,7 @@ _PAGE_COLUMNS = (
     "rendering",
     "items",
     "run",
+    "noted_in",
 )
 _encode = msgspec.json.Encoder().encode
 
@@ -69,6 +70,7 @@ class Changes:
         self._counts: dict[str, int] = defaultdict(int)
         self._queued: dict[str, int] = defaultdict(int)  # these two by host
         self._pages: dict[str, int] = defaultdict(int)
+        self._dates: dict[tuple[str, bool], int] = defaultdict(int)  # by host, and if it was right
         self.has_replaced_lines = False
         self.new_items: list[bytes] = []
 
@@ -102,6 +104,8 @@ class Changes:
         key, page = update.row.key, update.page
         if key not in self._rows:  # as it was read a moment ago
             self._stored[key] = self._rows[key] = update.row
+        if update.was_asked and self._rows[key].due is Due.DATE and update.old:
+            self._dates[update.row.host, update.is_new_version] += 1
         row = transitions.fetched(
             self._rows[key],
             page.record.redirect,
@@ -113,14 +117,17 @@ class Changes:
             row = transitions.handler_failed(row)
         if page.record.digest and (page.record.meta or {}) != row.meta:
             row = transitions.meta_changed(row)
-        if update.is_checked:
-            row = replace(row, checked_in=self._run)
+        if update.was_asked:
+            now = self._db.now()
+            has_changed = update.is_checked and update.is_new_version
+            news_at = due.news_at(page, row.news_at, now, has_changed=has_changed)
+            row = transitions.checked(row, now, news_at, self._run if update.is_checked else 0)
         self._rows[key] = transitions.followed(row, update.row)
         if update.old:
             self.replace_page(update.old, page, is_new_version=update.is_new_version)
         else:
             page.run = self._run
-            self._new_pages.append(_page_values(page))
+            self._new_pages.append(_page_values(page, self._run))
             self._pages[row.host] += 1
             self._count_page(page, 1)
             if page.items:
@@ -139,14 +146,30 @@ class Changes:
                 self._count_page(page, -1)
                 self._rows[key] = transitions.taken_back(row)
 
+    def unlist(self, keys: list[str]) -> None:
+        self.load(keys)
+        for key in keys:
+            if key in self._rows and self._may_write(self._rows[key].host):
+                self._rows[key] = transitions.unlisted(self._rows[key])
+
     def replace_page(self, old: StoredPage, new: StoredPage, *, is_new_version: bool) -> None:
         new.run = self._run if is_new_version else old.run
         if is_new_version:
             versions.add(self._db, old, self._run)
-        self._db.rows(_UPDATE_PAGE, *_page_values(new))
+        self._db.rows(_UPDATE_PAGE, *_page_values(new, self._run))
         self.has_replaced_lines = True
         self._count_page(old, -1)
         self._count_page(new, 1)
+
+    def call_all_not_due(self) -> None:
+        """Without touching their lines, of which there may be millions."""
+        notes.NOT_DUE_BEFORE.write(self._db, self._run)
+        counts = self._reader.counts()
+        for name, count in counts.items():
+            if name.startswith("change:"):
+                self._counts[name] -= count
+        self._counts[f"change:{NOT_DUE}"] += counts.get("pages", 0)
+        self.has_replaced_lines = True
 
     @property
     def new_lines(self) -> list[bytes]:
@@ -182,6 +205,9 @@ class Changes:
             " SET queued = hosts.queued + excluded.queued, pages = hosts.pages + excluded.pages",
             [(host, self._queued[host], self._pages[host]) for host in hosts],
         )
+        for (host, was_right), count in self._dates.items():
+            column = "dates_right" if was_right else "dates_wrong"
+            db.rows(f"UPDATE hosts SET {column} = {column} + ? WHERE name = ?", count, host)
         db.many(
             "INSERT INTO counts VALUES (?, ?, ?)"
             " ON CONFLICT (name, worker) DO UPDATE SET value = counts.value + excluded.value",
@@ -220,10 +246,10 @@ def _row_values(row: Row) -> tuple[Any, ...]:
     return (*values[:-1], _encode(row.payload)) if row.payload else values
 
 
-def _page_values(page: StoredPage) -> tuple[Any, ...]:
+def _page_values(page: StoredPage, run: int) -> tuple[Any, ...]:
     file, offset = astuple(page.location) if page.location else (None, None)
     return (
         _encode(page.record), _encode(page.link_info), file, offset, page.anchors, page.etag,
         page.modified, _encode(page.rendering) if page.rendering else None, page.items,
-        page.run, page.row_id,
+        page.run, 0 if page.is_not_due else run, page.row_id,
     )  # fmt: skip

@@ -95,15 +95,15 @@ class Frontier:
         self.scope_seeds = ScopeSeeds(self.db, admission.scope)
         self.links = LinkJudge(admission, self.reader.page_at, self.scope_seeds.move)
         self.notes_changes = False  # the crawl has been refreshed
-        self.run = 0  # its number
+        self.run, self.opened_at = 0, self.db.now()  # its number, and when this worker joined it
+        self.plan = notes.RefreshPlan()  # of the refresh that is under way
         self.refresh_run = 0  # the run in which the latest refresh began
-        self.holds_losses = False  # until their host is done, and for good if they are many
+        self.losses: pending.Losses | None = None  # None if this run stores them at once
         self.accepts_losses = False  # by the user's wish, also refusals and walls
         self.generation = 0  # of refreshes and replays
         self.is_broken = False  # a transaction failed, so what is in memory cannot be trusted
         self.renewed: set[tuple[str, object]] = set()  # what lost_secrets.py has tried in this run
         self._loops = LoopCheck(self.reader.rows_by_key)
-        self._sieve = pending.Sieve()
         self._hosts_with_due_links: set[str] = set()
 
     @property
@@ -176,7 +176,10 @@ class Frontier:
         findings = novelty.Novelty(self.db, [(row, result) for row, _, result in arrived])
         updates = self._updates_for(arrived)  # after the findings, which mark the barren pages
         for update in updates:
-            links += self.links.of_page(update.row, update.page)
+            links += self.links.of_update(update, self.db.now())
+        for row, _, result in to_judge:  # so that it can be seen where its items have moved
+            if result.record.ok and not result.link_info.moves_to:
+                links += self.links.of_update(revisit.update_for(row, None, result), self.db.now())
         for file in batch.robots:
             links += self.links.of_robots(file.origin, file.sitemaps)
         self.files.archive_all([file.warc for file in batch.robots if self._is_new(file)])
@@ -191,17 +194,18 @@ class Frontier:
                 changes.load(update.row.key for update in updates)
             for update in updates:
                 changes.apply(update)
-            changes.load([*refused, *again, *(result.request.key for result in to_judge)])
-            for result in to_judge:
-                key, has_failed = result.request.key, result.record.error == "handler"
-                changes[key] = transitions.set_aside(changes[key], has_handler_failed=has_failed)
+            changes.load([*refused, *again, *(each.row.key for each in to_judge)])
+            for row, _, result in to_judge:
+                changes[row.key] = transitions.made_pending(changes[row.key])
+                changes.count(WITHDRAWALS_DUE, bool(result.link_info.requests))
             pending.remove(self.db, [update.row.id for update in updates if update.old])
-            pending.add(self.db, to_judge)
+            pending.add(self.db, [each.result for each in to_judge], self.run)
             for key, refusal in refused.items():
                 changes[key] = transitions.refused(changes[key], refusal.cause, refusal.detail)
             for key in again:
                 changes[key] = transitions.cookie_received(changes[key])
             changes.take_back(batch.taken_back)
+            changes.unlist([key for update in updates for key in revisit.unlisted_by(update)])
             changes.add_links(links, taken.links)
             changes.count(WITHDRAWALS_DUE, sum(map(revisit.may_withdraw_requests, updates)))
             inbox.remove(self.db, taken)
@@ -316,11 +320,11 @@ class Frontier:
 
     def _beside_old_pages(
         self, accepted: list[tuple[Row, Result]]
-    ) -> tuple[list[_Arrival], list[Result]]:
+    ) -> tuple[list[_Arrival], list[_Arrival]]:
         """The results to save, and those that may be losses."""
         with_line = [row.id for row, _ in accepted if row.has_line]
         stored = dict(zip(with_line, self.reader.pages_of(with_line), strict=True))
-        arrived, to_judge = [], []
+        arrived, to_judge = list[_Arrival](), list[_Arrival]()
         final_before = self.run + 1 if self.accepts_losses else self.refresh_run
         for row, result in accepted:
             old = stored.get(row.id)
@@ -332,10 +336,8 @@ class Frontier:
             if row.kind is Kind.SEED and refusals.is_refusal(result.record):
                 # The next run may have better credentials.
                 result.has_failed |= self.admission.access.has_credentials(urls.origin_of(row.url))
-            if self.holds_losses and self._sieve.must_wait(row, old, result):
-                to_judge.append(result)
-            else:
-                arrived.append(_Arrival(row, old, result))
+            must_wait = self.losses and self.losses.must_wait(row, old, result)
+            (to_judge if must_wait else arrived).append(_Arrival(row, old, result))
         return arrived, to_judge
 
     def _updates_for(self, arrived: list[_Arrival]) -> list[Update]:

@@ -23,6 +23,8 @@ _WRITE = "INSERT INTO notes VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value
 class RefreshPlan(NamedTuple):
     behind: frozenset[str] = frozenset()  # hosts that go on with the refresh before this one
     keeps_news: bool = False  # the changes that it found still count
+    max_age: float | None = None
+    began: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ SEEDS_STORED: Note[int] = Note("seeds stored", int, 0)
 SETTINGS: Note[dict[str, Any]] = Note("settings", dict[str, Any], {})
 # The names of the settings whose change has not reached all rows yet.
 SETTINGS_CHANGED: Note[set[str]] = Note("settings changed", set[str], set())
-# Whether that run has changed the handlers' patterns, so that a fall in items is no loss.
+# Whether that run has changed the handlers' patterns, which may then give fewer items.
 HAS_NEW_HANDLERS: Note[bool] = Note("has new handlers", bool, False)
 # When the limits on the pace last changed.
 LIMITS_SINCE: Note[float] = Note("limits since", float, 0.0)
@@ -83,13 +85,17 @@ TRAPS_JUDGED: Note[int] = Note("traps judged", int, 0)
 
 # Where the latest refresh stands. None if there has been none.
 REFRESH: Note[RefreshStage | None] = Note("refresh", RefreshStage, None)
-# What that refresh takes over from one that could not finish.
+# What that refresh asks for, and what it takes over from one that could not finish.
 REFRESH_PLAN: Note[RefreshPlan] = Note("refresh plan", RefreshPlan, RefreshPlan())
 # The run in which it began.
 REFRESH_RUN: Note[int] = Note("refresh run", int, 0)
 # When the first refresh began whose changes still count, and in which run.
 REFRESH_BEGAN: Note[float] = Note("refresh began", float, 0.0)
 NEWS_RUN: Note[int] = Note("news run", int, 0)
+# A line that was last noted in an earlier run than this was not due in that refresh.
+NOT_DUE_BEFORE: Note[int] = Note("not due before", int, 0)
+# The rows after this one were found by refreshes.
+LAST_OF_FIRST_CRAWL: Note[int] = Note("last of first crawl", int, 0)
 # Older replies to sub-requests are asked for again.
 SUBREQUESTS_SINCE: Note[float] = Note("sub-requests since", float, 0.0)
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from crawler.frontier import notes
 from crawler.frontier.database import CHUNK, Database, Query, chunks
 from crawler.frontier.rerun import migrate
 from crawler.frontier.schema import IS_OK, QUEUED
@@ -50,6 +51,11 @@ class StoredHost(NamedTuple):
 class Reader:
     def __init__(self, db: Database) -> None:
         self.db = db
+        self._not_due_before = 0
+
+    def read_notes(self) -> None:
+        """Before any page is read, and again once a refresh has started."""
+        self._not_due_before = notes.NOT_DUE_BEFORE.read(self.db)
 
     def counts(self) -> dict[str, int]:
         """The largest first."""
@@ -147,12 +153,15 @@ class Reader:
 
     def all_lines(self) -> Iterator[bytes]:
         last = 0
-        sql = f"SELECT id, record FROM pages WHERE id > ? ORDER BY id LIMIT {_PAGES_AT_ONCE}"
-        while chunk := self.db.rows(sql, last):
+        sql = "SELECT id, record, noted_in FROM pages WHERE id > ? ORDER BY id LIMIT ?"
+        while chunk := self.db.rows(sql, last, _PAGES_AT_ONCE):
             last = chunk[-1][0]
-            for _, line in chunk:
-                if b'"checked_at":' not in line:
-                    line = msgspec.json.encode(migrate.complete_line(decode_record(line)))
+            for _, line, noted_in in chunk:
+                is_not_due = noted_in < self._not_due_before
+                if is_not_due or b'"checked_at":' not in line:
+                    record = migrate.complete_line(decode_record(line))
+                    record.change = None if is_not_due else record.change
+                    line = msgspec.json.encode(record)
                 yield line
 
     def all_items(self) -> Iterator[bytes]:
@@ -216,16 +225,19 @@ class Reader:
 
     def _pages(self, condition: str, *values: Any) -> list[tuple[int, StoredPage]]:
         columns = "id, request, record, link_info, warc, warc_offset, anchors, etag, modified"
-        columns += ", items, rendering, run"
+        columns += ", items, rendering, run, noted_in"
         found = self.db.rows(f"SELECT {columns} FROM pages WHERE {condition}", *values)
         pages = []
-        for number, row_id, record, link_info, warc, offset, *rest, items, rendering, run in found:
+        for number, row_id, record, link_info, warc, offset, *rest in found:
+            *rest, items, rendering, run, noted_in = rest
             location = Location(warc, offset) if warc else None
             page = StoredPage(
                 row_id, decode_record(record), decode_link_info(link_info), location, *rest
             )
             page.items, page.run = items, run
             page.rendering = _decode_rendering(rendering) if rendering else None
+            if noted_in < self._not_due_before:
+                page.is_not_due, page.record.change = True, None
             migrate.complete(page)
             pages.append((number, page))
         return pages

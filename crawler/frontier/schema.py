@@ -9,7 +9,10 @@ FORMAT_VERSION = 3
 # A partial index is used only where a query repeats its condition, so these are named.
 QUEUED = f"state <= {State.WAITING:d}"
 PUT_OFF = f"state IN ({State.FAILED:d}, {State.DEFERRED:d})"
-SET_ASIDE = f"state >= {State.PENDING:d}"
+PENDING_OR_HELD = f"state >= {State.PENDING:d}"
+REVISITS = f"{QUEUED} AND state <= {State.RETRY:d}"
+HAS_LINE = f"state NOT IN ({State.WAITING:d}, {State.DEFERRED:d}, {State.SKIPPED:d})"
+DUE = "due IS NOT NULL"
 LINKS_DUE = "links_due = 1"
 IS_OK = "is_ok = 1"
 TRAPPED = "cause = 'trap'"
@@ -24,19 +27,20 @@ TABLES = {
         detail TEXT, redirect TEXT, unread INTEGER, links_due INTEGER NOT NULL,
         is_ok INTEGER NOT NULL, goes_last INTEGER NOT NULL, is_replay INTEGER NOT NULL,
         version INTEGER NOT NULL, checked_in BIGINT NOT NULL DEFAULT 0,
-        awaits_link INTEGER NOT NULL DEFAULT 0, payload {bytes}""",
+        awaits_link INTEGER NOT NULL DEFAULT 0, turn_at FLOAT, dated FLOAT, news_at FLOAT,
+        due INTEGER, payload {bytes}""",
     # Each URL's present version. `record` is the line, as JSON.
-    # `items` is what its handler yielded, as JSON Lines.
+    # `items` is what its handler yielded, as JSON Lines. `noted_in` is the run of its `change`.
     "pages": """
-        id {id}, request BIGINT NOT NULL UNIQUE, run BIGINT NOT NULL, warc TEXT, warc_offset BIGINT,
-        etag TEXT, modified TEXT, link_info {bytes} NOT NULL, record {bytes} NOT NULL,
-        anchors {bytes}, items {bytes}, rendering {bytes}""",
+        id {id}, request BIGINT NOT NULL UNIQUE, run BIGINT NOT NULL, noted_in BIGINT NOT NULL,
+        warc TEXT, warc_offset BIGINT, etag TEXT, modified TEXT, link_info {bytes} NOT NULL,
+        record {bytes} NOT NULL, anchors {bytes}, items {bytes}, rendering {bytes}""",
     # Its earlier ones, each a `StoredPage` as JSON.
     "versions": """
         request BIGINT NOT NULL, run BIGINT NOT NULL, replaced_in BIGINT NOT NULL, digest TEXT,
         page {bytes} NOT NULL""",
     # The `Result`, as MessagePack, of each request that is pending or held.
-    "pending": "request BIGINT PRIMARY KEY, result {bytes} NOT NULL",
+    "pending": "request BIGINT PRIMARY KEY, run BIGINT NOT NULL, result {bytes} NOT NULL",
     # The replies to pages' own requests: in the archive, or here while the archive is off.
     "subrequests": """
         key {key} NOT NULL, saved_at FLOAT NOT NULL, warc TEXT, warc_offset BIGINT,
@@ -56,7 +60,8 @@ TABLES = {
         last_start FLOAT NOT NULL DEFAULT 0, paused_until FLOAT NOT NULL DEFAULT 0,
         answered INTEGER NOT NULL DEFAULT 0, failed_urls INTEGER NOT NULL DEFAULT 0,
         set_aside TEXT, detail TEXT, owner BIGINT, wanted_by BIGINT,
-        barren BIGINT NOT NULL DEFAULT 0""",
+        barren BIGINT NOT NULL DEFAULT 0, dates_right BIGINT NOT NULL DEFAULT 0,
+        dates_wrong BIGINT NOT NULL DEFAULT 0""",
     # The hashes of the text blocks and images seen so far, each made with its host's name.
     "content": "hash {id}",
     "patterns": """
@@ -77,7 +82,8 @@ TABLES = {
 _INDEXES = {  # each name starts with that of its table
     "requests_queued": f"(host, state, goes_last, depth{{then_id}}) WHERE {QUEUED}",
     "requests_put_off": f"(id) WHERE {PUT_OFF}",
-    "requests_set_aside": f"(host{{then_id}}) WHERE {SET_ASIDE}",
+    "requests_pending": f"(host{{then_id}}) WHERE {PENDING_OR_HELD}",
+    "requests_due": f"(host, turn_at{{then_id}}) WHERE {DUE}",
     "requests_links_due": f"(id) WHERE {LINKS_DUE}",
     "requests_ok": f"(host{{then_id}}) WHERE {IS_OK}",
     "requests_trapped": f"(detail{{then_id}}) WHERE {TRAPPED}",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from crawler.frontier import notes, subreplies
 from crawler.frontier.reader import Reader
-from crawler.frontier.schema import IS_OK, PUT_OFF, SET_ASIDE, TRAPPED
+from crawler.frontier.schema import IS_OK, PENDING_OR_HELD, PUT_OFF, TRAPPED
 from crawler.models import (
     PDF_ERRORS,
     Alike,
@@ -20,9 +20,9 @@ from crawler.models import (
     Summary,
     Trap,
 )
-from crawler.policy import refusals
+from crawler.policy import due, refusals
 from crawler.policy.advice import ROWS_LOOKED_AT, advice_for
-from crawler.policy.outcome import has_any_page, outcome_of, summary_of
+from crawler.policy.outcome import has_had_page, outcome_of, summary_of
 from crawler.policy.pace import AT_MAX_PAGES, LOGIN, NO_NETWORK
 from crawler.policy.transitions import NO_ROBOTS
 from crawler.render import rules
@@ -62,7 +62,7 @@ def summarize(reader: Reader, outcome: Outcome, out: Path | None) -> Summary:
         sql = f"SELECT host, count(*), min(detail) FROM requests WHERE {PUT_OFF} AND cause = ?"
         left += reader.db.rows(f"{sql} GROUP BY host", NO_ROBOTS)
     failures: Iterable[StoredPage] = []
-    if not (has_any_page(counts) or counts.get("change:gone")):
+    if not has_had_page(counts):
         failures = islice(reader.all_pages(), 200)
     elif codes := [
         name.removeprefix("error:") for name in counts if name.startswith(_ERRORS_TO_NAME)
@@ -83,6 +83,10 @@ def summarize(reader: Reader, outcome: Outcome, out: Path | None) -> Summary:
         first_rows = reader.select(f"id > 0 ORDER BY id LIMIT {ROWS_LOOKED_AT}")
         advice = advice_for(first_rows, notes.SETTINGS.read(reader.db))
     summary = replace(summary, run=notes.ENDED_RUN.read(reader.db))
+    if notes.REFRESH_PLAN.read(reader.db).max_age:
+        sql = "SELECT name, dates_right, dates_wrong FROM hosts WHERE dates_wrong > 0"
+        hosts = [name for name, *tally in reader.db.rows(sql) if due.are_dates_doubted(*tally)]
+        summary = replace(summary, doubted_dates=hosts[:_MOST_NAMED])
     if summary.held:
         summary = replace(summary, holds=_holds(reader))
     if "unsafe" in summary.skipped:
@@ -116,10 +120,12 @@ def _refused_seed(reader: Reader) -> str | None:
 
 def _failing_hosts(reader: Reader) -> list[str]:
     """Those that have answered, and most of whose pages have failed."""
-    pages = f"kind <= {Kind.PAGE:d}"
+    pages, plan = f"kind <= {Kind.PAGE:d}", notes.REFRESH_PLAN.read(reader.db)
+    was_asked = f"turn_at >= {plan.began!r}" if plan.max_age else "1 = 1"
     found = reader.db.rows(
         f"""SELECT name, failed, (SELECT count(*) FROM requests
-                WHERE host = name AND {IS_OK} AND {pages} AND state <> {State.FAILED:d})
+                WHERE host = name AND {IS_OK} AND {pages} AND state <> {State.FAILED:d}
+                AND {was_asked})
             FROM hosts JOIN (SELECT host AS failing, count(*) AS failed FROM requests
                 WHERE {PUT_OFF} AND state = {State.FAILED:d} AND {pages} GROUP BY host) AS failures
             ON name = failing WHERE answered > 0 AND failed >= {_SEVERAL}"""
@@ -160,7 +166,7 @@ def _is_page(reader: Reader, page: StoredPage) -> bool:
 
 def _holds(reader: Reader) -> list[Hold]:
     found = reader.db.rows(
-        f"SELECT host, count(*) AS held, min(id) FROM requests WHERE {SET_ASIDE}"
+        f"SELECT host, count(*) AS held, min(id) FROM requests WHERE {PENDING_OR_HELD}"
         f" AND state = {State.HELD:d} GROUP BY host ORDER BY held DESC, host LIMIT {_MOST_NAMED}"
     )
     rows = reader.rows_by_id(first for _, _, first in found)

@@ -39,6 +39,7 @@ class Parsed(Struct, omit_defaults=True):
     noindex: bool = False
     is_sitemap: bool = False  # a feed is not one
     links: list[str] = field(default_factory=list)
+    dates: dict[str, float] = field(default_factory=dict)  # by link, in a sitemap or feed
     link_info: LinkInfo = field(default_factory=LinkInfo)
     anchors: bytes | None = None
     fingerprint: Fingerprint | None = None

@@ -58,7 +58,7 @@ def fill(result: Result, reply: Reply, parsed: Parsed, options: ExtractOptions, 
     parsed.link_info.is_sitemap = parsed.is_sitemap
     parsed.link_info.only_tested = result.request.read is Read.NOTHING
     result.link_info, result.anchors = parsed.link_info, parsed.anchors
-    result.fingerprint = parsed.fingerprint
+    result.fingerprint, result.dates = parsed.fingerprint, parsed.dates
     if parsed.shell:
         result.rendering = Rendering(parsed.shell, text_length=parsed.text_length)
 

@@ -1,10 +1,10 @@
-"""The links of sitemaps (XML, text, gzipped) and of RSS and Atom feeds."""
+"""The links and dates of sitemaps (XML, text, gzipped) and of RSS and Atom feeds."""
 
 import re
 from xml.parsers import expat
 
 from crawler import limits, urls
-from crawler.parse import charsets, sniff
+from crawler.parse import charsets, dates, sniff
 from crawler.parse.gzipped import GZIP_MAGIC, CorruptError, gunzip
 from crawler.parse.parsed import Document, Parsed
 
@@ -16,6 +16,8 @@ _BARE_AMPERSAND = re.compile(
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _DEEPEST = 100
 _FEEDS = ("rss", "feed", "RDF")
+_ENTRIES = ("url", "sitemap", "item", "entry")
+_DATES = ("lastmod", "pubdate", "date", "updated", "modified", "published", "publication_date")
 _PAGE_RELS = ("alternate", "next", "prev", "previous", "next-archive", "prev-archive")
 
 
@@ -36,7 +38,14 @@ def parse(document: Document) -> Parsed:
             reader.links = [line for line in lines if sniff.URL_LINE.fullmatch(line)]
     except _RefusedError as refusal:
         parsed.error, parsed.detail = refusal.args
-    parsed.links = list(filter(None, map(urls.resolver(document.url), reader.links)))
+    resolve = urls.resolver(document.url)
+    for link in reader.links:
+        if url := resolve(link):
+            parsed.links.append(url)
+            if link in reader.dates:
+                parsed.dates[urls.drop_params(url, document.options.drop_params)] = reader.dates[
+                    link
+                ]
     parsed.is_sitemap = reader.root not in _FEEDS
     parsed.link_info.is_index = reader.root == "sitemapindex"
     parsed.title = " ".join(reader.title.split())[: limits.SHORT_TEXT] or None
@@ -60,6 +69,8 @@ class _XmlReader:
     def __init__(self, url: str) -> None:
         self._bases = [url]
         self.links: list[str] = []
+        self.dates: dict[str, float] = {}  # by link
+        self._first_link, self._date = 0, 0.0  # of the entry that is being read
         self.root = self.title = self._prefix = ""
         self._path: list[str] = []
         self._text: list[str] = []
@@ -81,6 +92,10 @@ class _XmlReader:
             if self._path or not self.root:  # what follows the last tag does no harm
                 raise _RefusedError("bad-sitemap", f"broken XML: {error}") from None
 
+    @property
+    def _is_at_entry(self) -> bool:
+        return self._path[-1] in _ENTRIES and self._path[-2:-1] in ([self.root], ["channel"])
+
     def _refuse_entities(self, *_: object) -> None:
         raise _RefusedError("bad-sitemap", "it defines XML entities")
 
@@ -97,6 +112,8 @@ class _XmlReader:
         if len(self._path) > _DEEPEST:
             raise _RefusedError("bad-sitemap", f"it nests deeper than {_DEEPEST} elements")
         element = self._path[-1]
+        if self._is_at_entry:
+            self._first_link, self._date = len(self.links), 0.0
         if element == "item":
             self._guid, self._has_link = "", False
         elif element == "guid":
@@ -119,6 +136,10 @@ class _XmlReader:
                 self.links.append(self._guid)
             case ["channel" | "feed", "title"]:
                 self.title = self.title or text
+        if self._path[-1].rpartition(":")[2].lower() in _DATES:
+            self._date = max(self._date, dates.latest_meaning(text) or 0.0)
+        elif self._date and self._is_at_entry:
+            self.dates |= dict.fromkeys(self.links[self._first_link :], self._date)
         self._path.pop()
         self._bases.pop()
         self._text.clear()

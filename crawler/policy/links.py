@@ -6,14 +6,18 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from math import inf
 
+from msgspec.structs import replace
+
 from crawler import limits, urls
 from crawler.models import GivenRequest, Kind, Record, StoredPage, request_key
 from crawler.policy import payloads
 from crawler.policy.admission import Admission
+from crawler.policy.revisit import Update
 from crawler.policy.transitions import Link, Row
 from crawler.traps import listings, nesting
 
 _REMEMBERED_BYTES = 16 * limits.MIB
+_FARTHEST_DATE = 3 * 86400  # a bare date of today may end in over two days
 _BYTES_PER_URL = 120  # beside its characters
 
 
@@ -34,6 +38,17 @@ class LinkJudge:
 
     def of_robots(self, origin: str, named: list[str]) -> list[Link]:
         return self._judge(self._admission.sitemaps_of(origin, named), Kind.SITEMAP)
+
+    def of_update(self, update: Update, now: float) -> list[Link]:
+        """A date that lies ahead is an event's, or a mistake."""
+        dates = {url: date for url, date in update.dates.items() if date < now + _FARTHEST_DATE}
+        if not dates:
+            return self.of_page(update.row, update.page)
+        for seen in self._seen.values():  # or their links would be left out
+            for url in dates:
+                seen.pop(url, None)
+        links = self.of_page(update.row, update.page)
+        return [replace(link, dated=dates.get(link.url)) for link in links]
 
     def of_page(self, row: Row, page: StoredPage) -> list[Link]:
         record, info, depth = page.record, page.link_info, row.depth + 1

@@ -5,15 +5,20 @@ has fewer items. Losses are judged by their number, since no sign tells a bad de
 that has shrunk.
 """
 
-from crawler.models import Kind, LinkInfo, Result, StoredPage
+import re
+
+from crawler import urls
+from crawler.models import Kind, LinkInfo, Record, Result, StoredPage
 from crawler.policy import refusals
 from crawler.policy.transitions import Row
+from crawler.traps import patterns
 
 _FEW = 5  # fewer are never held, unless they are all that a host has
 _MANY = 1000  # more always are
 _PART = 5  # between those, over a fifth of what was checked
 _SEVERAL = 3
-_SHORT = 4096  # bytes
+_SHRUNK = 0.8
+_SLUG = re.compile(r"/[^/?]*/?")
 
 
 def are_many(lost: int, checked: int) -> bool:
@@ -37,29 +42,34 @@ def may_be_loss(row: Row, old: StoredPage | None, result: Result, *, is_repeated
     is_same_reply = (record.status, record.digest) == (old.record.status, old.record.digest)
     if (is_same_reply and not record.rendered) or record.error == "too-large":
         return False  # what differs is the doing of the settings or the handlers
-    if not record.ok or result.item_count < old.item_count:
+    if has_gone_bad(old.record, record) or result.item_count < old.item_count:
         return True
-    if has_dropped_all_requests(old.link_info, result.link_info):
+    if lost_requests(old.link_info, result.link_info):
         return True
-    return result.says is not None and (is_repeated or _may_be_notice(old, result))
+    edit = result.edit
+    if not edit or (old.is_feed and record.content_type == old.record.content_type):
+        return False
+    # The first of several notices must wait too, before it is known to be one.
+    is_replaced = record.title != old.record.title or edit.length < _SHRUNK * edit.length_before
+    return is_repeated or is_replaced or result.link_info.is_alike
 
 
-def has_dropped_all_requests(old: LinkInfo, new: LinkInfo) -> bool:
-    earlier = {wanted.key for wanted in old.requests}
-    return bool(earlier) and earlier.isdisjoint(wanted.key for wanted in new.requests)
+def has_gone_bad(old: Record, new: Record) -> bool:
+    is_unread_type = old.has_body and not new.has_body and new.content_type != old.content_type
+    return not new.ok or is_unread_type
 
 
-def identity_of(page: StoredPage) -> tuple[str | None, int | None]:
-    """The same for a page's aliases, which are no loss when they all change alike."""
-    size, sign = page.record.size or 0, page.link_info.sign
-    if page.rendering:
-        return page.record.title, page.rendering.text_length
-    return page.record.title, sign.text if sign and size <= _SHORT else size // 1024
+def lost_requests(old: LinkInfo, new: LinkInfo) -> list[str]:
+    """The keys of its handler's earlier requests, where it has none of their kind now."""
+    if not old.requests:
+        return []
+    kinds = {_kind_of(wanted.url) for wanted in new.requests}
+    return [wanted.key for wanted in old.requests if _kind_of(wanted.url) not in kinds]
 
 
-def were_different(identities: list[object]) -> bool:
-    """Of the pages that now say the same."""
-    return len(identities) > 1 and len(set(identities)) >= min(len(identities), _SEVERAL)
+def were_different(said: list[str]) -> bool:
+    """Of the pages that now say the same. A page's aliases all change alike, and are no loss."""
+    return len(said) > 1 and len(set(said)) >= min(len(said), _SEVERAL)
 
 
 def in_words(old: StoredPage, result: Result, *, is_notice: bool) -> str:
@@ -70,6 +80,8 @@ def in_words(old: StoredPage, result: Result, *, is_notice: bool) -> str:
         return f"{record.error}: {record.detail}"
     if not record.ok:
         return f"HTTP {record.status}"
+    if has_gone_bad(old.record, record):
+        return f"the type {record.content_type}, which is not read"
     if is_notice:
         return f"the same page as others ({(record.title or 'no title')[:100]})"
     if result.item_count < old.item_count:
@@ -77,9 +89,6 @@ def in_words(old: StoredPage, result: Result, *, is_notice: bool) -> str:
     return "none of the requests that led to its items"
 
 
-def _may_be_notice(old: StoredPage, result: Result) -> bool:
-    """The first of several that are alike must be set aside before it is known to be one."""
-    before, now = old.record.size or 0, result.record.size or 0
-    if old.rendering and result.rendering:
-        before, now = old.rendering.text_length, result.rendering.text_length
-    return result.link_info.is_alike or result.record.title != old.record.title or 2 * now < before
+def _kind_of(url: str) -> str:
+    is_at_the_top = _SLUG.fullmatch(urls.target_of(url))
+    return urls.origin_of(url) if is_at_the_top else patterns.name_of(url)

@@ -10,6 +10,8 @@ from crawler.policy.retry import TRANSIENT_ERRORS
 from crawler.policy.transitions import NO_ROBOTS, NO_SECRET
 from crawler.render import rules
 
+NOT_DUE = "not due"
+
 
 def tallies(page: StoredPage) -> list[str]:
     """The counts that a page adds one to."""
@@ -26,6 +28,8 @@ def tallies(page: StoredPage) -> list[str]:
         names.append("unarchived")
     if page.link_info.is_alike:
         names.append("alike")
+    if page.link_info.is_gone:
+        names.append("gone")
     if page.link_info.is_withdrawn:
         names.append("withdrawn")
     if record.rendered is False:
@@ -36,7 +40,9 @@ def tallies(page: StoredPage) -> list[str]:
         names.append("render again")
     if rules.is_unread(page):
         names.append(f"unread:{rules.EMPTY_SHELL}")
-    if record.change is not UNSET:
+    if page.is_not_due:
+        names.append(f"change:{NOT_DUE}")
+    elif record.change is not UNSET:
         names.append(f"change:{record.change or 'not checked'}")
     return names
 
@@ -52,11 +58,11 @@ def outcome_of(
     if out_of_time or (waiting and is_full and _group(counts, "status")):
         return "limit"
     if (
-        not (has_any_page(counts) or counts.get("change:gone"))  # then its going is the news
+        not has_had_page(counts)
         or counts.get("error:handler")
         or counts.get(f"skipped:{NO_ROBOTS}")
         or counts.get(f"skipped:{NO_SECRET}")
-        or list(_group(counts, "change")) == ["not checked"]
+        or _group(counts, "change").keys() - {NOT_DUE} == {"not checked"}
         or set_aside - {AT_HOST_LIMIT, AT_MAX_PAGES}
     ):
         return "unfinished"
@@ -65,6 +71,11 @@ def outcome_of(
 
 def has_any_page(counts: dict[str, int]) -> bool:
     return "fetched" in counts and any(name.startswith("status:2") for name in counts)
+
+
+def has_had_page(counts: dict[str, int]) -> bool:
+    """A crawl whose pages have all gone has not missed its site."""
+    return has_any_page(counts) or "gone" in counts
 
 
 def summary_of(

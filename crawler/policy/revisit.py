@@ -3,7 +3,17 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crawler.models import NEWS, Change, Kind, Location, Read, Record, Result, StoredPage
+from crawler.models import (
+    NEWS,
+    Change,
+    Kind,
+    Location,
+    Read,
+    Record,
+    Result,
+    StoredPage,
+    request_key,
+)
 from crawler.policy import refusals
 from crawler.policy.transitions import Row
 
@@ -20,11 +30,17 @@ class Update(Struct):
     unread: Read | None
     has_failed: bool  # the next run tries it again
     is_new_version: bool = False
+    was_asked: bool = False  # its site has answered for it just now, and not the archive
+    dates: dict[str, float] = {}  # of its links
     is_checked: bool = False  # a good page was asked for again, and is still good
 
 
 def update_for(
-    row: Row, old: StoredPage | None, result: Result, location: Location | None, notes_change: bool
+    row: Row,
+    old: StoredPage | None,
+    result: Result,
+    location: Location | None = None,
+    notes_change: bool = False,
 ) -> Update:
     record, has_failed = result.record, result.has_failed
     page = StoredPage(
@@ -45,6 +61,7 @@ def update_for(
         for name in _OF_THE_FETCH:
             setattr(record, name, getattr(old.record, name))
         page.link_info.is_barren &= old.link_info.is_barren
+        page.is_not_due = old.is_not_due
         return Update(row, old, page, unread, has_failed, is_new_version=differs(old, page))
     elif record.status == 304 and old.record.ok:
         page, change = _standing(old, failure=None), "same"
@@ -53,9 +70,11 @@ def update_for(
     else:
         change = None if has_failed else change_between(old, page, result.is_same)
     update = Update(row, old, page, unread, has_failed and not result.is_final)
+    update.was_asked, update.dates = not update.has_failed, result.dates
     if old:
         update.is_new_version = change in NEWS or _outline(old) != _outline(page)
         update.is_checked = change is not None and old.record.ok and page.record.ok
+        page.link_info.is_gone = change == "gone" or (old.link_info.is_gone and not page.record.ok)
         if change not in NEWS:
             page.record.changed_at = old.record.changed_at
     if old and old.record.ok and record.ok:  # the content that it first brought is still its own
@@ -107,6 +126,13 @@ def may_withdraw_requests(update: Update) -> bool:
     return any(wanted.key not in still_wanted for wanted in old.link_info.requests)
 
 
+def unlisted_by(update: Update) -> list[str]:
+    """The keys of the URLs that a sitemap has dropped."""
+    if not (update.old and update.old.link_info.is_sitemap and update.page.record.ok):
+        return []
+    return list(map(request_key, set(update.old.record.links) - set(update.page.record.links)))
+
+
 def would_hide_capture(new: Record, *, has_failed: bool) -> bool:
     """A replay shows a URL's newest response, so a worse one must not follow a good one."""
     return has_failed or (200 <= (new.status or 0) < 300 and new.digest is None)
@@ -115,8 +141,9 @@ def would_hide_capture(new: Record, *, has_failed: bool) -> bool:
 def _standing(old: StoredPage, failure: Record | None) -> StoredPage:
     """The page that a URL had, after a check that failed or that found it the same."""
     detail = f"not checked again: {failure.detail}" if failure else None
+    record = replace(old.record, detail=detail)
     link_info = replace(old.link_info, is_kept=failure is not None)
-    return replace(old, record=replace(old.record, detail=detail), link_info=link_info)
+    return replace(old, record=record, link_info=link_info, is_not_due=False)
 
 
 def _outline(page: StoredPage) -> tuple[object, ...]:

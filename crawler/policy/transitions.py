@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crawler.models import Kind, Payload, Read, State
+from crawler.models import Due, Kind, Payload, Read, State
 from crawler.policy import payloads
 
 NO_ROBOTS = "robots-unavailable"
@@ -47,6 +47,7 @@ class Link(Struct, frozen=True, array_like=True, gc=False):
     veto: str | None = None  # why this link, though not its URL, is not to be followed
     goes_last: bool = False  # it comes from a barren page
     payload: Payload | None = None
+    dated: float | None = None  # by a sitemap or feed
 
 
 class Row(Struct, frozen=True, array_like=True, gc=False):
@@ -72,6 +73,10 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     version: int = 0  # how often it was updated
     checked_in: int = 0  # the last run that asked for its good page again, and got a good one
     awaits_link: int = 0  # it is gone, so this refresh asks for it only if a link leads to it
+    turn_at: float | None = None  # when it was last fetched, or queued by a refresh
+    dated: float | None = None  # the latest date that a sitemap or feed has given it
+    news_at: float | None = None  # see `due.news_at`
+    due: Due | None = None  # until it is checked
     payload: Payload | None = None
 
     @property
@@ -120,7 +125,8 @@ def discovered(link: Link) -> Row:
     return Row(
         0, link.key, link.url, verdict.host, state, verdict.kind, 1 << link.role, link.depth,
         link.hops, link.referrer, link.veto, verdict.cause, verdict.detail,
-        goes_last=_last_place(link.key) if link.goes_last else 0, payload=link.payload,
+        goes_last=_last_place(link.key) if link.goes_last else 0, dated=link.dated,
+        payload=link.payload,
     )  # fmt: skip
 
 
@@ -134,6 +140,9 @@ def linked_again(row: Row, link: Link) -> Row:
         return replace(new, veto=row.veto)
     if link.veto and verdict.cause == link.veto:
         return new
+    if link.dated and link.dated > (row.dated or 0):
+        has_moved = row.has_line and (row.dated or link.dated > (row.turn_at or 0))
+        new = replace(new, dated=link.dated, due=_due_by_date(row) if has_moved else row.due)
     if link.payload:
         is_shortest = link.depth <= row.depth
         payload = payloads.merged(row.payload, link.payload, is_shortest_path=is_shortest)
@@ -198,9 +207,28 @@ def refreshed(row: Row, verdict: Verdict) -> Row:
     return queued_again(replace(row, is_replay=0, awaits_link=0), verdict)
 
 
-def left_alone(row: Row, verdict: Verdict) -> Row:
+def left_alone(row: Row) -> Row:
     """In place of `refreshed`, for a page that is gone."""
-    return replace(row, awaits_link=1)
+    return replace(row, awaits_link=1, due=None)
+
+
+def had_its_turn(row: Row, now: float) -> Row:
+    """A refresh has dealt with it. Unless it is checked then, it stays due."""
+    if not row.has_line:
+        return replace(row, due=None)
+    is_passed_over = not (row.state.is_queued or row.awaits_link or row.method != "GET")
+    return replace(row, turn_at=now, due=Due.ALWAYS if is_passed_over else row.due)
+
+
+def unlisted(row: Row) -> Row:
+    """Its sitemap has dropped it."""
+    return replace(row, due=Due.HINT) if row.is_ok and row.due is None else row
+
+
+def checked(row: Row, now: float, news_at: float | None, good_in: int) -> Row:
+    """After `fetched`, if its site has answered for it. `good_in` is for `checked_in`."""
+    due = Due.HINT if (row.dated or 0) > now else None
+    return replace(row, turn_at=now, news_at=news_at, due=due, checked_in=good_in or row.checked_in)
 
 
 def replayed(row: Row, verdict: Verdict) -> Row:
@@ -221,18 +249,18 @@ def fetched(
     return _revisit_if_unread(new)  # it may have come into scope while it was being fetched
 
 
-def set_aside(row: Row, *, has_handler_failed: bool) -> Row:
+def made_pending(row: Row) -> Row:
     """In place of `fetched`, for a result that may be a loss."""
-    return replace(row, state=State.PENDING, is_replay=int(has_handler_failed))
+    return replace(row, state=State.PENDING, is_replay=0, due=Due.LOSS)
 
 
 def held(row: Row, reason: str) -> Row:
     return replace(row, state=State.HELD, detail=reason) if row.state is State.PENDING else row
 
 
-def accepted(row: Row, verdict: Verdict) -> Row:
-    """The user has accepted the loss that is held."""
-    return replace(row, state=State.PENDING, detail=None)
+def pending_again(row: Row, verdict: Verdict) -> Row:
+    """A loss that is held is accepted, or is to be judged anew."""
+    return replace(row, state=State.PENDING, detail=None) if row.state is State.HELD else row
 
 
 def handler_failed(row: Row) -> Row:
@@ -259,7 +287,7 @@ def refused(row: Row, cause: str, detail: str) -> Row:
     row = replace(row, is_replay=0)
     if cause == NO_ROBOTS:
         return replace(row, state=State.FAILED, cause=cause, detail=detail)
-    return replace(row, state=State.DONE if cause == "robots" else State.FAILED)
+    return replace(row, state=State.DONE if cause == "robots" else State.FAILED, due=Due.ALWAYS)
 
 
 def withdrawn(row: Row, verdict: Verdict) -> Row:
@@ -299,6 +327,11 @@ def _judged(row: Row, verdict: Verdict) -> Row:
         cause=verdict.cause,
         detail=verdict.detail,
     )
+
+
+def _due_by_date(row: Row) -> Due:
+    """One that is queued for another reason shows whether the dates are right, at no cost."""
+    return Due.DATE if row.due in (None, Due.HINT) or row.state is State.REVISIT else row.due
 
 
 def _may_be_mended(old: Row, new: Row) -> bool:

@@ -8,6 +8,7 @@ from crawler.models import Kind, Record, State
 from crawler.policy.admission import CAUSES
 from crawler.policy.robots import Robots
 from crawler.policy.transitions import Row
+from crawler.reports.changes.when_due import when_due
 from crawler.reports.links.graph import is_sitemap, targets_of
 from crawler.reports.source import Source
 from crawler.settings.seeds import seed_of
@@ -94,6 +95,8 @@ def _what_came(source: Source, row: Row, record: Record) -> str:
         parts.append(record.detail)
     if row.state is State.HELD:
         parts.append(f"now it gives {row.detail}, which is held until you pass --accept")
+    if when := when_due(source, row, record):
+        parts.append(when)
     if record.rendered:
         parts.append("it was rendered in a browser")
     if record.redirect:

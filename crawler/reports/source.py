@@ -51,6 +51,7 @@ class Source(Reader):
             super().__init__(Sqlite(self.folder / DATABASE))
             self.name = printable(self.folder.resolve().name)
             self._folders.append(self.folder)
+        self.read_notes()
         self.token = notes.TOKEN.read(self.db)
         self.seed_file_id = notes.SEED_FILE.read(self.db)
         self.limits_since = notes.LIMITS_SINCE.read(self.db)

@@ -56,7 +56,7 @@ _BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2*
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 UNITS: dict[str, Mapping[str, float]] = {
     "max_size": _BYTES, "max_time": _SECONDS, "timeout": _SECONDS, "delay": _SECONDS,
-    "patience": _SECONDS,
+    "patience": _SECONDS, "max_age": _SECONDS,
 }  # fmt: skip
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[^\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]*")
@@ -201,6 +201,14 @@ class Settings(Struct, frozen=True, dict=True):
         About(
             Topic.LIMITS,
             "Stop this run after this many seconds. You can also give a unit, as in `30m` or `2h`.",
+        ),
+    ] = None
+    max_age: Annotated[
+        Duration | None,
+        About(
+            Topic.RERUN,
+            "With `--refresh`, ask only for the pages that are due, and keep every page younger"
+            " than this, as in `30d`.",
         ),
     ] = None
     max_pages_per_host: Annotated[

@@ -16,6 +16,7 @@ _LOCAL = (
     "proxy",
     "ca_file",
     "max_time",
+    "max_age",
     "patience",
     "browser",
     "sandbox",

@@ -6,6 +6,8 @@ import sqlite3
 import subprocess
 import sys
 import tarfile
+import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -146,6 +148,15 @@ def test_it_can_be_refreshed_and_its_settings_changed(web, unpack, format):
     assert summary.changes == {"same": 24, "changed": 1, "new": 1, "not checked": 1}
     assert [hit.headers["if-none-match"] for hit in site.hits if hit.path in SHELF] == ['"1"'] * 8
     assert f"{HOME}/unlisted" not in site.paths
+
+
+@in_each_format
+def test_its_pages_are_as_old_as_their_lines_say(web, unpack, format):
+    stored, site = unpack(format, "finished"), web.site(library.routes())
+    fetched = datetime.fromisoformat(stored.expected[0]["fetched_at"]).timestamp()
+    age = max(time.time() - fetched, 1)
+    assert stored.go_on(site, refresh=True, max_age=1000 * age).changes["not due"] > 15
+    assert "not due" not in stored.go_on(site, refresh=True, max_age=0.001).changes
 
 
 def contents(stored):

@@ -87,6 +87,7 @@ def test_the_other_changes_are_stored_and_the_hold_lifts_by_itself(web, crawl, r
         (30, range(1, 8), Reply(status=410), 7),
         (30, range(1, 30, 4), redirect("/"), 8),
         (30, range(1, 30, 4), NOTICE, 8),
+        (30, range(1, 30, 4), Reply(status=204, type=None), 8),
         (30, range(1, 12, 4), NOTICE, 0),
     ],
 )
@@ -103,12 +104,15 @@ async def test_losses_are_judged_by_their_number(virtual, count, lost, reply, he
 @in_virtual_time
 async def test_pages_that_keep_their_title_can_turn_into_one_notice(virtual):
     def site_with(words):
-        return {f"/{n}": page(title="Shop", body=words(n)) for n in range(1, 30)}
+        return {
+            f"/{n}": page(title="Shop", head=f"<!--{'x' * 8000}-->", body=words(n))
+            for n in range(1, 30)
+        }
 
-    site = virtual.site(star(30) | site_with(lambda n: f"Kettle {n}"))
+    site = virtual.site(star(30) | site_with(lambda n: f"Kettle {n}, in steel or in glass"))
     await virtual.crawl(site, out="out")
-    site.routes |= site_with(lambda n: f"Kettle {n}" if n % 3 else "No database")
-    assert (await virtual.crawl(site, out="out", refresh=True)).held == 8  # the first is an edit
+    site.routes |= site_with(lambda n: f"Kettle {n}, in steel or in glass" if n % 3 else "Error")
+    assert (await virtual.crawl(site, out="out", refresh=True)).held == 9
 
 
 @in_virtual_time
@@ -143,6 +147,8 @@ def jobs(numbers, *others):
         ({"/": page("http://nginx.test/", title="Welcome to nginx")}, 20),
         ({"/": page("/casino", "/"), "/casino": page()}, 20),
         ({"/": jobs(range(20))["/"]}, 20),
+        ({"/": page("/job/0", body="Back soon")}, 20),
+        ({"/": page("/job/20", "/all"), "/job/20": page(), "/all": jobs(range(20))["/"]}, 20),
     ],
 )
 async def test_expiry_is_not_held(virtual, now, held):
@@ -177,7 +183,63 @@ async def test_each_host_is_judged_alone_and_only_when_it_is_done(virtual):
     assert (summary.outcome, summary.held, statuses()) == ("unfinished", 5, {200: 106})
     summary = await virtual.crawl(small, large, out="out", refresh=True)
     assert ([hold.host for hold in summary.holds], summary.statuses[404]) == ([small.host], 10)
-    assert len(large.paths) == 100
+    assert len(large.paths) == 100 + 5  # a sample of what was left pending
+
+
+@in_virtual_time
+@pytest.mark.parametrize("seconds", [8, 30])
+async def test_a_bad_night_that_was_cut_short_leaves_no_loss_behind(virtual, seconds):
+    site = virtual.site(star(40))
+    await virtual.crawl(site, out="out")
+    site.routes = {}
+    await virtual.crawl(site, out="out", refresh=True, max_time=seconds)
+    site.routes = star(40)
+    summary = await virtual.crawl(site, out="out", refresh=True)
+    assert (summary.outcome, summary.changes) == ("finished", {"same": 40})
+
+
+@in_virtual_time
+async def test_short_runs_get_through_a_large_loss(virtual):
+    site = virtual.site(star(40))
+    await virtual.crawl(site, out="out")
+    site.routes = {}
+    runs = [await virtual.crawl(site, out="out", refresh=True, max_time=15) for _ in range(4)]
+    assert 40 in [summary.held for summary in runs]
+
+
+@in_virtual_time
+async def test_adverts_expire_by_a_listing_on_a_slower_host(virtual):
+    def listing(numbers):
+        return page(*(adverts.url(f"/job/{n}") for n in numbers))
+
+    adverts = virtual.site(jobs(range(20)) | {"/": page()})
+    board = virtual.site({"/": listing(range(20))})
+    await virtual.crawl(board, adverts, out="out")
+    adverts.routes = jobs(range(6, 22)) | {"/": page()}
+    board.routes["/"] = Reply(listing(range(6, 22)), latency=50)
+    summary = await virtual.crawl(board, adverts, out="out", refresh=True)
+    assert (summary.outcome, summary.changes["gone"]) == ("finished", 6)
+
+
+def test_pages_that_turn_into_a_type_that_is_not_read_are_lost(web, crawl):
+    site = web.site(star(10))
+    crawl(site, out="out")
+    site.routes |= {f"/{n}": Reply("<?php", type="application/x-httpd-php") for n in range(1, 7)}
+    assert "x-httpd-php" in crawl(site, out="out", refresh=True).summary.holds[0].reason
+
+
+def test_a_page_with_a_new_title_each_time_is_asked_for_once(web, crawl):
+    site = web.site({"/": lambda hit: page(title=f"Visitor {len(site.hits)}")})
+    crawl(site, out="out", archive=False)
+    pages = crawl(site, out="out", archive=False, refresh=True, max_time=20)
+    assert site.paths == ["/", "/"] and pages["/"].css_first("title").text() == "Visitor 4"
+
+
+@in_virtual_time
+async def test_a_watched_page_that_has_gone_is_no_failure_on_later_nights(virtual):
+    site = virtual.site({"/": [page(), GONE]})
+    for _ in range(3):
+        assert (await virtual.crawl(site, out="out", refresh=True)).outcome == "finished"
 
 
 @in_virtual_time
@@ -260,6 +322,17 @@ NAMES = list("abcdefghijklmnopqrst")
         (shop(range(20), range(200)), shop([], range(200)), 200),
         (shop(NAMES), {"/list/0": NOTICE}, None),
         (shop(NAMES), {"/list/0": GONE}, None),
+        (
+            shop(NAMES) | {"/list/0": page("/", *(f"/item/{n}" for n in NAMES))},
+            {"/list/0": page("/")},
+            None,
+        ),
+        (
+            shop(range(20)),
+            shop(range(10), range(10))
+            | {"/": page("/list/0"), "/list/0": page("/list/1", body="<li>1" * 10)},
+            20,
+        ),
         (shop(NAMES), {f"/item/{name}": page(title=name) for name in NAMES}, None),
         (shop(NAMES), shop(NAMES[:3]), 3),
         (shop(list(map(str, range(20)))), shop(list(map(str, range(20, 30)))), 10),
@@ -311,6 +384,16 @@ async def test_what_the_user_has_changed_is_never_held(virtual, change):
         site.routes["/list/0"] += "<!-- another token -->"
     summary = await scrape(site, **change)
     assert (summary.outcome, summary.items) == ("finished", 0)
+
+
+@in_virtual_time
+async def test_new_handlers_accept_no_loss_of_the_sites(virtual):
+    site = virtual.site(shop(NAMES))
+    await scrape(site)
+    site.routes |= {f"/item/{name}": GONE for name in NAMES}
+    assert (await scrape(site, refresh=True)).held == 20
+    summary = await scrape(site, pattern="/list/|/item/|/other/")
+    assert (summary.held, summary.items) == (20, 20)
 
 
 @in_virtual_time

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from crawler import urls
+from crawler.frontier.database import chunks
 from crawler.frontier.history import pending, versions
 from crawler.frontier.reader import Reader
-from crawler.models import LinkInfo, Record, State, StoredPage, request_key
+from crawler.frontier.schema import IS_OK
+from crawler.models import Kind, Result, State, StoredPage, request_key
 from crawler.policy.transitions import Row
 from crawler.traps import patterns
 
 _MOST_STEPS = 100  # from a page up to the one that lists it
 _LISTINGS_AT_HAND = 64
+_PAGES_AT_ONCE = 50
 
 Links = dict[str, str]  # URLs by key
 
 
 class _Listing(NamedTuple):
     links: Links
-    keeps_some: bool  # of its earlier links
+    keeps_some: bool  # of its earlier links to good pages
     new_kinds: set[str]
 
 
@@ -31,44 +34,62 @@ class Expiry:
         self._reader, self._lost = reader, lost
         self._listing = functools.lru_cache(_LISTINGS_AT_HAND)(self._read_listing)
 
-    def has_expired(self, row: Row, page: StoredPage) -> bool:
-        """The nearest good page on the way to it has dropped that way, and is still a listing."""
-        last_good_run = max(row.checked_in, page.run)
+    def dropped_way_to(self, row: Row, page: StoredPage) -> list[str]:
+        """The keys on the way from the nearest good page, if that is alive and has dropped it."""
+        last_good_run, way = max(row.checked_in, page.run), []
         for _ in range(_MOST_STEPS):
+            way.append(row.key)
             referrer = self._reader.referrer_of(row)
             if referrer is None:
                 break
             if listing := self._listing(referrer.id, last_good_run):
                 is_alive = listing.keeps_some or patterns.name_of(row.url) in listing.new_kinds
-                return is_alive and row.key not in listing.links
+                return way if is_alive and row.key not in listing.links else []
             row = referrer
-        return False
+        return []
+
+    def still_linked(self, keys: set[str], host: str, first_run: int) -> set[str]:
+        """By a good page that this refresh has seen, such as the next page of their listing."""
+        found: set[str] = set()
+        for rows in self._reader.scan(f"host = ? AND {IS_OK}", host):
+            for some in chunks(filter(self._is_good, rows), _PAGES_AT_ONCE):
+                pages = self._reader.pages_of([row.id for row in some])
+                for row, page in zip(some, pages, strict=True):
+                    is_seen = row.state is State.PENDING or row.checked_in >= first_run
+                    if page and (is_seen or page.run >= first_run):
+                        found |= keys & self._links_now(row, page).keys()
+        return found
 
     def _read_listing(self, row_id: int, run: int) -> _Listing | None:
         """As it is now, beside what it was in that run. None unless it is a good page."""
-        page = self._reader.page_of(row_id)
-        if page is None or row_id in self._lost or page.record.redirect or not page.record.ok:
+        row, page = self._reader.rows_by_id([row_id])[row_id], self._reader.page_of(row_id)
+        if page is None or not self._is_good(row):
             return None
-        links = links_of(page.record, page.link_info)
-        earlier_page = versions.as_of(self._reader.db, page, run)
-        earlier = links_of(earlier_page.record, earlier_page.link_info) if earlier_page else {}
-        if self._reader.rows_by_id([row_id])[row_id].state is State.PENDING:
-            (result,) = pending.read(self._reader.db, [row_id])
-            links = links_of(result.record, result.link_info)
-        url = page.record.url
-        kept = (links[key] for key in links.keys() & earlier.keys())
-        keeps_some = any(link != url and urls.is_same_host(link, url) for link in kept)
-        return _Listing(links, keeps_some, new_kinds(earlier, links))
+        links, earlier_page = self._links_now(row, page), versions.as_of(self._reader.db, page, run)
+        earlier = _links_of(earlier_page) if earlier_page else {}
+        kept = (key for key in links.keys() & earlier.keys() - {row.key})
+        keeps_some = self._has_good_page(k for k in kept if urls.is_same_host(links[k], row.url))
+        new_kinds = {patterns.name_of(links[key]) for key in links.keys() - earlier.keys()}
+        return _Listing(links, keeps_some, new_kinds)
+
+    def _has_good_page(self, keys: Iterable[str]) -> bool:
+        for some in chunks(keys):
+            rows = self._reader.rows_by_key(some).values()
+            targets = [request_key(row.redirect) for row in rows if row.redirect]
+            for row in [*rows, *self._reader.rows_by_key(targets).values()]:
+                if row.kind <= Kind.PAGE and self._is_good(row):
+                    return True
+        return False
+
+    def _is_good(self, row: Row) -> bool:
+        return bool(row.is_ok) and not row.redirect and row.id not in self._lost
+
+    def _links_now(self, row: Row, page: StoredPage) -> Links:
+        if row.state is State.PENDING:
+            return _links_of(pending.read(self._reader.db, [row.id])[0])
+        return _links_of(page)
 
 
-def links_of(record: Record, info: LinkInfo) -> Links:
-    links = {request_key(url): url for url in [*record.links, *info.assets]}
-    return links | requests_of(info)
-
-
-def requests_of(info: LinkInfo) -> Links:
-    return {wanted.key: wanted.url for wanted in info.requests}
-
-
-def new_kinds(earlier: Links, now: Links) -> set[str]:
-    return {patterns.name_of(now[key]) for key in now.keys() - earlier.keys()}
+def _links_of(page: StoredPage | Result) -> Links:
+    links = {request_key(url): url for url in [*page.record.links, *page.link_info.assets]}
+    return links | {wanted.key: wanted.url for wanted in page.link_info.requests}

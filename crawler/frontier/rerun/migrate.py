@@ -12,7 +12,14 @@ from crawler.frontier.database import Database
 from crawler.frontier.rerun import format_1
 from crawler.models import NEWS, Record, StoredPage
 
-_NEW_COLUMNS = {"checked_in": "BIGINT", "awaits_link": "INTEGER"}  # of requests
+# Those that format 2 lacks, each with its type and its value.
+_NEW_COLUMNS = {
+    "requests": [
+        ("checked_in", "BIGINT", "0"), ("awaits_link", "INTEGER", "0"), ("due", "INTEGER", "NULL"),
+        ("turn_at", "FLOAT", "NULL"), ("dated", "FLOAT", "NULL"), ("news_at", "FLOAT", "NULL"),
+    ],
+    "hosts": [("dates_right", "BIGINT", "0"), ("dates_wrong", "BIGINT", "0")],
+}  # fmt: skip
 
 _COPY_VERSIONS = """
 INSERT INTO versions (request, run, replaced_in, page)
@@ -48,14 +55,17 @@ def in_place(db: Database, version: int) -> None:
     if version == 1:
         format_1.in_place(db)
     else:
-        for name, kind in _NEW_COLUMNS.items():
-            db.rows(f"ALTER TABLE requests ADD COLUMN {name} {kind} NOT NULL DEFAULT 0")
-        schema.create_index(db, "requests_set_aside")
+        for table, columns in _NEW_COLUMNS.items():
+            for name, kind, value in columns:
+                db.rows(f"ALTER TABLE {table} ADD COLUMN {name} {kind} DEFAULT {value}")
+        for index in ("requests_pending", "requests_due"):
+            schema.create_index(db, index)
         db.rows("ALTER TABLE versions RENAME TO old_versions")
         for table in ("versions", "pending"):
             schema.create_table(db, table)
     run_of_page = _run_of_page(db, last, "old_" if version > 1 else None)
     db.rows("ALTER TABLE pages ADD COLUMN run BIGINT NOT NULL DEFAULT 1")
+    db.rows("ALTER TABLE pages ADD COLUMN noted_in BIGINT NOT NULL DEFAULT 0")
     db.rows(f"UPDATE pages SET run = {run_of_page} WHERE {run_of_page} > 1")
     if version > 1:
         db.rows(_COPY_VERSIONS.format(old="old_"))
@@ -67,14 +77,14 @@ def into_temporary_tables(db: Database, version: int, stored_in: str) -> None:
     old, last = f"{stored_in}.", _last_run(db)
     run_of_page = _run_of_page(db, last, old if version > 1 else None)
     columns = format_1.PAGE_COLUMNS if version == 1 else "*"
-    db.rows(
-        f"CREATE TEMPORARY VIEW pages AS SELECT {columns}, {run_of_page} AS run FROM {old}pages"
-    )
+    columns += f", {run_of_page} AS run, 0 AS noted_in"
+    db.rows(f"CREATE TEMPORARY VIEW pages AS SELECT {columns} FROM {old}pages")
     if version == 1:
         format_1.copy(db, old, temporary=True)
     else:
-        zeros = ", ".join(f"0 AS {name}" for name in _NEW_COLUMNS)
-        db.rows(f"CREATE TEMPORARY VIEW requests AS SELECT *, {zeros} FROM {old}requests")
+        for table, new in _NEW_COLUMNS.items():
+            added = ", ".join(f"CAST({value} AS {kind}) AS {name}" for name, kind, value in new)
+            db.rows(f"CREATE TEMPORARY VIEW {table} AS SELECT *, {added} FROM {old}{table}")
         for table in ("versions", "pending", "notes"):
             schema.create_table(db, table, temporary=True)
         db.rows(f"INSERT INTO notes SELECT name, value FROM {old}notes")

@@ -67,25 +67,17 @@ def _lost_renderings(frontier: Frontier, file: str, ranges: list[range]) -> Iter
 
 def undelivered_pages(frontier: Frontier) -> list[StoredPage]:
     """Pages that a user's loop did not finish. A queued one waits for its new reply."""
-    pages = []
+    pages, lost = [], []
     for url in frontier.files.checkpoint.undelivered:
         key = url.rpartition("?")[2]  # with which the unique URL of a POST ends
         row = frontier.reader.row(url) or (_row_by_key(frontier, key) if key.isalnum() else None)
         if row and not row.state.is_queued and (page := frontier.reader.page(row)):
-            pages.append(page)
-    return with_bodies(frontier, pages)
-
-
-def with_bodies(frontier: Frontier, pages: list[StoredPage]) -> list[StoredPage]:
-    """Those that a user's loop can be given from the archive. The others are fetched again."""
-    at_hand, lost = [], []
-    for page in pages:
-        if page.record.digest and not frontier.files.document_of(page):
-            lost.append(page.row_id)
-        else:
-            at_hand.append(page)
+            if page.record.digest and not frontier.files.document_of(page):
+                lost.append(row.id)
+            else:
+                pages.append(page)
     fetch_again(frontier, lost)
-    return at_hand
+    return pages
 
 
 def _row_by_key(frontier: Frontier, key: str) -> Row | None:

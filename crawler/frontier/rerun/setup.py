@@ -15,10 +15,11 @@ from crawler.archive.files import warc_files
 from crawler.frontier import notes
 from crawler.frontier.database import chunks
 from crawler.frontier.frontier import WITHDRAWALS_DUE, Frontier
-from crawler.frontier.history import runs
+from crawler.frontier.history import pending, runs
 from crawler.frontier.opening import Remains
-from crawler.frontier.rerun import recovery, refresh
-from crawler.frontier.schema import PUT_OFF, SET_ASIDE, TABLES
+from crawler.frontier.refresh import start
+from crawler.frontier.rerun import recovery
+from crawler.frontier.schema import PENDING_OR_HELD, PUT_OFF, TABLES
 from crawler.frontier.seeding import Seeding
 from crawler.models import State, StoredPage
 from crawler.policy import media, refusals, transitions
@@ -58,6 +59,7 @@ class Setup:
             frontier.leases.keep_waits(remains.waits)
             notes.OUTCOME.write(self._db, "interrupted")
             notes.SEED_FILE.write(self._db, seed_file_id or "")
+        self._reader.read_notes()
 
     def update_crawl(
         self,
@@ -95,7 +97,7 @@ class Setup:
         if self._reader.counts().get("withdrawn"):  # this run may ask for some again
             with frontier.transaction() as changes:
                 changes.count(WITHDRAWALS_DUE, 1)
-        refresh.start_if_due(frontier, self._check_stop, is_asked_for=is_refresh)
+        start.start_if_due(frontier, self._check_stop, is_asked_for=is_refresh)
         if not (is_new or has_any_page(self._reader.counts())):
             self._ask_again_for_all()
         for rows in self._scan(PUT_OFF):
@@ -122,15 +124,17 @@ class Setup:
     def _take_up_losses(self, *, are_outdated: bool) -> None:
         """What is held is asked for again, so that the hold lifts once the site is back."""
         frontier = self._frontier
-        for rows in self._scan(SET_ASIDE):
+        for rows in self._scan(PENDING_OR_HELD):
             due, accepted = list[Row](), list[Row]()
             for row in rows:
-                if are_outdated or row.is_replay:  # the second, if its handler has failed
+                if are_outdated:
                     due.append(row)
                 elif row.state is State.HELD:
                     (accepted if frontier.accepts_losses else due).append(row)
             frontier.judge_again(due, transitions.refreshed)
-            frontier.judge_again(accepted, transitions.accepted)
+            frontier.judge_again(accepted, transitions.pending_again)
+        with frontier.transaction():
+            pending.remove_unused(self._db)
 
     def _ask_again_for_all(self) -> None:
         """No URL has given a page, so a block may have answered them all, and robots.txt too."""

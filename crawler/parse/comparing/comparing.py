@@ -56,7 +56,13 @@ def digest(lines: list[str], options: ExtractOptions) -> str:
         _RULES, options.rules, options.fields, options.extract, options.main, options.strip,
         options.ignore, options.drop_params,
     ]  # fmt: skip
-    return " ".join(digest_of(msgspec.json.encode(each))[-16:] for each in (rules, lines))
+    marks = [digest_of(msgspec.json.encode(each))[-16:] for each in (rules, lines)]
+    return " ".join([*marks, str(sum(map(len, lines)))])
+
+
+def length_in(digest: str) -> int:
+    """Of the lines that it was made of."""
+    return int(digest.split()[2])
 
 
 def are_comparable(old_digest: str | None, new_digest: str) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from crawler.errors import ConfigError
 from crawler.frontier import notes
 from crawler.frontier.history import versions
-from crawler.models import Change, Record, StoredPage
+from crawler.models import Change, Kind, Record, StoredPage
 from crawler.policy import refusals, revisit
 from crawler.reports.changes.contents import content_of
 from crawler.reports.changes.past import checked_run
@@ -59,7 +59,11 @@ class _Comparison:
 
     def of(self, new: StoredPage) -> Difference | None:
         old = versions.as_of(self._source.db, new, self._run)
-        if not self._shows_feeds and (_is_feed(new) or (old and _is_feed(old))):
+        if not self._shows_feeds and (
+            new.is_feed or (old and old.is_feed)
+        ):  # they change with any page
+            return None
+        if not (self._shows_feeds or new.record.ok) and self._is_guessed_sitemap(new):
             return None
         if old is None:
             return self._without_earlier_version(new)
@@ -70,6 +74,9 @@ class _Comparison:
             return None if change == "same" else Difference(new.record.url, change, [])
         lines = self._lines(old, new)
         return Difference(new.record.url, change, lines) if lines else None
+
+    def _is_guessed_sitemap(self, page: StoredPage) -> bool:
+        return self._source.rows_by_id([page.row_id])[page.row_id].kind is Kind.SITEMAP
 
     def _without_earlier_version(self, page: StoredPage) -> Difference | None:
         url, change, is_gone = page.record.url, page.record.change, refusals.is_gone(page.record)
@@ -109,13 +116,6 @@ class _Comparison:
             return [[], []], None if is_same else "The archive does not have both versions"
         is_unread = old.record.ok and new.record.ok and not new.record.digest
         return [before, after], "Its body was not read" if is_unread else None
-
-
-def _is_feed(page: StoredPage) -> bool:
-    """Or a sitemap. They change whenever a page does."""
-    record = page.record
-    is_xml = (record.content_type or "").endswith("xml") and not record.is_html
-    return page.link_info.is_sitemap or (is_xml and bool(record.links))
 
 
 def _facts(record: Record) -> list[str]:

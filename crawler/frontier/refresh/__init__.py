@@ -1,0 +1,1 @@
+"""Puts a crawl's pages back into their queues: all of them, or those that are due."""
