@@ -14,6 +14,7 @@ from crawler.policy.transitions import Row
 from crawler.traps import listings
 from crawler.traps.patterns import (
     Tally,
+    has_date,
     hash_of,
     is_numbered_page,
     lies_in_trap,
@@ -109,14 +110,19 @@ class Novelty:
             self._add({self._has_indexed_page[row.host]})
         elif row.kind is Kind.SEED:
             self._add({self._has_noindex_seed[row.host]})
-        elif record.is_html and self._noindex_tells(row) and not is_numbered_page(row.url):
+        elif record.is_html and self._noindex_tells(row):
             return False
         if result.fingerprint is None and not _has_other_body(record):
             return True  # no trap is near it
         return self._add(set(_hashes_of(row, result)))
 
     def _noindex_tells(self, row: Row) -> bool:
-        """Not on a site that says it of every page, as a staging site does."""
+        """Not on a site that says it of every page, as a staging site does.
+
+        Nor of a page with a number or a date, which is no revision or view of another page.
+        """
+        if is_numbered_page(row.url) or has_date(row.url):
+            return False
         has_indexed_page = self._has_indexed_page[row.host] in self._seen
         return has_indexed_page and self._has_noindex_seed[row.host] not in self._seen
 

@@ -23,6 +23,11 @@ def names_in(links: list[str], url: str) -> tuple[str, ...]:
     if not values:
         return ()
     own_links = {link for link in links if urls.is_same_host(link, url)}
+    own_id = _MAY_BE_SESSION.search(url)
+    for name in list(values):
+        is_about_itself = own_id is not None and own_id[2] in values[name].values()
+        if is_about_itself and not own_links <= values[name].keys():
+            del values[name]  # as a story's links to its comments and its next page are
     return tuple(name for name in values if _is_session(name, values[name], len(own_links)))
 
 

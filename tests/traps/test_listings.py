@@ -1,7 +1,9 @@
 """A listing that goes on listing new things is no trap, whatever its links lead to."""
 
+import hashlib
 import random
 import secrets
+from datetime import date, timedelta
 from urllib.parse import quote
 
 import pytest
@@ -21,6 +23,12 @@ def name_of(n):
     return "".join(random.Random(n).choices("abcdefghijk", k=9))
 
 
+def address(target, n):
+    return target.format(
+        n, hash=hashlib.md5(b"%d" % n).hexdigest(), day=date(2020, 1, 1) + timedelta(n)
+    )
+
+
 def listing(target, label, thing, *, pager="/list?page={}", pages=lambda: PAGES, more=lambda n: ""):
     """Each page holds two links and a link to the next, and nothing else."""
     before = pager.partition("{")[0]
@@ -29,7 +37,9 @@ def listing(target, label, thing, *, pager="/list?page={}", pages=lambda: PAGES,
         if not hit.path.startswith(before):
             return thing(hit)
         n = int(hit.path.removeprefix(before).partition("&")[0])
-        links = "".join(f'<a href="{target.format(k)}">{label(k)}</a>' for k in (2 * n, 2 * n + 1))
+        links = "".join(
+            f'<a href="{address(target, k)}">{label(k)}</a>' for k in (2 * n, 2 * n + 1)
+        )
         following = f'<a href="{pager.format(n + 1)}">Page {n + 1}</a>' * (n + 1 < pages())
         return page(body=links + following + more(n))
 
@@ -46,7 +56,7 @@ def moved(hit):
 
 
 def unindexed(hit):
-    return page(head=NOINDEX, body=f"<p>The record {hit.path}</p>")
+    return page(head=NOINDEX, body=f"<p>The record {name_of(hit.path)}</p>")
 
 
 def filled_in(hit):
@@ -60,15 +70,19 @@ def filled_in(hit):
         ("/download?id={}", lambda n: "Get", Reply(type="application/zip"), "/list?page={}"),
         ("/?id={}", lambda n: f"Case 2021/{n}", unindexed, "/?page={}"),
         ("/a?view=item&id={}", name_of, filled_in, "/a?view=list&start={}"),
+        ("/download?id={hash}", lambda n: "Get", Reply(type="application/zip"), "/list?page={}"),
+        ("/files/{day}.zip", lambda n: "Get", Reply(type="application/zip"), "/list?page={}"),
+        ("/minutes?date={day}", lambda n: "Minutes", unindexed, "/list?page={}"),
+        ("/a?view=item&id={}", lambda n: f"Case 2021/{n}", unindexed, "/a?view=list&page={}"),
     ],
-    ids=["redirects", "files", "noindex-records", "records-in-its-pattern"],
+    ids=lambda each: each if isinstance(each, str) else "",
 )
 @in_virtual_time
 async def test_it_is_crawled_whole(virtual, target, label, thing, pager):
     answer = thing if callable(thing) else lambda hit: thing
     site = virtual.site(listing(target, label, answer, pager=pager))
-    summary = await virtual.crawl(site, delay=0)
-    assert set(map(target.format, THINGS)) <= set(site.paths) and not summary.traps
+    summary = await virtual.crawl(site, delay=0, render="never")
+    assert {address(target, n) for n in THINGS} <= set(site.paths) and not summary.traps
 
 
 @in_virtual_time
@@ -163,9 +177,11 @@ def test_a_blog_is_not_asked_for_each_post_twice_more(web, crawl):
 
 def test_stories_that_are_named_by_sid_are_fetched(web, crawl):
     stories = [f"/story?sid={n:x}{'a1' * 12}" for n in range(10)]
+    parts = {each: [each.replace("story", "talk"), f"{each}&page=2"] for each in stories}
     site = web.site({"/": page(*stories), "*": lambda hit: page(body=name_of(hit.path))})
+    site.routes |= {each: page("/", *parts[each], title=each) for each in stories}
     crawl(site)
-    assert site.paths == ["/", *stories]
+    assert set(site.paths) == {"/", *stories}.union(*parts.values())
 
 
 @pytest.mark.parametrize(
