@@ -9,17 +9,21 @@ from crawler import urls
 
 # In lower case, and without accents.
 _LOGS_OUT = re.compile(
-    r"\b(?:(?:user|do|wp)?(?:log|sign) ?(?:me |you )?(?:out|off)|end session|abmeld(?:en|ung)"
-    r"|ausloggen|deconnexion|deconnecter|cerrar ?(?:la )?sesion|desconectar(?:se)?"
-    r"|disconnetti(?:ti)?|(?:terminar|encerrar) ?sessao|uitloggen|afmelden|wyloguj|odhlasit"
-    r"|log(?:ga|g)? ?u[td]|kirjaudu ulos|c.k.s yap|[dđ]ang xuat|выити|виити"
+    r"\b(?:(?:log|sign) (?:me |you )?(?:out|off)|\w*(?:log|sign)(?:out|off)|end session"
+    r"|abmeld(?:en|ung)|ausloggen|deconnexion|deconnecter|cerrar ?(?:la )?sesion"
+    r"|desconectar(?:se)?|disconnetti(?:ti)?|(?:terminar|encerrar) ?sessao|uitloggen|afmelden"
+    r"|wyloguj|odhlasit|log(?:ga|g)? ?u[td]|kirjaudu ulos|c.k.s yap|[dđ]ang xuat|выити|виити"
     r"|تسجيل الخروج|התנתק(?:ות)?)\b"
 )
-_DESTROYS = re.compile(
+_VERBS = re.compile(
     r"\b(?:delete|remove|destroy|erase|purge|trash|revert|rollback|unsubscribe|deactivate|revoke"
     r"|loschen|loeschen|entfernen|supprimer|effacer|eliminar|borrar|excluir|apagar|remover|elimina"
     r"|cancella|rimuovi|verwijder(?:en)?|usun|smazat|radera|hapus|xoa|удалить|видалити|حذف|מחק)\b"
-    r"|^(?:delete|remove)\w{3,}$"  # as `deletepost`
+)
+_DESTROYS = re.compile(
+    rf"{_VERBS.pattern}"
+    r"|^(?:(?:delete|remove)\w{3,}|\w+(?:delete|remove)|del\w*id)$"  # as `deletepost`
+    r"|^(?:cancel|empty) \w+$|^(?:sair|salir|esci) d\w+ \w+$"
     # These are everyday words too, so they count only at the start of one or two.
     r"|^(?:del|sil|slett?|salir|sair|esci|keluar|c[^aeou]k.s|выход|вихід|خروج)(?: \w+)?$"
 )
@@ -28,6 +32,7 @@ _WITHOUT_SPACES = re.compile(
     "|लॉग आउट|हटाएं"
 )
 _LONGEST_LOGOUT, _LONGEST_LABEL, _LONGEST_NAME = 6, 4, 2  # in words
+_LONGEST_COMMAND = 8  # a label that starts with the harmful words
 _LONGEST_WITHOUT_SPACES = 12  # characters
 
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_\d]+")
@@ -56,6 +61,8 @@ def may_do_harm(url: str) -> bool:
         has_object = bool(query) or names[-1].isdecimal()
         if any(_is_action(name, has_object=has_object) for name in names):
             return True
+        if names[-1] in ("cancel", "empty"):
+            return True
         names = [name for param in params for text in param for name in text.split("/")]
         if any(_is_action(name, has_object=False) for name in names):
             return True
@@ -63,13 +70,25 @@ def may_do_harm(url: str) -> bool:
 
 
 def by_their_labels(labels: dict[str, list[str]]) -> list[str]:
-    """Of a page's links. One that it also gives a harmless label leads to a page."""
-    return [url for url, own in labels.items() if own and all(map(says_harm, own))]
+    """Of a page's links. One that also has a harmless label leads to a page, or else logs out."""
+    return [
+        url
+        for url, own in labels.items()
+        if own and (all(map(says_harm, own)) or any(map(_says_logout, own)))
+    ]
 
 
 @lru_cache(maxsize=4096)  # most labels are a menu's
 def says_harm(label: str) -> bool:
-    return _has_harmful_word(label, _LONGEST_LABEL)
+    words = _words_of(label)
+    start = " ".join(words[:3]) if len(words) <= _LONGEST_COMMAND else ""
+    is_command = _LOGS_OUT.match(start) or (len(words) > 2 and _VERBS.match(start))
+    return bool(is_command) or _has_harmful_word(label, _LONGEST_LABEL)
+
+
+@lru_cache(maxsize=4096)
+def _says_logout(label: str) -> bool:
+    return _LOGS_OUT.fullmatch(" ".join(_words_of(label))) is not None
 
 
 def _is_action(name: str, *, has_object: bool) -> bool:
@@ -86,9 +105,13 @@ def _has_harmful_word(text: str, most_words: int) -> bool:
     """Words that destroy count in a text of up to so many words. Those that log out are surer."""
     if len(text) <= _LONGEST_WITHOUT_SPACES and _WITHOUT_SPACES.search(text):
         return True
-    letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    words = _WORD_BREAK.sub(" ", "".join(letters)).lower().split()
+    words = _words_of(text)
     phrase = " ".join(words)
     if len(words) <= _LONGEST_LOGOUT and _LOGS_OUT.search(phrase):
         return True
     return len(words) <= most_words and _DESTROYS.search(phrase) is not None
+
+
+def _words_of(text: str) -> list[str]:
+    letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return _WORD_BREAK.sub(" ", "".join(letters)).lower().split()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawler.policy.unsafe import locks_a_page, may_do_harm, says_harm
+from crawler.policy.unsafe import by_their_labels, locks_a_page, may_do_harm, says_harm
 from tests.scraping.test_handlers import scraper
 from tests.web import page
 
@@ -14,6 +14,8 @@ SESSION = {"Authorization": "Bearer s3cret"}
     [
         "/index.php?route=account/logout", "/j_spring_security_logout", "/delete_post.php?id=3",
         "/Orders/DeleteOrder/3", "/deletepost.php?id=3", "/admin/delete-user-account?id=3",
+        "/index.php?mylogout=1", "/accountlogout", "/itemdelete.php?id=3", "/item.php?delid=3",
+        "/orders/3/cancel", "/cart/empty",
         "/konto/abmelden", "/d%C3%A9connexion", "/cerrar-sesion", "/?act=del&id=3", "/logout.html",
         "/post.php?post=1&action=edit", "/%D0%B2%D1%8B%D0%B9%D1%82%D0%B8", "/%E3%83%AD%E3%82%B0%E3%82%A2%E3%82%A6%E3%83%88",
     ],
@@ -34,6 +36,7 @@ def test_addresses_that_do_none(target):
     "label",
     [
         "Log out (Ann Smith)", "SIGN OFF", "Se déconnecter", "Löschen", "Delete this post", "Sair",
+        "Sair da conta", "Logout Alice Mary van der Berg Smith", "Delete my account and all data", "Empty cart",
         "ÇIKIŞ", "Выйти", "Удалить", "退出登录", "ログアウト", "로그아웃", "تسجيل الخروج", "Đăng xuất",
     ],
 )  # fmt: skip
@@ -42,7 +45,8 @@ def test_labels_that_say_harm(label):
 
 
 @pytest.mark.parametrize(
-    "label", ["Menú del día", "How to delete a branch in Git", "Log output", "Deleted items", ""]
+    "label",
+    ["Menú del día", "How to delete a branch in Git", "Log output", "Deleted items", "Cancel", ""],
 )
 def test_labels_that_say_none(label):
     assert not says_harm(label)
@@ -84,3 +88,8 @@ def test_a_header_that_is_no_secret_is_no_session(web, site, crawl):
     assert not crawl(site, other, headers={"From": "me@example.org"}).summary.skipped
     assert "/x?a=1" in site.paths and other.paths == ["/", "/sql/delete"]
     assert other.hits[-1].headers["from"] == "me@example.org"
+
+
+def test_a_second_label_excuses_anything_but_a_logout():
+    labels = {"/a": ["Log out", "Not Alice?"], "/b": ["DELETE", "The manual of DELETE statements"]}
+    assert by_their_labels(labels) == ["/a"]
