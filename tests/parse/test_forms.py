@@ -29,6 +29,8 @@ def test_a_form_is_sent_as_chromium_sends_it(name):
         (form(), {"go": "2", "js": "on"}, "user=me&pw=x&go=2&js=on"),
         (form("<input type=checkbox name=stay><input name=trap hidden>"), {"stay": "1", "js": "on"}, "stay=1&trap=&user=me&pw=x&go=1&js=on"),
         (form().replace("method=post", ""), {}, "user=me&pw=x&go=1"),
+        (form("<button disabled name=cancel value=1></button>"), {}, "user=me&pw=x&go=1"),
+        (form("<button disabled name=old></button>"), {}, "user=me&pw=x&go=1"),
         (PAGES["a decoy"], {}, "decoy=&user=me&pw=x&go=1"),
     ],
 )  # fmt: skip

@@ -4,6 +4,7 @@ Scripts often enable a form once it has loaded, and its button once it is filled
 field that is given a value counts as enabled, with its fieldset, and so does the button pressed.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -21,6 +22,7 @@ from crawler.parse.tree import Tree
 Value = str | bool | Sequence[str]
 
 _MOST_NAMED = 20
+_CANCELS = re.compile("cancel|abbrechen|annul|back|regist|forgot", re.IGNORECASE)
 
 
 class FormError(ValueError):
@@ -101,14 +103,16 @@ class Form:
         }
 
     def _default_button(self, enabled: set[int]) -> Control | None:
-        """The first. One that is both disabled and hidden is only there to catch the Enter key."""
+        """The first that is enabled, unless that only leads away and one waits for a script."""
         least_hidden = min((button.place.hiddenness for button in self.buttons), default=0)
+        waiting = None
         for button in self.buttons:
             disabled_by = button.place.disabled_by - enabled
-            is_shown = button.place.hiddenness == least_hidden
-            if not disabled_by or (disabled_by == {button.id} and is_shown):
+            if not disabled_by and not (waiting and _leads_away(button)):
                 return button
-        return None
+            if disabled_by == {button.id} and button.place.hiddenness == least_hidden:
+                waiting = waiting or (None if _leads_away(button) else button)
+        return waiting
 
 
 def read_forms(url: str, content_type: str | None, body: bytes) -> list[Form]:
@@ -127,6 +131,12 @@ def find_form(forms: list[Form], selector: str) -> Form:
             return form
     there = _listed(_label("form", form.attributes) for form in forms)
     raise FormError(f"no form matches {selector!r}; the page has {there}")
+
+
+def _leads_away(button: Control) -> bool:
+    attributes = button.attributes
+    names = " ".join(attributes.get(name, "") for name in ("name", "value", "id", "class"))
+    return bool({"formaction", "formnovalidate"} & attributes.keys() or _CANCELS.search(names))
 
 
 def _fill(fields: list[Control], value: Value) -> dict[Control, list[str]]:
