@@ -5,11 +5,11 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import database, efficiency, limiter, manuals, rendering, scale
+from benchmarks import database, efficiency, limiter, manuals, nights, rendering, scale
 
 PARTS = {
     part.__name__.split(".")[1]: part
-    for part in (manuals, efficiency, scale, rendering, limiter, database)
+    for part in (manuals, efficiency, scale, nights, rendering, limiter, database)
 }
 
 

@@ -92,7 +92,7 @@ def test_the_nightly_script(example, monkeypatch):
     assert night() == (0, "")
     example.routes["/docs/"] = page(body="<h1>Manual</h1>")
     assert night()[1].startswith(f"changed: {example.url('/docs/')}")
-    assert json.loads(Path("news-3.jsonl").read_text())["markdown"] == "# Manual"
+    assert json.loads(Path("news.jsonl").read_text().splitlines()[-1])["markdown"] == "# Manual"
 
 
 def test_the_javascript_example(example, run, browser):
