@@ -20,7 +20,6 @@ FORMAT_2 = [
     (notes.SCOPE_JUDGED, "scope judged", b"4", 4),
     (notes.TRAPS_JUDGED, "traps judged", b"5", 5),
     (notes.REFRESH, "refresh", b'"unfinished"', "unfinished"),
-    (notes.REFRESH_PLAN, "refresh plan", b'[["a.test"],true]', ({"a.test"}, True)),
     (notes.REFRESH_BEGAN, "refresh began", b"2.5", 2.5),
     (notes.SUBREQUESTS_SINCE, "sub-requests since", b"3.5", 3.5),
 ]
@@ -38,6 +37,11 @@ def test_a_note_is_read_and_written_as_format_2_has_it(db, note, name, stored, v
     assert note.read(db) == value
     note.write(db, note.read(db))
     assert db.rows("SELECT * FROM notes") == [(name, stored)]
+
+
+def test_a_plan_of_format_2_has_no_max_age(db):
+    db.rows("INSERT INTO notes VALUES ('refresh plan', ?)", b'[["a.test"],true]')
+    assert notes.REFRESH_PLAN.read(db) == ({"a.test"}, True, None, 0.0)
 
 
 def test_changing_a_default_does_not_reach_the_next_crawl(db):
