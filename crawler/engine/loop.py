@@ -128,7 +128,7 @@ class Engine:
             await self.empty_queue(host)
             while await self.has_more_due(host):
                 await self.empty_queue(host)
-            if self.frontier.notes_changes and not self.hosts.is_closed:
+            if self.frontier.refresh.has_begun and not self.hosts.is_closed:
                 await losses.settle(host.name, self.store, self.committer, self.control.output)
         finally:
             host.finish()
@@ -143,7 +143,7 @@ class Engine:
     async def has_more_due(self, host: Host) -> bool:
         """With `max_age`, what a host has shown makes more of its pages due."""
         frontier, store = self.frontier, self.store
-        if self.hosts.is_closed or not frontier.plan.max_age:
+        if self.hosts.is_closed or not frontier.refresh.plan.max_age:
             return False
         has_more = await store.call(following.top_up, frontier, host.name)
         self.coordinator.update_sizes(await store.call(frontier.sizes_of, {host.name}))

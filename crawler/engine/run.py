@@ -135,7 +135,7 @@ class Run:
         leases = await asyncio.to_thread(opening.open_leases, self._settings, folder)
         files = CrawlFiles(folder, tracks_delivery=self._control.output.is_read)
         frontier = Frontier(leases, self._admission, files)
-        frontier.accepts_losses = self._plan.accept
+        frontier.refresh.accepts_losses = self._plan.accept
         with contextlib.closing(Store(frontier)) as store:
             try:
                 outcome = await self._crawl(store, tools)

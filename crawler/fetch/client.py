@@ -44,7 +44,7 @@ class Client:
         self.robots = RobotsCache(self.fetch, self.permit, store, commit)
         self.stored = StoredReplies(store, commit, coordinator.settings)
         prober = Prober(self.get, store, pool)
-        self.monitor = Monitor(prober, commit, is_stopping, store.frontier.accepts_losses)
+        self.monitor = Monitor(prober, commit, is_stopping, store.frontier.refresh.accepts_losses)
 
     def permit(self, purpose: Purpose, visit: Visit | None = None) -> Permit:
         return Permit(self._coordinator, self.memory[purpose], visit)

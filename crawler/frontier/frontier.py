@@ -17,40 +17,36 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from crawler import urls
 from crawler.archive.crawl_files import CrawlFiles
 from crawler.errors import ConflictError
 from crawler.frontier import inbox, notes, queues, scope_seeds, subreplies, timings
+from crawler.frontier.arrivals import Arrivals, at_their_depths
 from crawler.frontier.changes import Changes
-from crawler.frontier.history import pending, runs, versions
+from crawler.frontier.history import pending, runs
 from crawler.frontier.inbox import Taken
 from crawler.frontier.leases import Grant, Leases, Usage
 from crawler.frontier.queues import Refill
 from crawler.frontier.reader import Reader
+from crawler.frontier.refresh.state import Refresh
 from crawler.frontier.schema import LINKS_DUE
 from crawler.frontier.scope_seeds import ScopeSeeds
 from crawler.frontier.timings import Timing
 from crawler.models import (
     ExtractOptions,
     GivenRequest,
-    Kind,
     QueuedRequest,
     Refusal,
     Result,
     RobotsFile,
-    State,
     StoredPage,
     SubReply,
     TakenBack,
     request_key,
 )
-from crawler.policy import refusals, revisit, transitions
+from crawler.policy import revisit, transitions
 from crawler.policy.admission import Admission
 from crawler.policy.links import LinkJudge
-from crawler.policy.redirects import LoopCheck
-from crawler.policy.revisit import Update
 from crawler.policy.transitions import Link, Row, Verdict
-from crawler.render import rules
 from crawler.traps import novelty
 
 LINKS_PER_TRANSACTION = 30_000
@@ -78,12 +74,6 @@ class Saved(NamedTuple):
     sizes: dict[str, tuple[int, int]]  # URLs queued and lines, of each host that was touched
 
 
-class _Arrival(NamedTuple):
-    row: Row
-    old: StoredPage | None
-    result: Result
-
-
 Item = Result | Refusal | RobotsFile | SubReply | TakenBack
 Commit = Callable[[Item], Awaitable[Saved]]  # saves it with the next batch
 
@@ -94,16 +84,12 @@ class Frontier:
         self.reader = Reader(self.db)
         self.scope_seeds = ScopeSeeds(self.db, admission.scope)
         self.links = LinkJudge(admission, self.reader.page_at, self.scope_seeds.move)
-        self.notes_changes = False  # the crawl has been refreshed
-        self.run, self.opened_at = 0, self.db.now()  # its number, and when this worker joined it
-        self.plan = notes.RefreshPlan()  # of the refresh that is under way
-        self.refresh_run = 0  # the run in which the latest refresh began
-        self.losses: pending.Losses | None = None  # None if this run stores them at once
-        self.accepts_losses = False  # by the user's wish, also refusals and walls
+        self.run = 0  # its number
+        self.refresh = Refresh(joined_at=self.db.now())
         self.generation = 0  # of refreshes and replays
         self.is_broken = False  # a transaction failed, so what is in memory cannot be trusted
         self.renewed: set[tuple[str, object]] = set()  # what lost_secrets.py has tried in this run
-        self._loops = LoopCheck(self.reader.rows_by_key)
+        self._arrivals = Arrivals(self.reader, files, admission.access, self.refresh)
         self._hosts_with_due_links: set[str] = set()
 
     @property
@@ -171,10 +157,9 @@ class Frontier:
     def save(self, batch: Batch) -> Saved:
         links = self._links_to_seeds(batch.added, "added")
         taken = self.leases.take_inbox(all_of_it=False) if batch.takes_inbox else Taken([], [])
-        accepted, ask_again = self._accept(batch.results)
-        arrived, to_judge = self._beside_old_pages(accepted)
+        arrived, to_judge, ask_again = self._arrivals.sort(batch.results, self.run)
         findings = novelty.Novelty(self.db, [(row, result) for row, _, result in arrived])
-        updates = self._updates_for(arrived)  # after the findings, which mark the barren pages
+        updates = self._arrivals.updates_for(arrived)  # once the barren pages are marked
         for update in updates:
             links += self.links.of_update(update, self.db.now())
         for row, _, result in to_judge:  # so that it can be seen where its items have moved
@@ -256,7 +241,8 @@ class Frontier:
             self._hosts_with_due_links = set()
         if not due:
             return set()
-        referrers = self._referrers_of(row for row, _ in due)
+        moved = [(row, page) for row, page in due if page and page.record.depth != row.depth]
+        nearer = at_their_depths(self.reader, moved)
 
         def change(changes: Changes, had_conflict: bool) -> None:
             changes.load(row.key for row, _ in due)
@@ -264,9 +250,8 @@ class Frontier:
                 if changes[row.key].version != row.version:
                     continue  # its page may be another by now, so it stays due
                 changes[row.key] = transitions.followed(changes[row.key], row)
-                if page and page.record.depth != row.depth:
-                    nearer = _at_depth_of(row, page, referrers)
-                    changes.replace_page(page, nearer, is_new_version=False)
+                if page and row.id in nearer:
+                    changes.replace_page(page, nearer[row.id], is_new_version=False)
             changes.add_links(links)
 
         return self.commit(change).hosts | {row.host for row, _ in due}
@@ -304,70 +289,9 @@ class Frontier:
                 seed.payload = replace(seed.payload, generation=self.generation)
         return self.links.of_seeds(seeds)
 
-    def _accept(self, results: list[Result]) -> tuple[list[tuple[Row, Result]], list[str]]:
-        """Also the URLs that are to be asked once more, now that we have a cookie."""
-        rows = self.reader.rows_by_id([result.request.id for result in results])
-        current = []
-        for result in results:
-            row = rows[result.request.id]
-            if result.is_judged:
-                is_wanted = row.state is State.PENDING
-            else:
-                is_wanted = row.state.is_queued and not revisit.has_old_headers(row, result)
-            if is_wanted:
-                current.append((row, result))
-        return self._loops.check(current)
-
-    def _beside_old_pages(
-        self, accepted: list[tuple[Row, Result]]
-    ) -> tuple[list[_Arrival], list[_Arrival]]:
-        """The results to save, and those that may be losses."""
-        with_line = [row.id for row, _ in accepted if row.has_line]
-        stored = dict(zip(with_line, self.reader.pages_of(with_line), strict=True))
-        arrived, to_judge = list[_Arrival](), list[_Arrival]()
-        final_before = self.run + 1 if self.accepts_losses else self.refresh_run
-        for row, result in accepted:
-            old = stored.get(row.id)
-            refusals.keep_if_refused(row, old, result, self.run, final_before)
-            rules.keep_if_worse(old, result)
-            if not self.accepts_losses:
-                rules.keep_if_turned_away(old, result)
-            self.admission.access.take_secrets(result.link_info.requests)
-            if row.kind is Kind.SEED and refusals.is_refusal(result.record):
-                # The next run may have better credentials.
-                result.has_failed |= self.admission.access.has_credentials(urls.origin_of(row.url))
-            must_wait = self.losses and self.losses.must_wait(row, old, result)
-            (to_judge if must_wait else arrived).append(_Arrival(row, old, result))
-        return arrived, to_judge
-
-    def _updates_for(self, arrived: list[_Arrival]) -> list[Update]:
-        results = [each.result for each in arrived]
-        locations = self.files.archive_results(results, list(map(self._earlier_page, arrived)))
-        updates = [
-            revisit.update_for(*each, location, self.notes_changes)
-            for each, location in zip(arrived, locations, strict=True)
-        ]
-        # A shorter path to some was found meanwhile.
-        nearer = [update for update in updates if update.page.record.depth != update.row.depth]
-        referrers = self._referrers_of(update.row for update in nearer)
-        for update in nearer:
-            update.page = _at_depth_of(update.row, update.page, referrers)
-        return updates
-
-    def _earlier_page(self, arrival: _Arrival) -> StoredPage | None:
-        """The version that has had the same body, or else the present one."""
-        row, old, result = arrival
-        digest = result.record.digest
-        if old and digest and digest != old.record.digest and not result.is_same:
-            return versions.with_digest(self.db, row.id, digest) or old
-        return old
-
     def _is_new(self, file: RobotsFile) -> bool:
-        stored = self.reader.robots_file(file.origin) if self.notes_changes else None
+        stored = self.reader.robots_file(file.origin) if self.refresh.has_begun else None
         return stored is None or stored.text != file.text
-
-    def _referrers_of(self, rows: Iterable[Row]) -> dict[int, Row]:
-        return self.reader.rows_by_id({row.referrer for row in rows if row.referrer})
 
     def _save_robots(self, files: list[RobotsFile]) -> None:
         self.db.many(
@@ -375,8 +299,3 @@ class Frontier:
             " DO UPDATE SET fetched_at = excluded.fetched_at, text = excluded.text",
             [(file.origin, file.fetched_at, file.text) for file in files],
         )
-
-
-def _at_depth_of(row: Row, page: StoredPage, referrers: dict[int, Row]) -> StoredPage:
-    referrer = referrers[row.referrer].url if row.referrer else None
-    return replace(page, record=replace(page.record, depth=row.depth, referrer=referrer))

@@ -46,11 +46,11 @@ def is_gone(record: Record) -> bool:
 
 
 def keep_if_refused(
-    row: Row, old: StoredPage | None, result: Result, run: int, final_before: int
+    row: Row, old: StoredPage | None, result: Result, run: int, refresh_run: int
 ) -> None:
     """Have a good page's refusal count as a failure, which leaves its record standing.
 
-    A page that was first refused in a run before `final_before` is gone instead.
+    A page that was refused already before this refresh, which began in `refresh_run`, is gone.
     """
     record = result.record
     if not (old and old.record.ok and row.kind <= Kind.PAGE) or result.is_judged:
@@ -60,7 +60,7 @@ def keep_if_refused(
         info.is_refused, info.refused_in = False, 0
         return
     info.is_refused, info.refused_in = True, info.refused_in or run
-    if record.error or info.refused_in >= final_before:
+    if record.error or info.refused_in >= refresh_run:
         how = record.detail or f"HTTP {record.status}"
         if record.redirect:
             how = f"a redirect to {target_of(row.url, record.redirect)}"

@@ -30,11 +30,11 @@ def judge(frontier: Frontier, host: str) -> list[int]:
     """Once the host has no page left to revisit. Returns the rows whose results are to be saved."""
     reader = frontier.reader
     row_ids = [row.id for rows in reader.scan(_PENDING, host) for row in rows]
-    if not (row_ids and frontier.losses):
+    if not (row_ids and frontier.refresh.losses):
         return row_ids
     if reader.select(f"host = ? AND {REVISITS} LIMIT 1", host):
         return []
-    if _asks_again(frontier, frontier.losses.samples, host, row_ids):
+    if _asks_again(frontier, frontier.refresh.losses.samples, host, row_ids):
         return []
     found = _Losses(reader, host, row_ids)
     found.leave_out_expired()
@@ -46,7 +46,7 @@ def judge(frontier: Frontier, host: str) -> list[int]:
 
 def judge_again(frontier: Frontier) -> bool:
     """Once all hosts are done, since a listing on another may show that they have only expired."""
-    losses, reader = frontier.losses, frontier.reader
+    losses, reader = frontier.refresh.losses, frontier.reader
     if not losses or losses.were_judged_again or not reader.counts().get("held"):
         return False
     losses.were_judged_again = True

@@ -29,7 +29,7 @@ def top_up(frontier: Frontier, host: str) -> bool:
 
 def catch_up(frontier: Frontier) -> bool:
     """Once all queues are empty, since pages grow old meanwhile and other hosts give dates."""
-    db, max_age = frontier.db, frontier.plan.max_age
+    db, max_age = frontier.db, frontier.refresh.plan.max_age
     if not max_age:
         return False
     choosing.mark_overdue(db, max_age, db.now())
@@ -39,8 +39,8 @@ def catch_up(frontier: Frontier) -> bool:
 
 def _waiting(frontier: Frontier) -> str:
     """A page has one turn in a refresh, unless that goes on for so long that it grows old again."""
-    is_old_again = f"due = {Due.AGE:d} AND turn_at < {frontier.opened_at!r}"
-    has_had_no_turn = f"turn_at < {frontier.plan.began!r}"
+    is_old_again = f"due = {Due.AGE:d} AND turn_at < {frontier.refresh.joined_at!r}"
+    has_had_no_turn = f"turn_at < {frontier.refresh.plan.began!r}"
     return f"{DUE} AND state = {State.DONE:d} AND ({has_had_no_turn} OR {is_old_again})"
 
 
@@ -82,7 +82,7 @@ def _mark_near_losses(frontier: Frontier, host: str) -> bool:
         while referrer and referrer.id not in near:
             near.add(referrer.id)
             referrer = reader.referrer_of(referrer) if referrer.redirect else None
-    began = frontier.plan.began
+    began = frontier.refresh.plan.began
     rows = [row for row in reader.rows_by_id(near).values() if (row.turn_at or 0) < began]
     frontier.judge_again([*rows, *losses], lambda row, _: replace(row, due=Due.NEAR_LOSS))
     return bool(losses)

@@ -32,7 +32,7 @@ def _queue_some(frontier: Frontier, rows: list[Row]) -> None:
             else:
                 row, is_asked = transitions.refreshed(row, verdicts[key]), True
             changes[key] = transitions.had_its_turn(row, now)
-            if page and not (frontier.plan.keeps_news and page.record.change in NEWS):
+            if page and not (frontier.refresh.plan.keeps_news and page.record.change in NEWS):
                 record = replace(page.record, change=None if is_asked else "same")
                 unchecked = replace(page, record=record, is_not_due=False)
                 changes.replace_page(page, unchecked, is_new_version=False)

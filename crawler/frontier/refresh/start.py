@@ -29,7 +29,7 @@ def start_if_due(frontier: Frontier, check_stop: Callable[[], None], *, is_asked
         plan = _plan(frontier, stage, plan, check_stop)
     elif stage != "starting":
         return
-    frontier.plan = plan
+    frontier.refresh.plan = plan
     if plan.max_age:
         due = f"{DUE} AND due <> {Due.DATE:d} AND due <> {Due.HINT:d}"  # those wait for sitemaps
     else:
@@ -43,12 +43,12 @@ def start_if_due(frontier: Frontier, check_stop: Callable[[], None], *, is_asked
 
 def take_part(frontier: Frontier) -> None:
     """For each worker, once the run is set up."""
-    db = frontier.db
-    stage, plan = notes.REFRESH.read(db), notes.REFRESH_PLAN.read(db)
-    frontier.notes_changes, frontier.refresh_run = stage is not None, notes.REFRESH_RUN.read(db)
-    frontier.plan = notes.RefreshPlan() if stage == "ended" else plan
-    if stage and not frontier.accepts_losses:
-        frontier.losses = pending.Losses(has_new_handlers=notes.HAS_NEW_HANDLERS.read(db))
+    db, refresh = frontier.db, frontier.refresh
+    stage = notes.REFRESH.read(db)
+    refresh.has_begun, refresh.first_run = stage is not None, notes.REFRESH_RUN.read(db)
+    refresh.plan = notes.RefreshPlan() if stage == "ended" else notes.REFRESH_PLAN.read(db)
+    if stage and not refresh.accepts_losses:
+        refresh.losses = pending.Losses(has_new_handlers=notes.HAS_NEW_HANDLERS.read(db))
 
 
 def _plan(

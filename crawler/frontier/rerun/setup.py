@@ -130,7 +130,7 @@ class Setup:
                 if are_outdated:
                     due.append(row)
                 elif row.state is State.HELD:
-                    (accepted if frontier.accepts_losses else due).append(row)
+                    (accepted if frontier.refresh.accepts_losses else due).append(row)
             frontier.judge_again(due, transitions.refreshed)
             frontier.judge_again(accepted, transitions.pending_again)
         with frontier.transaction():
