@@ -76,12 +76,18 @@ class Due(IntEnum):
 
     ALWAYS = 0  # as a seed, a sitemap, a feed, or a page that could not be checked
     DATE = 1  # its date in a sitemap or feed has moved
-    HINT = 2  # its date may hide a later edit, or its sitemap has dropped it
-    LISTING = 3
-    CHANGED = 4  # lately
-    AGE = 5
-    LOSS = 6  # it is one, and those near it are not due yet
-    NEAR_LOSS = 7
+    SAME_DAY = 2  # that date has no time, and may hide an edit since its last check
+    DOUBTED = 3  # it has moved with many that were wrong
+    BACKLOG = 4  # that was in an earlier refresh, or its sitemap has dropped it
+    LISTING = 5
+    CHANGED = 6  # lately
+    AGE = 7
+    LINKED = 8  # it was missing, and has a new link
+    LOSS = 9  # it is one, and those near it are not due yet
+    NEAR_LOSS = 10
+
+
+BY_SITEMAP = (Due.DATE, Due.SAME_DAY, Due.DOUBTED, Due.BACKLOG)  # these may have to wait
 
 
 class Fields(Struct):

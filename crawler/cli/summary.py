@@ -117,7 +117,7 @@ def figures(summary: Summary) -> Iterator[str]:
     if summary.doubted_dates:
         yield (
             f"The dates of {', '.join(summary.doubted_dates[:_SHOWN])} have moved for pages that"
-            " have not changed, so its pages wait for their turn."
+            " have not changed, so its other pages with new dates must wait."
         )
     if summary.held:
         yield (

@@ -49,6 +49,8 @@ class Arrivals:
             arrival = Arrival(row, stored.get(row.id), result)
             self._access.take_secrets(result.link_info.requests)
             self._fail_if_worse(*arrival, run)
+            if row.due is not None:
+                self._refresh.note(row, result)
             must_wait = losses and losses.must_wait(*arrival)
             (found.to_judge if must_wait else found.to_save).append(arrival)
         return found

@@ -17,7 +17,7 @@ from crawler.frontier import inbox, notes
 from crawler.frontier.database import Database
 from crawler.frontier.history import versions
 from crawler.frontier.reader import ROW_COLUMNS, Reader
-from crawler.models import Due, State, StoredPage
+from crawler.models import Kind, State, StoredPage
 from crawler.policy import due, transitions
 from crawler.policy.outcome import NOT_DUE, tallies
 from crawler.policy.revisit import Update
@@ -70,7 +70,6 @@ class Changes:
         self._counts: dict[str, int] = defaultdict(int)
         self._queued: dict[str, int] = defaultdict(int)  # these two by host
         self._pages: dict[str, int] = defaultdict(int)
-        self._dates: dict[tuple[str, bool], int] = defaultdict(int)  # by host, and if it was right
         self.has_replaced_lines = False
         self.new_items: list[bytes] = []
 
@@ -104,8 +103,6 @@ class Changes:
         key, page = update.row.key, update.page
         if key not in self._rows:  # as it was read a moment ago
             self._stored[key] = self._rows[key] = update.row
-        if update.was_asked and self._rows[key].due is Due.DATE and update.old:
-            self._dates[update.row.host, update.is_new_version] += 1
         row = transitions.fetched(
             self._rows[key],
             page.record.redirect,
@@ -122,6 +119,8 @@ class Changes:
             has_changed = update.is_checked and update.is_new_version
             news_at = due.news_at(page, row.news_at, now, has_changed=has_changed)
             row = transitions.checked(row, now, news_at, self._run if update.is_checked else 0)
+            if row.kind is Kind.SITEMAP and not (page.record.ok and page.is_feed):
+                row = transitions.undated(row)
         self._rows[key] = transitions.followed(row, update.row)
         if update.old:
             self.replace_page(update.old, page, is_new_version=update.is_new_version)
@@ -146,11 +145,12 @@ class Changes:
                 self._count_page(page, -1)
                 self._rows[key] = transitions.taken_back(row)
 
-    def unlist(self, keys: list[str]) -> None:
+    def hint(self, keys: list[str], transition: Callable[[Row], Row]) -> None:
+        """For `max_age`. It is not worth passing on to another worker."""
         self.load(keys)
         for key in keys:
             if key in self._rows and self._may_write(self._rows[key].host):
-                self._rows[key] = transitions.unlisted(self._rows[key])
+                self._rows[key] = transition(self._rows[key])
 
     def replace_page(self, old: StoredPage, new: StoredPage, *, is_new_version: bool) -> None:
         new.run = self._run if is_new_version else old.run
@@ -205,9 +205,6 @@ class Changes:
             " SET queued = hosts.queued + excluded.queued, pages = hosts.pages + excluded.pages",
             [(host, self._queued[host], self._pages[host]) for host in hosts],
         )
-        for (host, was_right), count in self._dates.items():
-            column = "dates_right" if was_right else "dates_wrong"
-            db.rows(f"UPDATE hosts SET {column} = {column} + ? WHERE name = ?", count, host)
         db.many(
             "INSERT INTO counts VALUES (?, ?, ?)"
             " ON CONFLICT (name, worker) DO UPDATE SET value = counts.value + excluded.value",

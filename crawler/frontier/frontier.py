@@ -190,7 +190,10 @@ class Frontier:
             for key in again:
                 changes[key] = transitions.cookie_received(changes[key])
             changes.take_back(batch.taken_back)
-            changes.unlist([key for update in updates for key in revisit.unlisted_by(update)])
+            for update in updates:
+                if update.old and update.page.record.digest != update.old.record.digest:
+                    changes.hint(revisit.unlisted_by(update), transitions.unlisted)
+                    changes.hint(revisit.newly_linked_by(update), transitions.newly_linked)
             changes.add_links(links, taken.links)
             changes.count(WITHDRAWALS_DUE, sum(map(revisit.may_withdraw_requests, updates)))
             inbox.remove(self.db, taken)

@@ -94,6 +94,8 @@ REFRESH_BEGAN: Note[float] = Note("refresh began", float, 0.0)
 NEWS_RUN: Note[int] = Note("news run", int, 0)
 # A line that was last noted in an earlier run than this was not due in that refresh.
 NOT_DUE_BEFORE: Note[int] = Note("not due before", int, 0)
+# Those whose dates it has not believed.
+DOUBTED_HOSTS: Note[list[str]] = Note("doubted hosts", list[str], [])
 # The rows after this one were found by refreshes.
 LAST_OF_FIRST_CRAWL: Note[int] = Note("last of first crawl", int, 0)
 # Older replies to sub-requests are asked for again.

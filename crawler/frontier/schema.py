@@ -60,8 +60,7 @@ TABLES = {
         last_start FLOAT NOT NULL DEFAULT 0, paused_until FLOAT NOT NULL DEFAULT 0,
         answered INTEGER NOT NULL DEFAULT 0, failed_urls INTEGER NOT NULL DEFAULT 0,
         set_aside TEXT, detail TEXT, owner BIGINT, wanted_by BIGINT,
-        barren BIGINT NOT NULL DEFAULT 0, dates_right BIGINT NOT NULL DEFAULT 0,
-        dates_wrong BIGINT NOT NULL DEFAULT 0""",
+        barren BIGINT NOT NULL DEFAULT 0""",
     # The hashes of the text blocks and images seen so far, each made with its host's name.
     "content": "hash {id}",
     "patterns": """

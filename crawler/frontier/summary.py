@@ -20,7 +20,7 @@ from crawler.models import (
     Summary,
     Trap,
 )
-from crawler.policy import due, refusals
+from crawler.policy import refusals
 from crawler.policy.advice import ROWS_LOOKED_AT, advice_for
 from crawler.policy.outcome import has_had_page, outcome_of, summary_of
 from crawler.policy.pace import AT_MAX_PAGES, LOGIN, NO_NETWORK
@@ -84,9 +84,7 @@ def summarize(reader: Reader, outcome: Outcome, out: Path | None) -> Summary:
         advice = advice_for(first_rows, notes.SETTINGS.read(reader.db))
     summary = replace(summary, run=notes.ENDED_RUN.read(reader.db))
     if notes.REFRESH_PLAN.read(reader.db).max_age:
-        sql = "SELECT name, dates_right, dates_wrong FROM hosts WHERE dates_wrong > 0"
-        hosts = [name for name, *tally in reader.db.rows(sql) if due.are_dates_doubted(*tally)]
-        summary = replace(summary, doubted_dates=hosts[:_MOST_NAMED])
+        summary = replace(summary, doubted_dates=notes.DOUBTED_HOSTS.read(reader.db))
     if summary.held:
         summary = replace(summary, holds=_holds(reader))
     if "unsafe" in summary.skipped:
@@ -120,12 +118,10 @@ def _refused_seed(reader: Reader) -> str | None:
 
 def _failing_hosts(reader: Reader) -> list[str]:
     """Those that have answered, and most of whose pages have failed."""
-    pages, plan = f"kind <= {Kind.PAGE:d}", notes.REFRESH_PLAN.read(reader.db)
-    was_asked = f"turn_at >= {plan.began!r}" if plan.max_age else "1 = 1"
+    pages = f"kind <= {Kind.PAGE:d}"
     found = reader.db.rows(
         f"""SELECT name, failed, (SELECT count(*) FROM requests
-                WHERE host = name AND {IS_OK} AND {pages} AND state <> {State.FAILED:d}
-                AND {was_asked})
+                WHERE host = name AND {IS_OK} AND {pages} AND state <> {State.FAILED:d})
             FROM hosts JOIN (SELECT host AS failing, count(*) AS failed FROM requests
                 WHERE {PUT_OFF} AND state = {State.FAILED:d} AND {pages} GROUP BY host) AS failures
             ON name = failing WHERE answered > 0 AND failed >= {_SEVERAL}"""

@@ -42,12 +42,17 @@ class LinkJudge:
     def of_update(self, update: Update, now: float) -> list[Link]:
         """A date that lies ahead is an event's, or a mistake."""
         dates = {url: date for url, date in update.dates.items() if date < now + _FARTHEST_DATE}
+        row, page = update.row, update.page
+        if row.dated and page.record.redirect:
+            dates[page.record.redirect] = row.dated
+        if page.link_info.is_index and (update.is_new_version or not update.old):
+            dates = dict.fromkeys(page.record.links, 0.0) | dates
         if not dates:
-            return self.of_page(update.row, update.page)
+            return self.of_page(row, page)
         for seen in self._seen.values():  # or their links would be left out
             for url in dates:
                 seen.pop(url, None)
-        links = self.of_page(update.row, update.page)
+        links = self.of_page(row, page)
         return [replace(link, dated=dates.get(link.url)) for link in links]
 
     def of_page(self, row: Row, page: StoredPage) -> list[Link]:

@@ -16,6 +16,7 @@ from crawler.traps import patterns
 _FEW = 5  # fewer are never held, unless they are all that a host has
 _MANY = 1000  # more always are
 _PART = 5  # between those, over a fifth of what was checked
+_SPARE = 15  # pages; with fewer, a sample may well miss a loss that is scattered
 _SEVERAL = 3
 _SHRUNK = 0.8
 _SLUG = re.compile(r"/[^/?]*/?")
@@ -28,6 +29,13 @@ def are_many(lost: int, checked: int) -> bool:
 def are_all(lost: int, good: int) -> bool:
     """One watched page may well go."""
     return lost >= max(good, 2)
+
+
+def more_to_check(lost: int, checked: int, good: int) -> int:
+    """With `max_age`, before the verdict can be trusted to be that of a full refresh."""
+    if lost < 2 or are_many(lost, good):
+        return 0
+    return max(0, lost * _PART + _SPARE - checked)
 
 
 def may_be_loss(row: Row, old: StoredPage | None, result: Result, *, is_repeated: bool) -> bool:

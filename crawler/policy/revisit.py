@@ -128,9 +128,15 @@ def may_withdraw_requests(update: Update) -> bool:
 
 def unlisted_by(update: Update) -> list[str]:
     """The keys of the URLs that a sitemap has dropped."""
-    if not (update.old and update.old.link_info.is_sitemap and update.page.record.ok):
+    old, new = update.old, update.page
+    if not (old and new.record.ok and new.link_info.is_sitemap):
         return []
-    return list(map(request_key, set(update.old.record.links) - set(update.page.record.links)))
+    return list(map(request_key, set(old.record.links) - set(new.record.links)))
+
+
+def newly_linked_by(update: Update) -> list[str]:
+    earlier = update.old.record.links if update.old else ()
+    return list(map(request_key, set(update.page.record.links).difference(earlier)))
 
 
 def would_hide_capture(new: Record, *, has_failed: bool) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crawler.models import Due, Kind, Payload, Read, State
+from crawler.models import BY_SITEMAP, Due, Kind, Payload, Read, State
 from crawler.policy import payloads
 
 NO_ROBOTS = "robots-unavailable"
@@ -47,7 +47,7 @@ class Link(Struct, frozen=True, array_like=True, gc=False):
     veto: str | None = None  # why this link, though not its URL, is not to be followed
     goes_last: bool = False  # it comes from a barren page
     payload: Payload | None = None
-    dated: float | None = None  # by a sitemap or feed
+    dated: float | None = None  # by a sitemap or feed; 0 if its index gives it none
 
 
 class Row(Struct, frozen=True, array_like=True, gc=False):
@@ -125,7 +125,7 @@ def discovered(link: Link) -> Row:
     return Row(
         0, link.key, link.url, verdict.host, state, verdict.kind, 1 << link.role, link.depth,
         link.hops, link.referrer, link.veto, verdict.cause, verdict.detail,
-        goes_last=_last_place(link.key) if link.goes_last else 0, dated=link.dated,
+        goes_last=_last_place(link.key) if link.goes_last else 0, dated=link.dated or None,
         payload=link.payload,
     )  # fmt: skip
 
@@ -143,6 +143,8 @@ def linked_again(row: Row, link: Link) -> Row:
     if link.dated and link.dated > (row.dated or 0):
         has_moved = row.has_line and (row.dated or link.dated > (row.turn_at or 0))
         new = replace(new, dated=link.dated, due=_due_by_date(row) if has_moved else row.due)
+    elif link.dated == 0:
+        new = undated(new)
     if link.payload:
         is_shortest = link.depth <= row.depth
         payload = payloads.merged(row.payload, link.payload, is_shortest_path=is_shortest)
@@ -222,12 +224,23 @@ def had_its_turn(row: Row, now: float) -> Row:
 
 def unlisted(row: Row) -> Row:
     """Its sitemap has dropped it."""
-    return replace(row, due=Due.HINT) if row.is_ok and row.due is None else row
+    return replace(row, due=Due.BACKLOG) if row.is_ok and row.due is None else row
+
+
+def newly_linked(row: Row) -> Row:
+    """A page that was missing may be back."""
+    is_missing = row.state is State.DONE and not (row.is_ok or row.redirect)
+    return replace(row, due=Due.LINKED) if is_missing else row
+
+
+def undated(row: Row) -> Row:
+    """A sitemap whose date says nothing is read in each refresh."""
+    return replace(row, dated=None)
 
 
 def checked(row: Row, now: float, news_at: float | None, good_in: int) -> Row:
     """After `fetched`, if its site has answered for it. `good_in` is for `checked_in`."""
-    due = Due.HINT if (row.dated or 0) > now else None
+    due = Due.SAME_DAY if (row.dated or 0) > now else None
     return replace(row, turn_at=now, news_at=news_at, due=due, checked_in=good_in or row.checked_in)
 
 
@@ -331,7 +344,7 @@ def _judged(row: Row, verdict: Verdict) -> Row:
 
 def _due_by_date(row: Row) -> Due:
     """One that is queued for another reason shows whether the dates are right, at no cost."""
-    return Due.DATE if row.due in (None, Due.HINT) or row.state is State.REVISIT else row.due
+    return Due.DATE if row.due in (None, *BY_SITEMAP) or row.state is State.REVISIT else row.due
 
 
 def _may_be_mended(old: Row, new: Row) -> bool:

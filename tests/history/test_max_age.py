@@ -8,9 +8,10 @@ import pytest
 
 from crawler import Crawler, StoredCrawl
 from crawler.cli.summary import closing
+from crawler.frontier.sqlite import Sqlite
 from crawler.models import timestamp
 from tests.virtual import EPOCH, now
-from tests.web import Reply, app, items, lines, page, star, text
+from tests.web import Reply, app, items, lines, page, redirect, star, text
 
 in_virtual_time = pytest.mark.looptime
 
@@ -139,6 +140,76 @@ async def test_a_sitemap_that_calls_all_new_is_doubted_until_it_is_right(virtual
 
 
 @in_virtual_time
+async def test_edits_among_many_dates_that_moved_once_are_found_in_a_few_nights(virtual):
+    manual = Manual(virtual, 300)
+    await manual.night()
+    manual.edit(299)
+    honest, saved = manual.date_of, timestamp(EPOCH + now() + 1)
+    manual.date_of = lambda number: saved if number >= 265 else honest(number)
+    nights = [await manual.night() for _ in range(4)]
+    assert set(range(265, 300)) <= set().union(*nights) and max(map(len, nights)) <= 22
+
+
+@in_virtual_time
+async def test_each_sitemap_is_judged_apart_and_a_date_passes_through_a_redirect(virtual):
+    def post(hit):
+        if not hit.path.endswith("/"):
+            return redirect(f"{hit.path}/", 301)
+        return page(title=hit.path, body=f"<p>Edition {dates.get(hit.path[:-1])}")
+
+    dates = {f"/post/{n}": "2001" for n in range(60)}
+    site = virtual.site({
+        "/": page(), "*": post, "/robots.txt": text("Sitemap: /posts.xml\nSitemap: /tags.xml"),
+        "/posts.xml": lambda hit: xml("urlset", "url", dates),
+        "/tags.xml": lambda hit: xml("urlset", "url", {f"/tag/{n}/": timestamp(EPOCH + now()) for n in range(60)}),
+    })  # fmt: skip
+    for year in range(2001, 2004):
+        dates |= {f"/post/{n}": str(year) for n in range(40, 55)}
+        await asyncio.sleep(DAY)
+        site.hits.clear()
+        await virtual.crawl(site, out="out", delay=0, sitemaps=True, refresh=True, max_age="30d")
+        assert {f"/post/{n}/" for n in range(40, 55)} <= set(site.paths)
+    assert sum("/tag/" in path for path in site.paths) <= 20
+
+
+@in_virtual_time
+@pytest.mark.parametrize("bad", [GONE, Reply("<urlset><url>", type="text/xml"), Reply("Back soon")])
+async def test_a_child_sitemap_that_was_bad_is_read_again(virtual, bad):
+    site = virtual.site(star(100) | {
+        "/sitemap.xml": [xml("sitemapindex", "sitemap", {"/a.xml": date}) for date in ("2001", "2002")],
+        "/a.xml": [xml("urlset", "url", {"/90": "2001"}), bad, xml("urlset", "url", {"/90": "2002"})],
+    })  # fmt: skip
+    for _ in range(3):
+        await asyncio.sleep(60)
+        await virtual.crawl(site, out="out", delay=0, sitemaps=True, refresh=True, max_age="30d")
+    assert site.paths.count("/90") == 2
+
+
+@in_virtual_time
+async def test_pages_that_are_dead_or_broken_make_no_night_heavy_or_unfinished(virtual):
+    manual = Manual(virtual, 120)
+    manual.site.routes |= {f"/page/p{n}": GONE for n in range(80, 120)}
+    manual.site.routes |= {f"/page/p{n}": Reply(status=500) for n in range(5, 80, 10)}
+    await manual.night(retries=0)
+    assert not await manual.night(retries=0) & set(range(80, 120))
+    assert manual.summary.outcome == "finished"
+    manual.site.routes["/"] = page("/page/p100")
+    assert 100 in await manual.night(retries=0)
+
+
+@in_virtual_time
+async def test_a_clock_that_was_ahead_makes_no_loop(virtual, monkeypatch):
+    manual = Manual(virtual, 20)
+    await manual.night()
+    with monkeypatch.context() as patch:
+        patch.setattr(Sqlite, "now", lambda db: EPOCH + now() + 3600)
+        await manual.night(delay=1, max_time=0.5)
+    manual.date_of = lambda number: timestamp(EPOCH + now())[:10] if number == 3 else "2001"
+    await manual.night(0, delay=1, max_time=500)
+    assert manual.site.paths.count("/page/p3") == 1
+
+
+@in_virtual_time
 async def test_a_date_with_no_time_may_hide_a_second_edit(virtual):
     manual = Manual(virtual, 300)
     manual.date_of = lambda number: timestamp(manual.edited[number])[:10]
@@ -190,7 +261,9 @@ async def test_a_feed_is_always_read_and_a_child_sitemap_when_its_date_moves(vir
 
 
 @in_virtual_time
-@pytest.mark.parametrize("lost", [range(60), range(0, 120, 3)])
+@pytest.mark.parametrize(
+    "lost", [range(60), range(0, 120, 3), [n for n in range(120) if n % 8 < 3]]
+)
 async def test_a_loss_that_shows_only_in_the_share_is_held(virtual, lost):
     manual = Manual(virtual, 120)
     await manual.night()
@@ -198,9 +271,18 @@ async def test_a_loss_that_shows_only_in_the_share_is_held(virtual, lost):
     manual.site.routes |= {f"/page/p{n}": GONE for n in lost}
     for _ in range(2):
         await manual.night()
-        assert (manual.summary.held, manual.summary.statuses.get(404)) == (len(lost), None)
-    manual.site.routes = {"*": manual.answer}
-    assert await manual.night() >= set(lost) and manual.summary.outcome == "finished"
+        assert manual.summary.held > 25 and 404 not in manual.summary.statuses
+    held, manual.site.routes = manual.summary.held, {"*": manual.answer}
+    assert len(await manual.night() & set(lost)) >= held and manual.summary.outcome == "finished"
+
+
+@in_virtual_time
+async def test_a_small_loss_is_not_held_for_being_much_of_the_share(virtual):
+    manual = Manual(virtual, 300)
+    await manual.night()
+    manual.site.routes |= {f"/page/p{n}": GONE for n in range(8)}
+    await manual.night(1.5)
+    assert (manual.summary.outcome, manual.summary.changes["gone"]) == ("finished", 8)
 
 
 @in_virtual_time
@@ -291,3 +373,25 @@ async def test_a_long_quiet_refresh_mentions_max_age(virtual, run):
     assert ["--max-age" in await said(**each) for each in ({}, {}, {"delay": 0})] == [False, True, False]  # fmt: skip
     assert "not due: 19" in await said(max_age="30d")
     assert "could not be checked" not in run("diff", "out").stderr
+
+
+@in_virtual_time
+@pytest.mark.parametrize(("rows", "links", "is_due"), [(20, 0, True), (0, 2, True), (5, 2, False)])
+async def test_which_of_a_handlers_pages_are_listings(virtual, rows, links, is_due):
+    def answer(hit):
+        if hit.path.count("/") != 2:
+            return page() if hit.path != "/robots.txt" else GONE
+        return page(*(f"{hit.path}/{n}" for n in range(links)), body="<li>row" * rows)
+
+    site = virtual.site({"/": page(*(f"/kind/k{n}" for n in range(30))), "*": answer})
+    for _ in range(2):
+        await asyncio.sleep(60)
+        site.hits.clear()
+        crawler = Crawler(site.url(), out="out", delay=0, refresh=True, max_age="30d")
+
+        @crawler.on("")
+        async def handle(page):
+            return [*map(page.follow, page.css("a")), *({"row": 1} for _ in page.css("li"))]
+
+        await crawler.arun()
+    assert (sum(path.count("/") == 2 for path in site.paths) == 30) is is_due

@@ -14,6 +14,7 @@ from crawler.frontier.frontier import Frontier
 from crawler.frontier.history import pending, versions
 from crawler.frontier.history.expiry import Expiry
 from crawler.frontier.reader import Reader
+from crawler.frontier.refresh import following
 from crawler.frontier.schema import IS_OK, PENDING_OR_HELD, REVISITS
 from crawler.models import Kind, Result, State, StoredPage
 from crawler.policy import links, losses, transitions
@@ -38,6 +39,10 @@ def judge(frontier: Frontier, host: str) -> list[int]:
         return []
     found = _Losses(reader, host, row_ids)
     found.leave_out_expired()
+    if frontier.refresh.plan.max_age and following.check_more(
+        frontier, host, found.more_to_check()
+    ):
+        return []
     held = found.reasons if found.are_many() else {}
     for some in chunks(held):
         _hold(frontier, {row.key: held[row.id] for row in reader.rows_by_id(some).values()})
@@ -118,9 +123,11 @@ class _Losses:
 
     def leave_out_expired(self) -> None:
         dropped = {key for loss in self._losses.values() for key in loss.dropped_way}
-        if not (dropped and self.are_many()):  # then it is not worth reading all of the host
+        if not dropped:
             return
-        linked = self._expiry.still_linked(dropped, self._host, self._first_run)
+        linked: set[str] = set()
+        if self.are_many():  # or else it is not worth reading all of the host
+            linked = self._expiry.still_linked(dropped, self._host, self._first_run)
         for row_id, loss in list(self._losses.items()):
             if loss.dropped_way and linked.isdisjoint(loss.dropped_way):
                 del self._losses[row_id]
@@ -128,14 +135,20 @@ class _Losses:
     def are_many(self) -> bool:
         return self._has_many_pages() or self._has_many_items()
 
+    def more_to_check(self) -> int:
+        return losses.more_to_check(*self._pages())
+
     def _has_many_pages(self) -> bool:
-        """Assets and sitemaps share the fate of the pages, but do not count."""
+        lost, checked, good = self._pages()
+        return losses.are_many(lost, checked) or losses.are_all(lost, good)
+
+    def _pages(self) -> tuple[int, int, int]:
+        """Lost, checked and in all. Assets and sitemaps share the pages' fate, but do not count."""
         sql = f"""SELECT count(*), count(CASE WHEN checked_in >= ? OR {PENDING_OR_HELD} THEN 1 END)
             FROM requests WHERE host = ? AND {IS_OK} AND kind IN (?*)"""
         kinds = list(map(int, _PAGE_KINDS))
         good, checked = self._reader.db.rows(sql, self._first_run, self._host, kinds)[0]
-        lost = sum(loss.is_page for loss in self._losses.values())
-        return losses.are_many(lost, checked) or losses.are_all(lost, good)
+        return sum(loss.is_page for loss in self._losses.values()), checked, good
 
     def _has_many_items(self) -> bool:
         """Items that have moved to another page of the host, as in a listing, are not lost."""

@@ -9,12 +9,14 @@ from datetime import datetime
 from crawler.frontier import notes
 from crawler.frontier.database import Database, chunks
 from crawler.frontier.frontier import Frontier
-from crawler.frontier.schema import HAS_LINE
-from crawler.models import Due, Kind, State
+from crawler.frontier.schema import DUE, HAS_LINE
+from crawler.models import BY_SITEMAP, Due, Kind, State
 from crawler.policy import due
 
 _ROWS_AT_ONCE = 200
 _DONE = f"state = {State.DONE:d}"
+_BY_SITEMAP = f"due IN ({', '.join(f'{reason:d}' for reason in BY_SITEMAP)})"
+IS_SURE = f"(NOT {_BY_SITEMAP} OR kind = {Kind.SITEMAP:d})"
 ALWAYS = f"""CASE kind WHEN {Kind.SEED:d} THEN true WHEN {Kind.SITEMAP:d} THEN dated IS NULL
     ELSE news_at > 1e99 END"""
 
@@ -32,11 +34,8 @@ def mark_due(db: Database, max_age: float, now: float, last_began: float, run: i
     _mark(db, Due.CHANGED, f"id IN ({lately_changed(max_age, now)})")
     _mark(db, Due.AGE, f"id IN ({_oldest(share, run)})")
     mark_overdue(db, max_age, now)
-    db.rows(
-        f"UPDATE requests SET awaits_link = 1 WHERE {_DONE} AND is_ok = 0 AND awaits_link = 0"
-        f" AND redirect IS NULL AND kind = {Kind.PAGE:d}"
-    )
-    db.rows("UPDATE hosts SET dates_right = 0, dates_wrong = 0 WHERE dates_right + dates_wrong > 0")
+    db.rows(f"UPDATE requests SET due = {Due.BACKLOG:d} WHERE {DUE} AND due = {Due.DOUBTED:d}")
+    notes.DOUBTED_HOSTS.remove(db)
 
 
 def mark_overdue(db: Database, max_age: float, now: float) -> None:
@@ -62,7 +61,8 @@ def listings(db: Database) -> str:
             GROUP BY referrer) AS led
         JOIN requests AS page ON page.id = led.referrer JOIN hosts ON hosts.name = page.host
         WHERE page.kind = {Kind.PAGE:d} AND page.is_ok = 1) AS ranked
-    WHERE {_is_within_allowance()} OR requested >= {due.LEAST_REQUESTS}"""
+    WHERE {_is_within_allowance()} OR (requested >= {due.LEAST_REQUESTS}
+        AND EXISTS (SELECT 1 FROM pages WHERE request = ranked.id AND items IS NULL))"""
 
 
 def lately_changed(max_age: float, now: float) -> str:
@@ -105,5 +105,5 @@ def _is_within_allowance() -> str:
 
 def _mark(db: Database, reason: Due, condition: str) -> None:
     """A mere date may yet be doubted, so any other reason takes its place."""
-    is_free = f"(due IS NULL OR due IN ({Due.DATE:d}, {Due.HINT:d}))"
+    is_free = f"(due IS NULL OR {_BY_SITEMAP})"
     db.rows(f"UPDATE requests SET due = {reason:d} WHERE {is_free} AND ({condition})")

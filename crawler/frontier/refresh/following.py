@@ -3,14 +3,12 @@
 from msgspec.structs import replace
 
 from crawler.frontier.frontier import Frontier
-from crawler.frontier.refresh import choosing, queueing
-from crawler.frontier.schema import DUE, IS_OK, PENDING_OR_HELD, REVISITS
+from crawler.frontier.refresh import choosing, dates, queueing
+from crawler.frontier.schema import IS_OK, PENDING_OR_HELD, REVISITS
 from crawler.models import Due, Kind, State
 from crawler.policy import due
-from crawler.policy.transitions import Row
 
 _MOST_AT_ONCE = 2000
-_IS_SURE = f"(due NOT IN ({Due.DATE:d}, {Due.HINT:d}) OR kind = {Kind.SITEMAP:d})"
 
 
 def top_up(frontier: Frontier, host: str) -> bool:
@@ -18,10 +16,12 @@ def top_up(frontier: Frontier, host: str) -> bool:
     if frontier.reader.select(f"host = ? AND {REVISITS} LIMIT 1", host):
         return False
     has_new_losses = _mark_near_losses(frontier, host)
+    sure = f"{frontier.refresh.waiting} AND host = ? AND {choosing.IS_SURE} LIMIT {_MOST_AT_ONCE}"
     rows = (
-        _oldest(frontier, host, _IS_SURE, _MOST_AT_ONCE)
-        or _doubtful(frontier, host, Due.DATE)
-        or _doubtful(frontier, host, Due.HINT)
+        frontier.reader.select(sure, host)
+        or dates.next_to_try(frontier, host, Due.DATE)
+        or dates.next_to_try(frontier, host, Due.SAME_DAY)
+        or dates.next_of_backlog(frontier, host)
     )
     queueing.queue(frontier, rows)
     return has_new_losses or bool(rows)
@@ -33,39 +33,19 @@ def catch_up(frontier: Frontier) -> bool:
     if not max_age:
         return False
     choosing.mark_overdue(db, max_age, db.now())
-    hosts = db.rows(f"SELECT DISTINCT host FROM requests WHERE {_waiting(frontier)}")
+    hosts = db.rows(f"SELECT DISTINCT host FROM requests WHERE {frontier.refresh.waiting}")
     return sum(top_up(frontier, host) for (host,) in hosts) > 0
 
 
-def _waiting(frontier: Frontier) -> str:
-    """A page has one turn in a refresh, unless that goes on for so long that it grows old again."""
-    is_old_again = f"due = {Due.AGE:d} AND turn_at < {frontier.refresh.joined_at!r}"
-    has_had_no_turn = f"turn_at < {frontier.refresh.plan.began!r}"
-    return f"{DUE} AND state = {State.DONE:d} AND ({has_had_no_turn} OR {is_old_again})"
-
-
-def _oldest(frontier: Frontier, host: str, condition: str, count: int) -> list[Row]:
-    order = f"ORDER BY turn_at, id LIMIT {min(count, _MOST_AT_ONCE)}"
-    return frontier.reader.select(
-        f"{_waiting(frontier)} AND host = ? AND {condition} {order}", host
-    )
-
-
-def _doubtful(frontier: Frontier, host: str, reason: Due) -> list[Row]:
-    """The next of those that are due for this reason. If it is not believed, none is due."""
-    db, condition = frontier.db, f"due = {reason:d}"
-    where = f"WHERE {_waiting(frontier)} AND host = ? AND {condition}"
-    count = db.rows(f"SELECT count(*) FROM requests {where}", host)[0][0]
+def check_more(frontier: Frontier, host: str, count: int) -> bool:
+    """Pages from all over a host, to see how large a loss is. False if all have been checked."""
     if not count:
-        return []
-    sql = "SELECT pages, dates_right, dates_wrong FROM hosts WHERE name = ?"
-    pages, right, wrong = db.rows(sql, host)[0]
-    if count > due.allowance(pages):
-        count = due.dates_to_try(right, wrong) if reason is Due.DATE else 0
-    if not count:
-        with frontier.transaction():
-            db.rows(f"UPDATE requests SET due = NULL {where}", host)
-    return _oldest(frontier, host, condition, count)
+        return False
+    is_unchecked = f"{IS_OK} AND state = {State.DONE:d} AND kind = {Kind.PAGE:d} AND turn_at < ?"
+    sql = f"host = ? AND {is_unchecked} ORDER BY key LIMIT {min(count, _MOST_AT_ONCE)}"
+    rows = frontier.reader.select(sql, host, frontier.refresh.began)
+    queueing.queue(frontier, rows)
+    return bool(rows)
 
 
 def _mark_near_losses(frontier: Frontier, host: str) -> bool:
@@ -82,7 +62,7 @@ def _mark_near_losses(frontier: Frontier, host: str) -> bool:
         while referrer and referrer.id not in near:
             near.add(referrer.id)
             referrer = reader.referrer_of(referrer) if referrer.redirect else None
-    began = frontier.refresh.plan.began
+    began = frontier.refresh.began
     rows = [row for row in reader.rows_by_id(near).values() if (row.turn_at or 0) < began]
     frontier.judge_again([*rows, *losses], lambda row, _: replace(row, due=Due.NEAR_LOSS))
     return bool(losses)

@@ -41,6 +41,6 @@ def _queue_some(frontier: Frontier, rows: list[Row]) -> None:
 
 
 def _is_left_alone(row: Row, page: StoredPage) -> bool:
-    """A page that is gone waits for a link to it, unless it is a seed or has a new date."""
+    """A page that is gone waits for a link to it, unless it is a seed or has a new date or link."""
     is_deleted = page.record.status in (404, 410) and not row.state.is_queued
-    return is_deleted and row.depth > 0 and row.due is not Due.DATE
+    return is_deleted and row.depth > 0 and row.due not in (Due.DATE, Due.LINKED)

@@ -13,7 +13,7 @@ from crawler.frontier.frontier import Frontier
 from crawler.frontier.history import pending
 from crawler.frontier.refresh import choosing, queueing
 from crawler.frontier.schema import DUE, PENDING_OR_HELD
-from crawler.models import Due, State
+from crawler.models import State
 
 _NEWS_LIFETIME = 12 * 3600
 _INTERRUPTED = "starting", "running"
@@ -31,7 +31,7 @@ def start_if_due(frontier: Frontier, check_stop: Callable[[], None], *, is_asked
         return
     frontier.refresh.plan = plan
     if plan.max_age:
-        due = f"{DUE} AND due <> {Due.DATE:d} AND due <> {Due.HINT:d}"  # those wait for sitemaps
+        due = f"{DUE} AND {choosing.IS_SURE}"  # the others wait until the sitemaps are read
     else:
         due = f"{_SETTLED} OR state <= {State.RETRY:d}"
     for rows in frontier.reader.scan(due):

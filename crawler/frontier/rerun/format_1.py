@@ -43,7 +43,7 @@ SELECT id, name, queued, pages, delay, per_host, crawl_delay, slowdown, last_sta
         WHEN substr(parked, 1, 8) = 'it asked' THEN 'retry-after'
         WHEN substr(parked, 1, 10) = 'its robots' THEN 'crawl-delay'
         WHEN parked IS NOT NULL THEN 'failing' END,
-    parked, owner, wanted_by, 0, 0, 0
+    parked, owner, wanted_by, 0
 FROM {old}hosts"""
 
 _COPY_NOTES = """

@@ -12,14 +12,11 @@ from crawler.frontier.database import Database
 from crawler.frontier.rerun import format_1
 from crawler.models import NEWS, Record, StoredPage
 
-# Those that format 2 lacks, each with its type and its value.
-_NEW_COLUMNS = {
-    "requests": [
-        ("checked_in", "BIGINT", "0"), ("awaits_link", "INTEGER", "0"), ("due", "INTEGER", "NULL"),
-        ("turn_at", "FLOAT", "NULL"), ("dated", "FLOAT", "NULL"), ("news_at", "FLOAT", "NULL"),
-    ],
-    "hosts": [("dates_right", "BIGINT", "0"), ("dates_wrong", "BIGINT", "0")],
-}  # fmt: skip
+# Those of `requests` that format 2 lacks, each with its type and its value.
+_NEW_COLUMNS = [
+    ("checked_in", "BIGINT", "0"), ("awaits_link", "INTEGER", "0"), ("due", "INTEGER", "NULL"),
+    ("turn_at", "FLOAT", "NULL"), ("dated", "FLOAT", "NULL"), ("news_at", "FLOAT", "NULL"),
+]  # fmt: skip
 
 _COPY_VERSIONS = """
 INSERT INTO versions (request, run, replaced_in, page)
@@ -55,9 +52,8 @@ def in_place(db: Database, version: int) -> None:
     if version == 1:
         format_1.in_place(db)
     else:
-        for table, columns in _NEW_COLUMNS.items():
-            for name, kind, value in columns:
-                db.rows(f"ALTER TABLE {table} ADD COLUMN {name} {kind} DEFAULT {value}")
+        for name, kind, value in _NEW_COLUMNS:
+            db.rows(f"ALTER TABLE requests ADD COLUMN {name} {kind} DEFAULT {value}")
         for index in ("requests_pending", "requests_due"):
             schema.create_index(db, index)
         db.rows("ALTER TABLE versions RENAME TO old_versions")
@@ -82,9 +78,8 @@ def into_temporary_tables(db: Database, version: int, stored_in: str) -> None:
     if version == 1:
         format_1.copy(db, old, temporary=True)
     else:
-        for table, new in _NEW_COLUMNS.items():
-            added = ", ".join(f"CAST({value} AS {kind}) AS {name}" for name, kind, value in new)
-            db.rows(f"CREATE TEMPORARY VIEW {table} AS SELECT *, {added} FROM {old}{table}")
+        new = ", ".join(f"CAST({value} AS {kind}) AS {name}" for name, kind, value in _NEW_COLUMNS)
+        db.rows(f"CREATE TEMPORARY VIEW requests AS SELECT *, {new} FROM {old}requests")
         for table in ("versions", "pending", "notes"):
             schema.create_table(db, table, temporary=True)
         db.rows(f"INSERT INTO notes SELECT name, value FROM {old}notes")

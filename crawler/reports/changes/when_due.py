@@ -10,7 +10,8 @@ from crawler.reports.source import Source
 
 _REASONS = {
     Due.DATE: "its date in a sitemap or feed has moved",
-    Due.HINT: "its date may hide a later edit, or its sitemap has dropped it",
+    Due.SAME_DAY: "its date has no time, and may hide a later edit",
+    Due.LINKED: "it has a new link",
     Due.LISTING: "it has led to new pages",
     Due.CHANGED: "it has changed lately",
     Due.AGE: "it is among the oldest",
@@ -39,7 +40,9 @@ def when_due(source: Source, row: Row, record: Record) -> str | None:
         reason = Due.CHANGED
     if reason in _REASONS:
         return f"it is due at the next refresh, since {_REASONS[reason]}"
-    if record.status in (404, 410):
+    if reason in (Due.DOUBTED, Due.BACKLOG):
+        return "it is due within a few refreshes, since its sitemap has dropped it or was doubted"
+    if row.awaits_link:
         return "it is due when a page that is checked links to it"
     latest = timestamp(datetime.fromisoformat(record.checked_at).timestamp() + max_age)[:16]
     sooner = "when its date moves or its turn comes" if row.dated else "when its turn comes"
