@@ -186,6 +186,18 @@ async def test_a_child_sitemap_that_was_bad_is_read_again(virtual, bad):
 
 
 @in_virtual_time
+async def test_a_child_sitemap_is_read_each_night_once_its_index_gives_no_date(virtual):
+    indexes = [xml("sitemapindex", "sitemap", {"/a.xml": date}) for date in ("2001", "")]
+    child = xml("urlset", "url", {"/90": "2001"})
+    site = virtual.site(star(100) | {"/sitemap.xml": indexes, "/a.xml": child})
+    for night in range(4):
+        await asyncio.sleep(60)
+        site.hits.clear()
+        await virtual.crawl(site, out="out", delay=0, sitemaps=True, refresh=True, max_age="30d")
+        assert "/a.xml" in site.paths or night == 1
+
+
+@in_virtual_time
 async def test_pages_that_are_dead_or_broken_make_no_night_heavy_or_unfinished(virtual):
     manual = Manual(virtual, 120)
     manual.site.routes |= {f"/page/p{n}": GONE for n in range(80, 120)}
