@@ -1,4 +1,4 @@
-"""A web in virtual time: the real engine and frontier, with no sockets and no worker processes."""
+"""A web in virtual time: the real engine and frontier, with no sockets and no other processes."""
 
 import asyncio
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ from crawler.http.dns import Answer
 from crawler.http.fetcher import Fetcher
 from crawler.http.request import NotYet
 from crawler.models import Reply as Received
+from crawler.render.chromium.process import NoBrowserError
+from crawler.render.lazy_browser import LazyBrowser
 from crawler.workers import worker
 from crawler.workers.pool import Pool
 from tests.web import Hit, Reply, Site
@@ -52,6 +54,10 @@ class VirtualWeb:
         async def to_thread(function, *arguments):
             return function(*arguments)
 
+        async def no_browser(browser):
+            raise NoBrowserError("a real browser cannot keep up with virtual time")
+
+        monkeypatch.setattr(LazyBrowser, "get", no_browser)
         monkeypatch.setattr(Fetcher, "look_up", lambda _, origin: self._look_up(origin))
         monkeypatch.setattr(Fetcher, "send", lambda _, *arguments: self._send(*arguments))
         monkeypatch.setattr(Pool, "warm_up", lambda pool: None)
