@@ -19,7 +19,7 @@ from crawler.engine.run import Plan, Run
 from crawler.errors import ConfigError, CrawlError
 from crawler.models import GivenRequest, Progress, Summary
 from crawler.page import Page
-from crawler.parse import extract
+from crawler.parse import extract_rules
 from crawler.policy.admission import Follow
 from crawler.request import Request
 from crawler.scrape.handlers import Parser, Rule
@@ -65,10 +65,10 @@ class Crawler:
                 settings["seeds"] = seeds
             given = CrawlInput.load(None, profile, settings)
         self.settings = given.settings
-        extract.check_selectors(self.settings.extract_options)
+        extract_rules.check_selectors(self.settings.extract_options)
         for name, entry in self.settings.hosts.items():
             if selector := entry.get("login", {}).get("logged_out"):
-                extract.check({"logged_out": selector}, f'hosts."{name}".login')
+                extract_rules.check({"logged_out": selector}, f'hosts."{name}".login')
         if refresh and fresh:
             raise ConfigError("refresh revisits a crawl and fresh removes it; choose one")
         if accept and fresh:

@@ -23,3 +23,10 @@ def test_windows_is_told_to_use_wsl(arguments, tmp_path, monkeypatch):
     done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
     assert done.returncode == 1 and "fcntl" not in done.stderr
     assert "on Windows run it in WSL" in done.stderr.splitlines()[-1]
+
+
+def test_a_crawl_starts_without_what_only_its_workers_and_its_browser_need():
+    program = "import sys, crawler.crawl; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "crawler.engine.loop" in loaded
+    assert not {"crawler.parse.html", "crawler.parse.content.content", "psutil"} & set(loaded)

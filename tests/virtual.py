@@ -10,7 +10,7 @@ from crawler.http.dns import Answer
 from crawler.http.fetcher import Fetcher
 from crawler.http.request import NotYet
 from crawler.models import Reply as Received
-from crawler.render.chromium.process import NoBrowserError
+from crawler.render.chromium.programs import NoBrowserError
 from crawler.render.lazy_browser import LazyBrowser
 from crawler.workers import worker
 from crawler.workers.pool import Pool

@@ -11,7 +11,7 @@ from crawler.cli.demo_web import APP, SITES, serve
 from crawler.cli.terminal import say, show_log
 from crawler.crawl import Crawler
 from crawler.render.chromium.browser import Browser
-from crawler.render.chromium.process import NoBrowserError
+from crawler.render.chromium.programs import NoBrowserError
 from crawler.reports.stored import StoredCrawl
 from crawler.settings.config import Settings
 

@@ -26,7 +26,7 @@ from crawler.http import credentials
 from crawler.models import GivenRequest, Outcome, Summary
 from crawler.policy.admission import Admission, Follow
 from crawler.render import rules
-from crawler.render.chromium.process import NoBrowserError
+from crawler.render.chromium.programs import NoBrowserError
 from crawler.render.lazy_browser import LazyBrowser
 from crawler.scrape.handlers import Handlers, Parser
 from crawler.settings.config import Settings

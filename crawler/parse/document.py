@@ -15,6 +15,7 @@ from crawler.parse import (
     sniff,
 )
 from crawler.parse.comparing import comparing
+from crawler.parse.comparing.lines import lines_of
 from crawler.parse.gzipped import GZIP_MAGIC
 from crawler.parse.parsed import Document, Parsed
 
@@ -35,7 +36,7 @@ def parse(document: Document) -> Parsed:
     is_compared = document.ok and not parsed.error and comparing.has_lines(media_type, options)
     if options.keeps_digest and is_compared:
         with bugs.field("digest", parsed, document.url):
-            lines = comparing.lines_of(document, parsed)
+            lines = lines_of(document, parsed)
             parsed.link_info.content_digest = comparing.digest(lines, options)
     if not options.wants_content:
         parsed.text = parsed.markdown = None
@@ -53,7 +54,7 @@ def compared_lines(document: Document) -> list[str] | None:
     if comparing.compares_fields(document.media_type, document.options):
         options = replace(document.options, assets=False, checks_links=False, keeps_digest=False)
         parsed = parse(replace(document, options=options))
-    return None if parsed.error else comparing.lines_of(document, parsed)
+    return None if parsed.error else lines_of(document, parsed)
 
 
 def _parse_other(document: Document, media_type: str) -> Parsed:

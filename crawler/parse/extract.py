@@ -5,59 +5,17 @@ contents, `["selector"]` for every match, or a table of rules, which with `each`
 match of that selector.
 """
 
-import re
 from collections.abc import Callable
 from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawler.errors import ConfigError
-from crawler.models import ExtractOptions
-from crawler.parse import selectors
+from crawler.parse import extract_rules, selectors
 from crawler.parse.content import content
 
-_ATTRIBUTE = re.compile(r"(.*?)\s*@([\w:.-]+)\s*", re.DOTALL)
 _URL_ATTRIBUTES = ("href", "src", "action", "poster")
 
 Absolute = Callable[[str], str]
-
-
-def check_selectors(options: ExtractOptions) -> None:
-    check(options.extract)
-    for where, given in (
-        ("main", [options.main] if options.main else []),
-        ("strip", options.strip),
-    ):
-        for selector in given:
-            try:
-                LexborHTMLParser("").css(selectors.with_contains(selector))
-            except SelectolaxError:
-                raise ConfigError(f"{where}: {selector!r} is not a CSS selector") from None
-
-
-def check(rules: dict[str, Any], path: str = "extract") -> None:
-    for name, rule in rules.items():
-        where = f"{path}.{name}"
-        match rule:
-            case str(selector) | [str(selector)]:
-                _check_selector(selector, where, may_be_empty=path != "extract" and name != "each")
-            case {"each": each} if not isinstance(each, str) or len(rule) == 1:
-                raise ConfigError(f"{where}: each takes one selector, with fields beside it")
-            case dict() if rule:
-                check(rule, where)
-            case _:
-                raise ConfigError(f'{where}: expected "selector", ["selector"] or a table of them')
-
-
-def _check_selector(rule: str, where: str, *, may_be_empty: bool) -> None:
-    selector, example = _split(rule)[0], LexborHTMLParser("").body
-    assert example
-    try:
-        if selector or not may_be_empty:
-            selectors.select(selector, example)
-    except SelectolaxError:
-        advice = "; write a for its text, a@href for an attribute" if "::" in rule else ""
-        raise ConfigError(f"{where}: {rule!r} is not a CSS selector{advice}") from None
 
 
 def apply(rules: dict[str, Any], dom: LexborHTMLParser, absolute: Absolute) -> dict[str, Any]:
@@ -71,7 +29,7 @@ def _value(rule: Any, node: LexborNode, absolute: Absolute) -> Any:
         if "each" in rule:
             return [_value(fields, item, absolute) for item in _matches(rule["each"], node)]
         return {name: _value(part, node, absolute) for name, part in fields.items()}
-    selector, attribute = _split(rule if isinstance(rule, str) else rule[0])
+    selector, attribute = extract_rules.split(rule if isinstance(rule, str) else rule[0])
     values = (_read(match, attribute, absolute) for match in _matches(selector, node))
     present = (value for value in values if value is not None)
     return next(present, None) if isinstance(rule, str) else list(present)
@@ -93,8 +51,3 @@ def _read(node: LexborNode, attribute: str | None, absolute: Absolute) -> str | 
         return None
     value = node.attrs.get(attribute) or ""
     return absolute(value) if attribute in _URL_ATTRIBUTES else value
-
-
-def _split(rule: str) -> tuple[str, str | None]:
-    match = _ATTRIBUTE.fullmatch(rule)
-    return (match[1].strip(), match[2].lower()) if match else (rule.strip(), None)

@@ -1,6 +1,5 @@
 """An HTML page's links, assets and metadata."""
 
-import re
 from collections.abc import Callable
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -13,6 +12,7 @@ from crawler.parse import (
     directives,
     embeds,
     extract,
+    headers,
     labels,
     link_check,
     routes,
@@ -28,11 +28,6 @@ from crawler.traps import fingerprint, listings, session_ids
 
 Resolve = Callable[[str], str | None]
 
-LINK_RELS = {"next", "prev", "previous"}
-REFRESH = re.compile(
-    r"\s*[\d.]+\s*[;,\s]\s*+(?:url\s*=\s*)?+(?:'([^']*)|\"([^\"]*)|(.+))", re.I | re.S
-)
-_AT_ONCE = re.compile(r"\s*0*[01](?!\d)")
 
 _HIDDEN_EMAIL = "/cdn-cgi/l/email-protection"  # Cloudflare's script turns it back into an address
 _SEARCH_PAGE = "link[rel~=search i][href]:not([type*=opensearch i])"
@@ -140,19 +135,6 @@ def _main_element(dom: LexborHTMLParser, options: ExtractOptions) -> LexborNode:
     return content.main_element(dom, main, list(map(selectors.with_contains, options.strip)))
 
 
-def refresh_target(value: str | None) -> str | None:
-    match = REFRESH.match(value or "")
-    if not match:
-        return None
-    return match[1] or match[2] or match[3]
-
-
-def note_move(parsed: Parsed, refresh: str, resolve: Resolve) -> None:
-    """A refresh within a second stands for a redirect, where a site cannot send one."""
-    if _AT_ONCE.match(refresh) and (target := refresh_target(refresh)):
-        parsed.link_info.moves_to = parsed.link_info.moves_to or resolve(target)
-
-
 def title_of(dom: LexborHTMLParser) -> str | None:
     node = dom.css_first("title")  # which stops early, unlike a pass over the whole tree
     if node and content.is_within(node, ("svg",)):
@@ -168,7 +150,7 @@ def _read_element(node: LexborNode, tree: Tree, parsed: Parsed, agent: str) -> s
             rel = rels(node)
             if "canonical" in rel and "href" in node.attrs and parsed.canonical is None:
                 parsed.canonical = tree.resolve(get("href") or "")
-            if rel & LINK_RELS or _is_feed(node):
+            if rel & headers.LINK_RELS or _is_feed(node):
                 return get("href")
         case "meta":
             name, value = (get("name") or "").strip().lower(), get("content") or ""
@@ -177,8 +159,8 @@ def _read_element(node: LexborNode, tree: Tree, parsed: Parsed, agent: str) -> s
             elif name and name in ("robots", directives.OWN_TOKEN, agent):
                 directives.obey(parsed, value, agent)
             elif (get("http-equiv") or "").lower() == "refresh":
-                note_move(parsed, value, tree.resolve)
-                return refresh_target(value)
+                headers.note_move(parsed, value, tree.resolve)
+                return headers.refresh_target(value)
     return None
 
 

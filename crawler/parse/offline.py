@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborNode
 
 from crawler import urls
 from crawler.models import HTML_TYPES
-from crawler.parse import assets, charsets, css, embeds, html, lazy, routes, shadow
+from crawler.parse import assets, charsets, css, embeds, headers, lazy, routes, shadow
 from crawler.parse.content import content
 from crawler.parse.parsed import Document
 from crawler.parse.tree import Tree, rels
@@ -90,7 +90,7 @@ def _rewrite_attributes(node: LexborNode, local: Local) -> None:
         elif name in ("integrity", "crossorigin"):  # either would stop a file: URL from loading
             del node.attrs[name]
     is_refresh = (attributes.get("http-equiv") or "").lower() == "refresh"
-    if is_refresh and (target := html.refresh_target(attributes.get("content"))):
+    if is_refresh and (target := headers.refresh_target(attributes.get("content"))):
         seconds = re.split(r"[;,\s]", (attributes["content"] or "").strip())[0]
         node.attrs["content"] = f"{seconds}; url={local(target)}"
 

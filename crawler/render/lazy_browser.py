@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from typing import TYPE_CHECKING
 
-from crawler.render.chromium.process import NoBrowserError, find
+from crawler.render.chromium.programs import NoBrowserError, find
 from crawler.settings.config import Settings
 
 if TYPE_CHECKING:

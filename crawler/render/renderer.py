@@ -22,7 +22,7 @@ from crawler.parse.parsed import Parsed
 from crawler.policy.admission import Admission
 from crawler.render import outcome, request_rules, rules
 from crawler.render.chromium.devtools import CallError
-from crawler.render.chromium.process import NoBrowserError
+from crawler.render.chromium.programs import NoBrowserError
 from crawler.render.lazy_browser import LazyBrowser
 from crawler.render.outcome import Problems
 from crawler.render.page_cookies import PageCookies

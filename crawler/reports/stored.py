@@ -18,7 +18,7 @@ from crawler.frontier import notes
 from crawler.frontier.sqlite import DamagedError
 from crawler.models import ExtractOptions, Summary
 from crawler.page import Page
-from crawler.parse.extract import check_selectors
+from crawler.parse.extract_rules import check_selectors
 from crawler.reports.changes.diff import Difference, differences
 from crawler.reports.changes.past import Past, checked_run
 from crawler.reports.explain import Explanation, explain

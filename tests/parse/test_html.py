@@ -2,7 +2,7 @@ import pytest
 
 from crawler import ConfigError, limits
 from crawler.models import ExtractOptions, Shell
-from crawler.parse import extract, offline
+from crawler.parse import extract_rules, offline
 from crawler.parse.document import parse
 from crawler.parse.parsed import Document
 
@@ -176,7 +176,7 @@ def test_extraction():
         "mail": 'a[href*="@"]',
         "products": {"each": "div", "id": "@id", "name": "h2", "price": "b", "inner": "div"},
     }
-    extract.check(rules)
+    extract_rules.check(rules)
     markup = (
         '<h1> A <i>shop</i></h1><img src="a.png"><img><a href="mailto:x@y">write</a>'
         "<div id=1><h2>Pot</h2></div><div id=2><h2>Cup</h2><b>3</b></div>"
@@ -198,7 +198,7 @@ def test_extraction():
 )
 def test_a_wrong_rule_is_named(rule):
     with pytest.raises(ConfigError, match=r"extract\.price"):
-        extract.check({"price": rule})
+        extract_rules.check({"price": rule})
 
 
 WORDS = "<p>" + "word " * 60

@@ -1,13 +1,11 @@
-"""A page as a list of lines. Two versions are the same if their lines are, and `diff` shows how
-they differ. Where a version's body will not be at hand, a digest of its lines stands for them.
+"""What of a page is compared, and the digest that stands for its lines where its body will not be
+at hand. The crawl's own process needs only this, and no HTML parser.
 """
 
 import msgspec
 
-from crawler.models import HTML_TYPES, PDF_TYPE, ExtractOptions, Record, digest_of
-from crawler.parse.comparing import data, shown
-from crawler.parse.comparing.ignoring import Ignored
-from crawler.parse.parsed import Document, Parsed
+from crawler.models import HTML_TYPES, PDF_TYPE, ExtractOptions, digest_of
+from crawler.parse.comparing import data
 
 _RULES = 1  # raise it whenever a page would get other lines than before
 
@@ -24,30 +22,6 @@ def compares_fields(media_type: str | None, options: ExtractOptions) -> bool:
     if media_type == PDF_TYPE:
         return options.wants_content
     return media_type in HTML_TYPES and bool(options.fields or options.extract)
-
-
-def lines_of(document: Document, parsed: Parsed) -> list[str]:
-    """`parsed` is read only if the page is compared by its fields."""
-    if compares_fields(document.media_type, document.options):
-        return lines_of_fields(parsed, document.options)
-    ignored = Ignored(document.options.ignore)
-    if document.media_type in HTML_TYPES:
-        return ignored.from_lines(shown.lines(document, ignored))
-    return ignored.from_lines(data.lines(document))
-
-
-def lines_of_fields(page: Parsed | Record, options: ExtractOptions) -> list[str]:
-    ignored = Ignored(options.ignore)
-    lines = shown.title_lines(page.title, ignored) if options.wants_content else []
-    if options.extract and page.data:
-        lines += data.json_lines(page.data)
-    if "structured" in options.fields and page.structured:
-        lines += data.json_lines(page.structured)
-    if "markdown" in options.fields:  # which has all that the text has
-        lines += (page.markdown or "").splitlines()
-    elif "text" in options.fields:
-        lines += (page.text or "").splitlines()
-    return ignored.from_lines(lines)
 
 
 def digest(lines: list[str], options: ExtractOptions) -> str:

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawler import urls
 from crawler.models import ExtractOptions, digest_of
-from crawler.parse import html, lazy, selectors
+from crawler.parse import headers, html, lazy, selectors
 from crawler.parse.comparing import frame, hidden, volatile
 from crawler.parse.comparing.ignoring import Ignored
 from crawler.parse.content import content, marks, streamed
@@ -35,7 +35,7 @@ def lines(document: Document, ignored: Ignored) -> list[str]:
     writer.lines += title_lines(html.title_of(tree.dom), ignored)
     for node in tree.others:
         is_refresh = (node.attrs.get("http-equiv") or "").lower() == "refresh"
-        if is_refresh and (target := html.refresh_target(node.attrs.get("content"))):
+        if is_refresh and (target := headers.refresh_target(node.attrs.get("content"))):
             writer.lines.append(f"refresh: {writer.address(target)}")
     for part in _own_parts(tree.dom, document):
         writer.write(part)

@@ -10,7 +10,8 @@ import psutil
 
 from crawler import limits
 from crawler.render.chromium.devtools import CallError, DevTools, Message
-from crawler.render.chromium.process import NoBrowserError, NoSandboxError, Process, find
+from crawler.render.chromium.process import Process
+from crawler.render.chromium.programs import NoBrowserError, NoSandboxError, find
 from crawler.render.chromium.request import BrowserRequest
 from crawler.render.chromium.tab import Tab
 from crawler.settings.config import Settings

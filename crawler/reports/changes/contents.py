@@ -4,6 +4,7 @@ from msgspec import UNSET
 
 from crawler.models import ExtractOptions, Record, StoredPage
 from crawler.parse.comparing import comparing, data
+from crawler.parse.comparing.lines import lines_of_fields
 from crawler.reports.source import Source
 from crawler.workers import on_demand
 from crawler.workers.tasks import task_for
@@ -19,7 +20,7 @@ def content_of(source: Source, page: StoredPage) -> list[str] | None:
         return by_bytes
     stored = source.document(page)
     if stored is None:
-        return comparing.lines_of_fields(record, options) if _has_fields(record, options) else None
+        return lines_of_fields(record, options) if _has_fields(record, options) else None
     task = task_for(page, *stored, options)
     task.compared = "lines"
     lines = on_demand.parse(task).lines
