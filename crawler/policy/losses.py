@@ -1,8 +1,8 @@
 """What a loss is, and when there are too many to store unasked.
 
-A loss is a good page that stops being good, that turns into a reply that others give too, or that
-has fewer items. Losses are judged by their number, since no sign tells a bad deploy from a site
-that has shrunk.
+A loss is a good page that stops being good, that turns into a reply that others give too, that
+loses most of what it showed, or that has fewer items. Losses are judged by their number, since no
+sign tells a bad deploy from a site that has shrunk.
 """
 
 import re
@@ -67,6 +67,11 @@ def has_gone_bad(old: Record, new: Record) -> bool:
     return not new.ok or is_unread_type
 
 
+def has_lost_most(result: Result) -> bool:
+    """As when a wiki closes: each refusal names its page, so no two are alike."""
+    return result.edit is not None and result.edit.length < result.edit.length_before / 2
+
+
 def lost_requests(old: LinkInfo, new: LinkInfo) -> list[str]:
     """The keys of its handler's earlier requests, where it has none of their kind now."""
     if not old.requests:
@@ -94,6 +99,8 @@ def in_words(old: StoredPage, result: Result, *, is_notice: bool) -> str:
         return f"the same page as others ({(record.title or 'no title')[:100]})"
     if result.item_count < old.item_count:
         return f"{result.item_count:,} of {old.item_count:,} items"
+    if has_lost_most(result):
+        return "less than half of what it showed"
     return "none of the requests that led to its items"
 
 

@@ -116,6 +116,24 @@ async def test_pages_that_keep_their_title_can_turn_into_one_notice(virtual):
 
 
 @in_virtual_time
+async def test_refusals_that_each_name_their_page_are_held(virtual):
+    def wiki(say):
+        pages = {f"/{name}": page(title=name, body=f"<p>{name}<p>{say(name)}") for name in names}
+        return pages | {"/": page(*pages)}
+
+    names = ["oak", "elm", "ash", "yew", "fir", "pine", "lime", "beech"]
+    site = virtual.site(wiki(lambda name: f"The {name} is a tree that grows here. " * 9))
+    await virtual.crawl(site, out="out")
+    site.routes |= wiki(lambda name: f"You may not read {name}. Please log in.")
+    summary = await virtual.crawl(site, out="out", refresh=True)
+    assert (summary.outcome, summary.held, summary.changes.get("changed")) == (
+        "unfinished",
+        8,
+        None,
+    )
+
+
+@in_virtual_time
 async def test_a_new_design_and_aliases_that_change_alike_are_no_loss(virtual):
     aliases = [f"/?sort={n}" for n in range(8)]
 

@@ -170,12 +170,18 @@ class _Losses:
 
     def _bad_replies_and_notices(self) -> tuple[set[int], set[int]]:
         bad: set[int] = set()
+        shrunk: set[int] = set()
         alike: dict[int, dict[int, str]] = defaultdict(dict)  # by what they say, then by row
         for row, old, result in self._pending():
             if losses.has_gone_bad(old.record, result.record):
                 bad.add(row.id)
             elif result.edit:
                 alike[result.edit.says][row.id] = result.edit.said
+                if losses.has_lost_most(result):
+                    shrunk.add(row.id)
+        _, checked, _ = self._pages()
+        if losses.are_many(len(shrunk), checked):  # a few may be listings whose pages have expired
+            bad |= shrunk
         groups = (each for each in alike.values() if losses.were_different(list(each.values())))
         return bad, {row_id for group in groups for row_id in group}
 
