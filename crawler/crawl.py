@@ -12,7 +12,7 @@ from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mappin
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from crawler.blocking import LoopThread, run_blocking
+from crawler.blocking import LoopThread
 from crawler.engine.control import Control
 from crawler.engine.progress import progress_of
 from crawler.engine.run import Plan, Run
@@ -22,14 +22,14 @@ from crawler.page import Page
 from crawler.parse import extract_rules
 from crawler.policy.admission import Follow
 from crawler.request import Request
-from crawler.scrape.handlers import Parser, Rule
-from crawler.scrape.output import Handler
-from crawler.settings.config import check_pattern
+from crawler.scrape import rules
+from crawler.scrape.failures import TooManyFailuresError
+from crawler.scrape.handlers import Parser
 from crawler.settings.crawl_input import CrawlInput
 from crawler.settings.seeds import seed_of
 
 Source = str | os.PathLike[str]
-H = TypeVar("H", bound=Handler)
+H = TypeVar("H", bound=rules.Handler)
 
 
 class Crawler:
@@ -101,19 +101,25 @@ class Crawler:
         options = {name: own.pop(name) for name in names if name in own}
         return cls(CrawlInput.load(Path(path), profile, own), **options)
 
-    def on(self, pattern: str | re.Pattern[str], *, follow: bool = False) -> Callable[[H], H]:
-        """Make a function the handler of the 2xx pages in whose URL the pattern is found.
+    def on(
+        self,
+        pattern: str | re.Pattern[str] | None = None,
+        *,
+        follow: bool = False,
+        status: rules.Status | None = None,
+    ) -> Callable[[H], H]:
+        """Make a function the handler of the pages in whose URL the pattern is found.
 
-        It yields items and requests. The page's own links are followed only with `follow`.
+        It also gets the requests that name it with `to=`, and with no pattern only those. It gets
+        the 2xx pages, or those with a `status`. It yields items and requests, and the page's own
+        links are followed only with `follow`.
         """
-        if not isinstance(pattern, str | re.Pattern):
-            raise ConfigError('on takes a regular expression, as in @crawler.on("/item/")')
-        compiled = check_pattern(pattern) if isinstance(pattern, str) else pattern
+        compiled, statuses = rules.checked_pattern(pattern), rules.checked_statuses(status)
 
         def register(handler: H) -> H:
             if self._task:
                 raise CrawlError("the crawl has started, so it takes no more handlers")
-            self._run.handlers.rules.append(Rule(compiled, handler, follow))
+            self._run.handlers.rules.add(rules.Rule(compiled, handler, follow, statuses))
             return handler
 
         return register
@@ -139,69 +145,92 @@ class Crawler:
 
     def run(self) -> Summary:
         """Crawl to the end."""
-        return run_blocking(self.arun())
+        with LoopThread() as loop:
+            self._run.handlers.thread = loop.caller
+            loop.call(self._run_to_end())
+        return self._outcome()
 
     async def arun(self) -> Summary:
         """`run`, for a program that has an event loop."""
-        task = self._start()
-        try:
-            await asyncio.wait([task])
-        finally:
-            await self._end()
-        return task.result()
+        await self._run_to_end()
+        return self._outcome()
 
     async def __aiter__(self) -> AsyncGenerator[Page, None]:
-        output = self._control.output
-        output.is_read = True
-        self._start()
+        self._start(is_read=True)
         try:
-            while page := await output.next():
-                if self._control.is_stopping or self._control.is_past_deadline:
-                    break
-                page.use_selectors_of(self.settings.extract_options)
+            while page := await self._next_page():
                 yield page
-                output.finish()
         finally:
-            await self._end()
+            await self.__aexit__()
 
     def __iter__(self) -> Iterator[Page]:
-        pages = aiter(self)
-
-        async def next_page() -> Page | None:
-            return await anext(pages, None)
+        async def start() -> None:
+            self._start(is_read=True)
 
         with LoopThread() as loop:
+            self._run.handlers.thread = loop.caller
+            loop.call(start())
             try:
-                while page := loop.call(next_page()):
+                while page := loop.call(self._next_page()):
                     yield page
             finally:
                 if not sys.is_finalizing():
                     loop.call(self._end())
+                    self._raise_once()
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._end()
+        self._raise_once()
 
-    def _start(self) -> asyncio.Task[Summary]:
+    async def _run_to_end(self) -> None:
+        task = self._start()
+        try:
+            await asyncio.wait([task])
+        finally:
+            await self._end()
+
+    async def _next_page(self) -> Page | None:
+        """Which shows that the user's loop is done with the last one."""
+        control = self._control
+        if not control.output.is_returned.is_set():
+            control.output.finish()
+        page = await control.output.next()
+        if page is None or control.is_stopping or control.is_past_deadline:
+            return None
+        page.attach(self.settings.extract_options)
+        return page
+
+    def _start(self, *, is_read: bool = False) -> asyncio.Task[Summary]:
         if self._task:
             raise CrawlError("a Crawler runs once; make another with the same out to go on")
+        self._control.output.is_read = is_read
         self._task = asyncio.create_task(self._run.go())
         return self._task
 
     async def _end(self) -> None:
-        """Stop the run and wait for it. Its error, if it has one, is raised once."""
+        """Stop the run and wait for it."""
         if self._task:
             self.stop()
             self._control.output.close()
             self._control.output.is_returned.set()
             await asyncio.wait([self._task])
-            if not self._is_reported and not self._task.cancelled():
-                self._is_reported = True
-                self.summary = self._task.result()
-                if self._run.handlers.first_error:
-                    raise self._run.handlers.first_error
+
+    def _outcome(self) -> Summary:
+        """A handler's error is raised from here, so that little but its own frames are shown."""
+        assert self._task
+        self._is_reported = True
+        with contextlib.suppress(TooManyFailuresError):
+            self.summary = self._task.result()
+        if error := self._run.handlers.failures.error:
+            raise error
+        return self._task.result()
+
+    def _raise_once(self) -> None:
+        if self._task and not (self._is_reported or self._task.cancelled()):
+            self._outcome()
 
     def _notify(self) -> None:
         if self._task:

@@ -15,6 +15,7 @@ LARGE_BODY = 1 * MIB  # a larger one waits on disk until there is memory for it
 LINKS = 100_000
 LINK_BYTES = 20 * MIB
 ITEM_BYTES = 64 * MIB  # of one page
+HANDLER_REQUESTS = 10_000  # that one page's handler waits for
 LOGIN_PAGE = 2 * MIB  # its form must lie within that
 SHORT_TEXT = 2_000  # characters kept of a title or description
 

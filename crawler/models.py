@@ -24,6 +24,7 @@ PDF_ERRORS = ("pdf-scanned", "pdf-locked", "bad-pdf")
 PARTIAL = "a part may be missing"  # begins the detail of a page that is good all the same
 CONTENT_RULES = 3  # raise it when the same page gives other text or Markdown
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
+SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 
 
 class Kind(IntEnum):
@@ -198,6 +199,12 @@ class Payload(Struct, frozen=True, omit_defaults=True):
     generation: int = 0  # how many refreshes and replays there had been by then
     ignored: tuple[str, ...] = ()  # marks of the other metas that it was asked for with
     secret: str = ""  # if it has secret headers, the key under which they are kept in memory
+    to: str = ""  # the name of its handler, in place of the one that its URL has
+
+    @property
+    def for_handler(self) -> tuple[dict[str, Any], str] | None:
+        """What decides how its page is handled. None if that is as for a plain link."""
+        return (self.meta, self.to) if self.meta or self.to else None
 
 
 class GivenRequest(Struct, array_like=True):
@@ -235,6 +242,22 @@ class Sign(Struct, frozen=True, array_like=True, gc=False):
     is_blank: bool = False  # it says nothing, so in a first crawl it is taken for no notice
 
 
+class Location(Struct, array_like=True, frozen=True):
+    """Where a reply is in the archive."""
+
+    file: str
+    offset: int
+
+
+class Exchange(Struct, array_like=True):
+    """What came of a request that a handler waited for, so that a replay can give it the same."""
+
+    key: str
+    location: Location | None  # None if it got no reply
+    error: str | None = None
+    detail: str | None = None
+
+
 class LinkInfo(Struct, omit_defaults=True):
     """What decides where a page leads, besides its links."""
 
@@ -250,6 +273,10 @@ class LinkInfo(Struct, omit_defaults=True):
     moves_to: str | None = None  # by a refresh that is as good as a redirect
     requests: list[GivenRequest] = field(default_factory=list)  # from its handler
     only_requests: bool = False  # its own links are not followed
+    to: str = ""  # as its request had it
+    is_taken: bool = False  # it is no good page, and a handler has asked for such pages
+    has_waited: bool = False  # its handler has, for requests of its own
+    exchanges: list[Exchange] = field(default_factory=list)  # those requests, in order
     is_withdrawn: bool = False  # no handler asks for it any more, so it has no items
     is_sitemap: bool = False
     only_named: list[str] = field(default_factory=list)  # as its canonical or a translation
@@ -277,13 +304,6 @@ class Fingerprint(Struct, array_like=True):
 
     content: list[int]  # of what it says and shows
     links: dict[str, list[int]]  # of what each of its links names
-
-
-class Location(Struct, array_like=True, frozen=True):
-    """Where a reply is in the archive."""
-
-    file: str
-    offset: int
 
 
 class Rendering(Struct, omit_defaults=True):
@@ -322,6 +342,7 @@ class Purpose(IntEnum):
     LOGIN = 3
     SUBREQUEST = 4  # a page in the browser has made it
     THIRD_PARTY = 5  # the same, to another site: no credentials, cookies or private address
+    HANDLER = 6  # a handler waits for it, or it follows the redirect of a queued POST
 
 
 class CrawlRequest(Struct, frozen=True):
@@ -349,6 +370,11 @@ class CrawlRequest(Struct, frozen=True):
         return self.purpose is Purpose.ROBOTS or is_probe
 
     @property
+    def may_change_session(self) -> bool:
+        """It is the user's POST or the like, whose redirect may show what it has done."""
+        return self.method not in SAFE_METHODS and self.purpose in (Purpose.QUEUED, Purpose.HANDLER)
+
+    @property
     def is_subrequest(self) -> bool:
         return self.purpose >= Purpose.SUBREQUEST
 
@@ -366,6 +392,7 @@ class QueuedRequest(CrawlRequest, frozen=True, kw_only=True):
     depth: int
     referrer: str | None
     meta: dict[str, Any]
+    to: str = ""
     is_asset: bool  # whatever else it is
     goes_last: bool  # only barren pages lead to it
     trap: str | None = None  # the pattern for which it is to be skipped
@@ -407,6 +434,7 @@ class Reply(Struct):
     has_cookies: bool = False  # sent or received
     sets_cookies: bool = False
     has_arrived: bool = False  # the request may have reached the server
+    follows_post: bool = False  # it ends the redirects of a queued POST, which has had its effect
     is_stored: bool = False  # the crawl has it already
     location: Location | None = None  # if it was read from the archive
     head_after: float = 0.0  # seconds until the reply began
@@ -479,6 +507,7 @@ class Result(Struct):
     edit: Edit | None = None  # if a good page says something else now
     document: tuple[str | None, bytes] | None = None  # for a loop, if there is no archive
     is_judged: bool = False  # it was pending, and is to be saved now
+    is_outdated: bool = False  # it is replayed, and the archive lacks what its handler asks for
     has_lost_body: bool = False  # a 304 has confirmed a body that the archive no longer has
     has_left_content: bool = False  # its redirect is by a script, from a page that has content
 

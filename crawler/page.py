@@ -6,16 +6,28 @@ import copy
 import json
 import logging
 import re
+from collections.abc import Callable, Coroutine, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
-from msgspec import field
+from msgspec import UNSET, field
 from selectolax.lexbor import LexborNode
 from w3lib.encoding import html_to_unicode
 
 from crawler import urls
-from crawler.models import PDF_ERRORS, PDF_TYPE, Change, ExtractOptions, Fields, Record, Reply
-from crawler.parse import charsets, selectors, sniff, structured
+from crawler.errors import ConfigError, CrawlError
+from crawler.models import (
+    PDF_ERRORS,
+    PDF_TYPE,
+    Change,
+    ExtractOptions,
+    Fields,
+    Payload,
+    Record,
+    Reply,
+    digest_of,
+)
+from crawler.parse import charsets, extract_rules, selectors, sniff, structured
 from crawler.parse.parsed import Document, Parsed
 from crawler.parse.tree import Tree
 from crawler.request import NO_CALLBACKS, Link, Request
@@ -27,6 +39,12 @@ log = logging.getLogger(__name__)
 
 class MissingMetaError(KeyError):
     """A page's meta has no such key."""
+
+
+class Conversation(Protocol):
+    """What sends the requests that a page's handler waits for."""
+
+    async def fetch(self, url: str, payload: Payload, *, is_meant: bool = False) -> Page: ...
 
 
 class _Meta(dict[str, Any]):
@@ -62,6 +80,8 @@ class Page(Fields, dict=True):
         page.headers, page.body, page.links = headers, body or b"", list(record.links)
         page.method = record.method or "GET"
         page.meta = _Meta(copy.deepcopy(record.meta) if record.meta else {})
+        if record.error == "parse-limit":
+            page.__dict__["_over_limit"] = Parsed(error=record.error, detail=record.detail)
         if record.structured:
             page.__dict__["structured"] = record.structured
         if rendered is not None:
@@ -86,12 +106,33 @@ class Page(Fields, dict=True):
             headers["content-type"] = content_type
         return cls.of(record, headers, body, rendered)
 
+    @classmethod
+    def from_html(
+        cls,
+        html: str | bytes,
+        url: str = "https://example.org/",
+        meta: dict[str, Any] | None = None,
+    ) -> Page:
+        """A page as if it had been served, to test a handler with."""
+        address = urls.resolve_page(url)
+        if address is None:
+            raise ConfigError(f"{urls.without_credentials(url)!r} is not an http(s) URL")
+        body = html.encode() if isinstance(html, str) else html
+        content_type = "text/html; charset=utf-8" if isinstance(html, str) else "text/html"
+        document = Document(address, "text/html", content_type, body, ExtractOptions())
+        done = on_demand.parse(Task(document))
+        record = Record(address, 200, done.error, done.detail, content_type="text/html")
+        record.size, record.digest, record.meta = len(body), digest_of(body), meta or UNSET
+        for name in ("title", "description", "language", "canonical", "noindex", "links"):
+            setattr(record, name, getattr(done, name))
+        return cls.of(record, {"content-type": content_type}, body, None)
+
     def set_items(self, lines: bytes | None) -> None:
         self.items = [json.loads(line) for line in (lines or b"").splitlines()]
 
-    def use_selectors_of(self, options: ExtractOptions) -> None:
-        """`main` and `strip`, for a `text` or `markdown` that is still to be made."""
-        self.__dict__["_options"] = options
+    def attach(self, options: ExtractOptions, conversation: Conversation | None = None) -> None:
+        """To its crawl, for `main` and `strip`, and to its handler, for `fetch`."""
+        self.__dict__.update(_options=options, _conversation=conversation)
 
     def __repr__(self) -> str:
         return f"<Page {self.error or self.status} {self.url}>"
@@ -147,8 +188,60 @@ class Page(Fields, dict=True):
             url += urls.route_in(href)
         return Link(url or "", **options)
 
+    def extract(self, rules: dict[str, Any]) -> Any:
+        """By rules as in the `extract` setting. With `each` among them, it gives a list."""
+        from crawler.parse import extract  # a crawl starts sooner without it
+
+        extract_rules.check_once(rules)
+        return extract.for_handler(rules, self._tree.dom, self._tree.absolute)
+
     def json(self) -> Any:
         return json.loads(self.body)
+
+    def fetch(self, link: Request | LexborNode | str, **options: Any) -> Coroutine[Any, Any, Page]:
+        """Send a request now, and follow its redirects. It takes a Request, or what `follow` does.
+
+        The page may have any status, or an `error` and none.
+        """
+        conversation = self._conversation_for("fetch")
+        if isinstance(link, Request) and options:
+            raise TypeError("page.fetch got a Request, so give its options to that")
+        request = link if isinstance(link, Request) else self.follow(link, **options)
+        url = (
+            urls.resolve(request.url, self.url) if request.url or type(request) is Request else None
+        )
+        if url is None:
+            raise ValueError("page.fetch takes an http(s) URL")
+        if request.to:
+            raise TypeError(
+                "page.fetch returns its page; to send it to a handler, yield the request"
+            )
+        return conversation.fetch(url, request.payload() or Payload())
+
+    def submit(
+        self, selector: str, values: Mapping[str, Any] | None = None, *, click: str | None = None
+    ) -> Coroutine[Any, Any, Page]:
+        """Fill in a form and send it as a browser does. `click` selects the button to press."""
+        from crawler.parse.forms import form  # few programs need it
+
+        conversation = self._conversation_for("submit")
+        content_type, body = self._document
+        forms = form.read_forms(self.url, content_type, body if self._is_safe_to_parse() else b"")
+        try:
+            found = form.find_form(forms, selector)
+            submission = found.submit(values or {}, found.button(click) if click else None)
+        except form.FormError as error:
+            outcome = self.error or f"HTTP {self.status}"
+            error.add_note(f"on {self.url.partition('?')[0]}, which gave {outcome}")
+            raise
+        url, headers, body = submission.encoded(self.url)
+        return conversation.fetch(url, Payload(submission.method, body, headers), is_meant=True)
+
+    def _conversation_for(self, method: str) -> Conversation:
+        conversation: Conversation | None = self.__dict__.get("_conversation")
+        if conversation is None:
+            raise CrawlError(f"page.{method} works only in a handler, while its crawl runs")
+        return conversation
 
     @cached_property
     def _tree(self) -> Tree:
@@ -162,7 +255,7 @@ class Page(Fields, dict=True):
 
     def _is_safe_to_parse(self) -> bool:
         """Only what a worker has parsed within its limits is parsed in the user's process."""
-        if not self.is_html or self.error == "parse-limit":
+        if not self.is_html or "_over_limit" in self.__dict__:
             return False
         if sniff.is_xml_sitemap(self.body):  # the crawl read it as XML, whatever its type says
             return self._parse_in_worker("text").error != "parse-limit"
@@ -170,8 +263,9 @@ class Page(Fields, dict=True):
 
     def _parse_in_worker(self, name: str) -> Parsed:
         """Bad markup can cost minutes or gigabytes, and only a worker can be held to limits."""
-        if self.error == "parse-limit":
-            parsed = Parsed(error=self.error, detail=self.detail)
+        parsed: Parsed
+        if "_over_limit" in self.__dict__:
+            parsed = self.__dict__["_over_limit"]
         elif self.body:
             own = self.__dict__.get("_options", ExtractOptions())
             options = ExtractOptions(fields=(name,), main=own.main, strip=own.strip)
@@ -182,6 +276,25 @@ class Page(Fields, dict=True):
         if parsed.error in ("parse-limit", *PDF_ERRORS):
             log.warning("the %s of %s is left empty: %s", name, self.url, parsed.detail)
         return parsed
+
+
+class FailedPage(Page, dict=True):
+    """What `fetch` gives for a failure. It notes whether the handler has asked how it went.
+
+    One that has not may take an error page for the last page of a list, and end in silence.
+    """
+
+    def when_checked(self, callback: Callable[[], object]) -> None:
+        self.__dict__["_when_checked"] = callback
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("status", "error") and (callback := self.__dict__.get("_when_checked")):
+            callback()
+        return super().__getattribute__(name)
+
+    def __repr__(self) -> str:
+        outcome = super().__getattribute__("error") or super().__getattribute__("status")
+        return f"<Page {outcome} {self.url}>"
 
 
 def _checked(selector: str) -> str:

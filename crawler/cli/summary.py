@@ -9,6 +9,7 @@ from crawler.models import NEWS, Summary
 from crawler.policy.refusals import HOW_TO_ACCEPT
 from crawler.render.rules import EMPTY_SHELL
 from crawler.reports.plain import count
+from crawler.scrape.notices import ignored_meta
 from crawler.settings.config import Settings
 
 _SHOWN = 5
@@ -134,7 +135,7 @@ def figures(summary: Summary) -> Iterator[str]:
     if summary.items:
         yield f"The handlers gave {count(summary.items, 'item')}."
     if summary.ignored_meta:
-        yield f"{count(summary.ignored_meta, 'request')} repeated an earlier one with another meta."
+        yield ignored_meta(summary.ignored_meta)
     if summary.unrendered:
         pages = count(summary.unrendered, "page")
         yield f"{pages} may need a browser for JavaScript, but {summary.why_unrendered}."

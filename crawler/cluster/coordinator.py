@@ -196,7 +196,7 @@ class SharedCoordinator(Coordinator):
         elif self.now() > self._yields_at:
             self._yields_at = None
             for host in recalled:
-                host.visits.cancel(lambda visit: visit.is_in_browser)
+                host.visits.cancel(lambda visit: visit.is_parked)
 
     def _is_movable(self, host: Host) -> bool:
         """One that shares its address would only come back."""

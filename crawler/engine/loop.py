@@ -29,9 +29,10 @@ from crawler.hosts.coordinator import Coordinator
 from crawler.hosts.host import Host
 from crawler.hosts.queue import HostQueue
 from crawler.hosts.visits import Visit
-from crawler.models import Postponed, Purpose, Refusal
+from crawler.models import Postponed, Purpose, Refusal, Reply
 from crawler.render.lazy_browser import LazyBrowser
 from crawler.render.renderer import Renderer
+from crawler.scrape.conversation import Services, Visited
 from crawler.scrape.handlers import Handlers
 from crawler.workers.pool import Pool
 
@@ -76,6 +77,7 @@ class Engine:
             tools.browser, tools.fetcher.cookies, self.client, self.parsing, self.frontier.admission
         )
         self.comparer = Comparer(store, tools.pool, self.hosts.settings)
+        self.services = Services(self.client, self.parsing, store)
         self.was_stopped = self.is_out_of_time = False
 
     async def run(self) -> None:
@@ -153,6 +155,8 @@ class Engine:
         request = self.handlers.prepare(visit.request)
         with self.client.permit(Purpose.QUEUED, visit) as permit:  # its share of the limits
             reply = await self.client.fetch(request, permit)
+            if request.may_change_session and isinstance(reply, Reply) and reply.redirect:
+                reply = await self.client.follow_post(request, reply, permit)
             if isinstance(reply, Postponed):
                 return
             if isinstance(reply, Refusal):
@@ -160,11 +164,13 @@ class Engine:
                 await self.committer.commit(reply)
                 return
             if self.handlers.rules:  # one may have given it a meta since it left the queue
-                request = replace(request, meta=await self.store.meta_of(request.id))
+                meta, to = (await self.store.row_of(request.id)).for_handler
+                request = replace(request, meta=meta, to=to)
             result = await self.parsing.parse(request, reply, permit)  # in a subprocess
             await self.renderer.render(host, result, reply, permit)  # if it is an empty shell
             await self.comparer.compare(result, reply)  # with the page that it had before
-            await self.handlers.run(result, reply, self.frontier.generation)  # the user's code
+            if self.handlers.has_any:  # the user's code
+                await self.handlers.run(Visited(host, result, reply, permit), self.services)
             saved = await self.committer.commit(result)  # with its links, in the next group commit
             permit.mark_saved(host)
             page = saved.pages.get(request.id)  # none if it may be a loss, or is asked once more

@@ -28,6 +28,7 @@ from crawler.policy.admission import Admission, Follow
 from crawler.render import rules
 from crawler.render.chromium.programs import NoBrowserError
 from crawler.render.lazy_browser import LazyBrowser
+from crawler.scrape import edits, notices
 from crawler.scrape.handlers import Handlers, Parser
 from crawler.settings.config import Settings
 from crawler.settings.paths import user_path
@@ -64,6 +65,7 @@ class Run:
         self.access = self._admission.access
         self._cookies = credentials.load(plan.settings, plan.seeds, self.access)
         self.handlers = Handlers(plan.settings, plan.parsers)
+        self._handler_code = ""
         self.engine: Engine | None = None
         self._requests = self._handled = 0
         self._worker: int | None = None  # set once this run has joined the crawl
@@ -73,10 +75,12 @@ class Run:
     async def go(self) -> Summary:
         settings, now = self._settings, asyncio.get_running_loop().time
         began = now()
+        self._handler_code = edits.digest_of(rule.handler for rule in self.handlers.rules)
         if settings.max_time:
             self._control.deadline = began + settings.max_time
         async with contextlib.AsyncExitStack() as stack:
             stack.callback(self._control.output.close)
+            stack.push_async_callback(self.handlers.close)
             pool = Pool()
             stack.push_async_callback(pool.close)
             pool.warm_up()
@@ -148,7 +152,11 @@ class Run:
                     await store.call(recovery.rewrite_stale_lines, frontier)
             await store.call(runs.end, frontier.reader, frontier.run)
             out = folder.path if folder else None
-            return await store.call(summarize, frontier.reader, outcome, out)
+            summary = await store.call(summarize, frontier.reader, outcome, out)
+            if self.handlers.rules:
+                arguments = frontier.reader, self.handlers, self._handler_code, summary
+                summary = await store.call(notices.report, *arguments)
+            return summary
 
     async def _crawl(self, store: Store, tools: Tools) -> Outcome:
         frontier, output = store.frontier, self._control.output
@@ -181,7 +189,7 @@ class Run:
         digest, with_credentials = plan.seeds.survey()
         for seed in with_credentials:
             self.access.authorize(seed.url, seed.authorization or "")
-        handlers = self.handlers.described()
+        handlers = self.handlers.rules.described()
         described = describe(self._settings, digest, handlers, self.access.sessions)
         setup = Setup(frontier, described, self._check_stop)
         with leases.setting_up(self._check_stop):
@@ -213,6 +221,8 @@ class Run:
                     is_refresh=plan.refresh,
                     is_replay=plan.replay,
                     has_browser=lambda: browser.is_installed,
+                    handler_code=self._handler_code,
+                    is_handled=self.handlers.rules.take_status,
                 )
                 if not must_re_extract:
                     frontier.set_extract_options(re_extract.as_stored(frontier, options))

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from crawler import limits
 from crawler.fetch.robots_cache import RobotsCache
 from crawler.fetch.sender import Sender
 from crawler.fetch.stored_replies import StoredReplies
@@ -19,7 +20,18 @@ from crawler.hosts.host import Host
 from crawler.hosts.memory import Memory
 from crawler.hosts.permit import Permit
 from crawler.hosts.visits import Visit
-from crawler.models import CrawlRequest, Fetched, Kind, Postponed, Purpose, QueuedRequest, Refusal
+from crawler.models import (
+    CrawlRequest,
+    Fetched,
+    Kind,
+    Postponed,
+    Purpose,
+    QueuedRequest,
+    Refusal,
+    Reply,
+    request_key,
+)
+from crawler.policy import payloads
 from crawler.policy.robots_status import reply_for_seed
 from crawler.policy.transitions import NO_SECRET
 from crawler.workers.pool import Pool
@@ -40,7 +52,8 @@ class Client:
         self._coordinator, self._hosts, self._sender = coordinator, coordinator.hosts, sender
         # Each purpose has its own, so that none waits for the replies that wait for it.
         self.memory = {purpose: Memory() for purpose in Purpose}
-        self._secrets = store.frontier.admission.access.secrets
+        self._admission = store.frontier.admission
+        self._secrets = self._admission.access.secrets
         self.robots = RobotsCache(self.fetch, self.permit, store, commit)
         self.stored = StoredReplies(store, commit, coordinator.settings)
         prober = Prober(self.get, store, pool)
@@ -64,6 +77,8 @@ class Client:
                         return postponed
                     async with permit.slot(host, request) as answer:  # budget, DNS, slot
                         reply = await self._sender.send(host, health.tries, answer, permit)
+                    if request.method != "GET" and not (reply and reply.redirect):
+                        permit.end_post()
                     match await health.judge(reply):
                         case Again(after, keeps_line):
                             permit.step_back(keeps_line=keeps_line)
@@ -72,6 +87,41 @@ class Client:
                             return outcome
         finally:
             host.end_use()
+
+    async def follow_post(self, request: CrawlRequest, first: Reply, permit: Permit) -> Fetched:
+        """What the redirects of a queued POST end in, since that may be the session's last result.
+
+        Where they leave its host or may not be followed, they go through the queue as others do.
+        """
+        hops, reply, key = list[Reply](), first, request.key
+        with self.permit(Purpose.HANDLER) as own:
+            permit.end_post()
+            own.begin_post(self._hosts.by_name[request.host])
+            while reply.redirect and not reply.error:
+                hops.append(reply)
+                host, request = request.host, self.next_hop(request, reply)
+                is_meant = request.method != "GET"
+                cause = self._admission.why_not_sent(request.url, is_meant=is_meant).cause
+                if cause or request.host != host or len(hops) > limits.REDIRECTS:
+                    return first
+                own.release_memory()
+                fetched = await self.fetch(request, own)
+                if not isinstance(fetched, Reply):
+                    return fetched if isinstance(fetched, Postponed) else first
+                reply = fetched
+            own.end_post()
+            for hop in hops:
+                await self.stored.save(request_key(hop.url, key), hop, is_shared=False)
+            permit.release_memory()
+            await permit.hold_body(len(reply.body or b""))
+        reply.follows_post = True
+        return reply
+
+    def next_hop(self, request: CrawlRequest, reply: Reply) -> CrawlRequest:
+        assert reply.redirect
+        settings = self._hosts.settings
+        plain = settings.request(reply.redirect, Purpose.HANDLER, Kind.PAGE, request.read)
+        return payloads.next_hop(request, reply, plain)
 
     async def get(self, request: CrawlRequest) -> Fetched:
         """For a reply that is looked at and dropped."""

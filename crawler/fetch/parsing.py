@@ -1,11 +1,14 @@
 """From a reply to its line. The body is parsed and compressed in a worker process."""
 
 import asyncio
+from typing import Any
+
+from msgspec.structs import replace
 
 from crawler.archive import warc
 from crawler.errors import CrawlError
 from crawler.hosts.permit import Permit
-from crawler.models import Capture, QueuedRequest, Rendering, Reply, Result
+from crawler.models import Capture, CrawlRequest, QueuedRequest, Record, Rendering, Reply, Result
 from crawler.parse import bugs, records
 from crawler.parse.parsed import Document, Parsed
 from crawler.policy import retry, robots, unsafe
@@ -43,6 +46,25 @@ class Parsing:
         result.link_info.is_alike = reply.is_alike and not result.rendering
         permit.resize(_size_of(result, reply))
         return result
+
+    async def record_of(
+        self,
+        page: Result,
+        request: CrawlRequest,
+        reply: Reply,
+        meta: dict[str, Any],
+        permit: Permit,
+    ) -> Record:
+        """For a request of a page's own, which gets no line."""
+        as_queued = replace(
+            page.request, url=request.url, method=request.method, body=request.body, meta=meta,
+            read=request.read, depth=page.request.depth + 1, referrer=page.record.url,
+        )  # fmt: skip
+        result = records.begin(as_queued, reply, self._options)
+        if reply.body is not None:
+            parsed = await self._parse_body(result, reply, permit)
+            records.fill(result, reply, parsed, self._options, self._agent)
+        return result.record
 
     async def parse_version(
         self, reply: Reply, content_type: str | None, html: bytes, permit: Permit

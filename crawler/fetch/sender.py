@@ -48,7 +48,9 @@ class Sender:
         def may_send() -> bool:  # asked just before the write, since connecting takes time
             if not self._leases.is_held():
                 raise DisconnectedError("this worker's lease could not be renewed")
-            return not self._slots.is_paused(host) and not (permit.visit and host.is_closed)
+            if permit.visit and host.is_closed:
+                return False
+            return not (self._slots.is_paused(host) or permit.is_kept_out(host))
 
         def on_sent() -> None:
             self._slots.scheduler.started()

@@ -44,18 +44,23 @@ class StoredReplies:
 
     async def reply_for(self, host: Host, request: QueuedRequest, permit: Permit) -> Reply | None:
         """For a URL of the frontier. A route or an asset may have been fetched for another page."""
-        found = Stored()
-        if request.is_replay:
-            page = await self._store.page_of(request.id)
-            if page and page.location and page.record.digest:
-                found.append(page.location)
+        page = await self._store.page_of(request.id) if request.is_replay else None
+        own = page.location if page and page.record.digest else None
+        shared = Stored()
         if (request.kind is Kind.ASSET or urls.is_route(request.url)) and request.is_plain:
             key = request_key(urls.without_route(request.url))
-            found += await self.find(key, any_age=request.is_replay)
-        if not found:
+            shared = await self.find(key, any_age=request.is_replay)
+        if not (own or shared):
             return None
         await permit.take_line(host)
-        if reply := await self.read(found, request.url, permit):
+        reply = await self.read_at(own, page.record.url, permit) if page and own else None
+        if reply and reply.body is not None:
+            if error := retry.error_of(reply.status or 0):  # a handler has asked for such pages
+                reply.error, reply.detail = error, f"HTTP {reply.status}"
+        else:
+            permit.release_memory()
+            reply = await self.read(shared, request.url, permit)
+        if reply:
             host.visits.start(host.visits.by_id[request.id])
         return reply
 
@@ -66,13 +71,21 @@ class StoredReplies:
         return await self._store.call_quick(subreplies.find_asset, self._frontier.reader, url)
 
     async def read(self, found: Stored, url: str, permit: Permit) -> Reply | None:
-        """None if they are all damaged, or in other workers' folders."""
+        """The first that is whole and no failure."""
         for place in found:
-            async with self._reading:
-                if reply := await asyncio.to_thread(self._read, place, url):
-                    await permit.hold_body(len(reply.body or b""))
+            if reply := await self.read_at(place, url, permit):
+                is_whole = reply.body is not None or reply.redirect is not None
+                if is_whole and not retry.error_of(reply.status or 0):
                     return reply
+                permit.release_memory()
         return None
+
+    async def read_at(self, place: Location | bytes, url: str, permit: Permit) -> Reply | None:
+        """None if it is damaged, or in another worker's folder."""
+        async with self._reading:
+            if reply := await asyncio.to_thread(self._read, place, url):
+                await permit.hold_body(len(reply.body or b""))
+            return reply
 
     async def save(self, key: str, reply: Reply, *, is_shared: bool) -> Location | None:
         """With the archive off, a reply that other pages may need is kept in the database."""
@@ -108,5 +121,4 @@ class StoredReplies:
             reply.media_type = sniff.media_type(reply.media_type, start, url)
         if reply.status in REDIRECT_STATUSES and "location" in reply.headers:
             reply.redirect = urls.resolve(reply.headers["location"].partition("\n")[0], url)
-        is_whole = reply.body is not None or reply.redirect is not None
-        return reply if is_whole and not retry.error_of(reply.status or 0) else None
+        return reply

@@ -106,4 +106,5 @@ def at_their_depths(reader: Reader, pages: list[tuple[Row, StoredPage]]) -> dict
 def _is_wanted(row: Row, result: Result) -> bool:
     if result.is_judged:
         return row.state is State.PENDING
-    return row.state.is_queued and not revisit.has_old_headers(row, result)
+    is_sent_again = result.is_outdated or revisit.has_old_headers(row, result)
+    return row.state.is_queued and not is_sent_again

@@ -112,7 +112,7 @@ class Changes:
         )
         if page.record.error == "handler":
             row = transitions.handler_failed(row)
-        if page.record.digest and (page.record.meta or {}) != row.meta:
+        if page.record.digest and (page.record.meta or {}, page.link_info.to) != row.for_handler:
             row = transitions.meta_changed(row)
         if update.was_asked:
             now = self._db.now()

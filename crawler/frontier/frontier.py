@@ -157,6 +157,7 @@ class Frontier:
     def save(self, batch: Batch) -> Saved:
         links = self._links_to_seeds(batch.added, "added")
         taken = self.leases.take_inbox(all_of_it=False) if batch.takes_inbox else Taken([], [])
+        outdated = [result.request.key for result in batch.results if result.is_outdated]
         arrived, to_judge, ask_again = self._arrivals.sort(batch.results, self.run)
         findings = novelty.Novelty(self.db, [(row, result) for row, _, result in arrived])
         updates = self._arrivals.updates_for(arrived)  # once the barren pages are marked
@@ -179,7 +180,7 @@ class Frontier:
                 changes.load(update.row.key for update in updates)
             for update in updates:
                 changes.apply(update)
-            changes.load([*refused, *again, *(each.row.key for each in to_judge)])
+            changes.load([*refused, *again, *outdated, *(each.row.key for each in to_judge)])
             for row, _, result in to_judge:
                 changes[row.key] = transitions.made_pending(changes[row.key])
                 changes.count(WITHDRAWALS_DUE, bool(result.link_info.requests))
@@ -189,6 +190,8 @@ class Frontier:
                 changes[key] = transitions.refused(changes[key], refusal.cause, refusal.detail)
             for key in again:
                 changes[key] = transitions.cookie_received(changes[key])
+            for key in outdated:
+                changes[key] = transitions.body_missing(changes[key])
             changes.take_back(batch.taken_back)
             for update in updates:
                 if update.old and update.page.record.digest != update.old.record.digest:

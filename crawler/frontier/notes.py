@@ -69,6 +69,8 @@ SETTINGS: Note[dict[str, Any]] = Note("settings", dict[str, Any], {})
 SETTINGS_CHANGED: Note[set[str]] = Note("settings changed", set[str], set())
 # Whether that run has changed the handlers' patterns, which may then give fewer items.
 HAS_NEW_HANDLERS: Note[bool] = Note("has new handlers", bool, False)
+# A digest of the handlers' code, as it was when they last handled all pages.
+HANDLER_CODE: Note[str] = Note("handler code", str, "")
 # When the limits on the pace last changed.
 LIMITS_SINCE: Note[float] = Note("limits since", float, 0.0)
 # Those that all stored pages were made with. None while they differ.

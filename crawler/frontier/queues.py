@@ -53,5 +53,6 @@ def _request_of(row: Row, referrer: str | None) -> QueuedRequest:
         row.url, urls.origin_of(row.url), row.host, Purpose.QUEUED, row.kind, row.read,
         payload.method, payload.headers, payload.body, bool(row.is_replay), secret=payload.secret,
         id=row.id, state=row.state, depth=row.depth, referrer=referrer, meta=payload.meta,
-        is_asset=row.has_role(Kind.ASSET), goes_last=row.goes_last > 0 and not row.has_line,
+        to=payload.to, is_asset=row.has_role(Kind.ASSET),
+        goes_last=row.goes_last > 0 and not row.has_line,
     )  # fmt: skip

@@ -71,9 +71,9 @@ class Reader:
     def rows_by_id(self, ids: Iterable[int]) -> dict[int, Row]:
         return {row.id: row for row in self._rows_among("id", ids)}
 
-    def metas_of(self, row_ids: list[int]) -> list[dict[str, Any]]:
+    def rows_of(self, row_ids: list[int]) -> list[Row]:
         rows = self.rows_by_id(row_ids)
-        return [rows[row_id].meta for row_id in row_ids]
+        return [rows[row_id] for row_id in row_ids]
 
     def all_rows(self) -> Iterator[Row]:
         for rows in self.scan("id > 0"):

@@ -2,7 +2,7 @@
 
 from crawler.errors import ConfigError
 from crawler.frontier.database import Database
-from crawler.models import State
+from crawler.models import Kind, State
 
 FORMAT_VERSION = 3
 
@@ -15,6 +15,7 @@ HAS_LINE = f"state NOT IN ({State.WAITING:d}, {State.DEFERRED:d}, {State.SKIPPED
 DUE = "due IS NOT NULL"
 LINKS_DUE = "links_due = 1"
 IS_OK = "is_ok = 1"
+REQUESTED = f"roles >= {1 << Kind.REQUEST}"
 TRAPPED = "cause = 'trap'"
 ACTIVE = "queued > 0 AND set_aside IS NULL"
 

@@ -27,7 +27,7 @@ class Store:
         self.queue_of = Batched(self, frontier.queues_of)
         self.small_robots_file = Batched(self, reader.small_robots_files)
         self.page_of = Batched(self, reader.pages_of)
-        self.meta_of = Batched(self, reader.metas_of)
+        self.row_of = Batched(self, reader.rows_of)
 
     async def call(self, step: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         async with self._lock:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from crawler.frontier import notes, subreplies
+from crawler.frontier import missed, notes, subreplies
 from crawler.frontier.reader import Reader
 from crawler.frontier.schema import IS_OK, PENDING_OR_HELD, PUT_OFF, TRAPPED
 from crawler.models import (
@@ -43,7 +43,10 @@ def settle_outcome(reader: Reader, max_pages: int | None, out_of_time: bool) -> 
     set_aside = {code for (code,) in reader.db.rows(sql, [NO_NETWORK, LOGIN])}
     outcome = outcome_of(reader.counts(), set_aside, max_pages, out_of_time)
     if outcome == "finished" and (
-        _has_only_shells(reader) or _refused_seed(reader) or _failing_hosts(reader)
+        _has_only_shells(reader)
+        or _refused_seed(reader)
+        or _failing_hosts(reader)
+        or any(missed.find(reader))
     ):
         outcome = "unfinished"
     if outcome == "finished":
@@ -70,7 +73,8 @@ def summarize(reader: Reader, outcome: Outcome, out: Path | None) -> Summary:
         failed = (page for page in reader.pages_not_ok() if page.record.error in codes)
         failures = islice(failed, min(sum(counts[f"error:{code}"] for code in codes), _MOST_NAMED))
     summary = summary_of(outcome, counts, [HostLeft(*row) for row in left], failures)
-    causes = _failing_hosts(reader) + summary.causes + _partial_pages(reader)
+    in_vain = list(islice(missed.find(reader), _MOST_NAMED))
+    causes = in_vain + _failing_hosts(reader) + summary.causes + _partial_pages(reader)
     summary = replace(summary, causes=causes, alike=_alike(reader))
     if summary.unrendered:
         renderings = (page.rendering for page in reader.pages_with_rendering())
@@ -79,6 +83,8 @@ def summarize(reader: Reader, outcome: Outcome, out: Path | None) -> Summary:
     advice = None
     if outcome == "unfinished" and (seed := _refused_seed(reader)):
         advice = f"The seed {seed} is refused in spite of the credentials; {refusals.HOW_TO_RENEW}."
+    elif in_vain:
+        advice = missed.ADVICE
     elif summary.skipped and outcome == "finished":
         first_rows = reader.select(f"id > 0 ORDER BY id LIMIT {ROWS_LOOKED_AT}")
         advice = advice_for(first_rows, notes.SETTINGS.read(reader.db))

@@ -88,6 +88,7 @@ class Judge:
         host, health, session = self._host, self._health, self._session
         while not (host.pace.is_off_limits or (host.is_closed and self._queued)):
             if self._is_for_check:
+                self._permit.is_for_check = True
                 return None
             if health.phase is Phase.CLOSED:
                 break
@@ -101,6 +102,7 @@ class Judge:
                 await self._hold()
             else:
                 self._logins = session.logins if session else 0
+                self._permit.is_for_check = bool(health.check and health.check.sample is self.tries)
                 return None
         return self._postponed()
 

@@ -145,10 +145,8 @@ class Session:
             raise _LoginError(f"the form got {answer.detail or f'HTTP {answer.status}'}")
 
     def _post(self, form: LoginForm, page: str) -> CrawlRequest:
-        url, content_type, body = form.submission.encoded()
-        assert content_type and body
+        url, headers, body = form.submission.encoded(page)
         request = self._request(url)
-        headers = {"content-type": content_type, "origin": urls.origin_of(page), "referer": page}
         return replace(request, method="POST", headers=request.headers | headers, body=body)
 
     async def _follow(self, request: CrawlRequest, login: Login) -> list[Reply]:
@@ -175,12 +173,7 @@ class Session:
             replies.append(reply)
             if not reply.redirect or (has_posted and unsafe.may_do_harm(reply.redirect)):
                 return replies
-            next_hop = self._request(reply.redirect)
-            if payloads.method_after(request.method, reply.status) == "POST":
-                next_hop = replace(
-                    next_hop, method="POST", headers=request.headers, body=request.body
-                )
-            request = next_hop
+            request = payloads.next_hop(request, reply, self._request(reply.redirect))
         raise _LoginError("its redirects never end")
 
     def _request(self, url: str) -> CrawlRequest:

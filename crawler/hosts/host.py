@@ -10,6 +10,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from crawler.frontier.reader import StoredHost
+from crawler.hosts.turns import Turns
 from crawler.hosts.visits import Visits
 from crawler.models import Kind, QueuedRequest
 from crawler.policy import pace
@@ -39,7 +40,7 @@ class Host:
         self.pace = pace.on_clock(stored_pace, self.claimed_at)
         self.page_limit = settings.max_pages_per_host
         self.origins: dict[str, Origin] = {}
-        self.visits = Visits()
+        self.visits, self.turns = Visits(), Turns()
         self.fetches = 0  # under way, also those that are no visit
         self.is_closed = bool(self.pace.set_aside)  # it starts no more visits
         self.is_finished = False  # and those that it had have ended

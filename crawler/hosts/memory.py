@@ -18,9 +18,10 @@ class Memory:
         self.small_bodies = ByteLimit(_SHARE)
         self.large_bodies = ByteLimit(_SHARE)
         self.large_results = ByteLimit(_SHARE)
-        # A reply that waits for room holds a slot, and a page in the browser needs slots to end.
-        # So such pages count apart, and hold back new requests before those take a slot.
-        self.in_browser = ByteLimit(_SHARE)
+        # A reply that waits for room holds a slot, and a page that waits for requests of its own
+        # needs slots to end. So such pages count apart, and hold back new requests before those
+        # take a slot.
+        self.parked = ByteLimit(_SHARE)
 
     @property
     def is_full(self) -> bool:

@@ -26,7 +26,10 @@ class Permit:
     def __init__(self, coordinator: Coordinator, memory: Memory, visit: Visit | None) -> None:
         self._coordinator, self._budget, self._memory = coordinator, coordinator.budget, memory
         self.visit = visit  # None for a request that has no row
+        self.page = visit  # or the one whose handler waits for it
         self.is_in_flight = False
+        self.is_for_check = False  # of a site's health, which no POST may hold up
+        self._posted_to: Host | None = None
         self._needs_line = visit is not None and visit.request.is_new
         self._has_line = False
         self._goes_first = False  # ahead of its host's next URL
@@ -38,6 +41,8 @@ class Permit:
     def __exit__(self, *_: object) -> None:
         self.release_memory()
         self._give_line_back()
+        if self._posted_to:
+            self.end_post()
 
     @contextlib.asynccontextmanager
     async def slot(self, host: Host, request: CrawlRequest) -> AsyncIterator[Answer | None]:
@@ -46,11 +51,16 @@ class Permit:
         goes_first = self._goes_first or request.is_subrequest
         while True:
             while self._must_wait():
-                await self._wait_for_turn(host)
+                await self._wait_for_room(host)
+            if self.is_kept_out(host):
+                await host.turns.wait_for_change()
+                continue
             answer, address = await self._coordinator.look_up(host, request.origin)
             try:
                 async with slots.take(host, address, goes_first=goes_first):
-                    if not self._must_wait():
+                    if not (self._must_wait() or self.is_kept_out(host)):
+                        if request.method != "GET" and request.may_change_session:
+                            self.begin_post(host)
                         self._take_line()
                         self._start(host)
                         yield answer
@@ -58,6 +68,26 @@ class Permit:
                     slots.scheduler.skipped()
             finally:
                 slots.leave(host)
+
+    def is_kept_out(self, host: Host) -> bool:
+        turns = host.turns
+        if not (turns.page or turns.post) or self.is_for_check:
+            return False
+        is_own = self.page is not None and self.page.request.host == host.name
+        return turns.keep_out(self, self.page if is_own else None)
+
+    def begin_post(self, host: Host) -> None:
+        """Until `end_post`, no other request is sent to the host."""
+        if not (self._posted_to or host.turns.post):
+            host.begin_use()
+            self._posted_to, host.turns.post = host, self
+
+    def end_post(self, unless_at: str | None = None) -> None:
+        """`unless_at` names the host that its redirect leads to."""
+        if (host := self._posted_to) and host.name != unless_at:
+            self._posted_to = None
+            host.turns.end_post(self)
+            host.end_use()
 
     async def without_slot(self, host: Host, size: int) -> None:
         """For a result that needs no further request, and its body."""
@@ -67,7 +97,7 @@ class Permit:
 
     async def take_line(self, host: Host) -> None:
         while self._must_wait():
-            await self._wait_for_turn(host)
+            await self._wait_for_room(host)
         self._take_line()
 
     def step_back(self, *, keeps_line: bool) -> None:
@@ -109,19 +139,20 @@ class Permit:
         await limit.acquire(limit.limit)
         self._held.append((limit, limit.limit))
 
-    def enter_browser(self, size: int) -> None:
+    def park(self, size: int) -> None:
+        """Its page is going to wait for requests of its own."""
         assert self.visit
-        self.visit.is_in_browser = True
+        self.visit.is_parked = True
         self.release_memory()
-        self._memory.in_browser.used += size
-        self._held.append((self._memory.in_browser, size))
+        self._memory.parked.used += size
+        self._held.append((self._memory.parked, size))
 
-    async def leave_browser(self, size: int) -> None:
+    async def unpark(self, size: int) -> None:
         assert self.visit
-        self.visit.is_in_browser = False
+        self.visit.is_parked = False
         await self.hold_body(size)
-        in_browser, held = self._held.pop(0)
-        in_browser.release(held)
+        parked, held = self._held.pop(0)
+        parked.release(held)
 
     def resize(self, size: int) -> None:
         """For the body and what was made of it. That is in memory already, so this never waits."""
@@ -137,19 +168,19 @@ class Permit:
             limit.release(size)
 
     def _must_wait(self) -> bool:
-        in_browser = self._memory.in_browser
-        if self.visit and not self._goes_first and in_browser.used > in_browser.limit:
+        parked = self._memory.parked
+        if self.visit and not self._goes_first and parked.used > parked.limit:
             return True
         return self._is_out_of_lines()
 
     def _is_out_of_lines(self) -> bool:
         return self._needs_line and not self._has_line and self._budget.left <= 0
 
-    async def _wait_for_turn(self, host: Host) -> None:
+    async def _wait_for_room(self, host: Host) -> None:
         if self._is_out_of_lines():
             await self.wait(host, self._budget.new_waiter())
         else:
-            await self._memory.in_browser.acquire(0)
+            await self._memory.parked.acquire(0)
 
     def _take_line(self) -> None:
         if self._needs_line and not self._has_line:

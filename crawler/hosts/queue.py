@@ -13,6 +13,7 @@ from crawler.policy import pace
 
 _LOADED_IN_ALL = 20_000
 _MOST_LOADED = 128  # for one host
+_WAITING_HANDLERS = 8  # more would only fill the memory, and let their tokens grow old
 _ROUTES_AT_ONCE = 4  # they wait for no slot, and would all start before any is found barren
 
 
@@ -88,6 +89,8 @@ class HostQueue:
         visits = self._visits
         if visits.by_id and (self._host.pace.may_be_down or visits.waiting_for_tab):
             return None  # those under way settle that before more are spent on it
+        if visits.waiting_handlers >= max(_WAITING_HANDLERS, 2 * self._host.pace.per_host):
+            return None
         for name, origin in self._host.origins.items():
             if not origin.upcoming or name in visits.next_up:
                 continue

@@ -15,7 +15,7 @@ class Visit:
     request: QueuedRequest
     task: asyncio.Task[None] | None = None
     is_started: bool = False  # it has had its slot, so a stop lets it end
-    is_in_browser: bool = False
+    is_parked: bool = False  # it waits for requests of its own, in the browser or in its handler
     waits_on: asyncio.Future[bool] | None = None  # what only other visits can bring about
     when_saved: Callable[[], object] | None = None
 
@@ -27,7 +27,7 @@ class Visits:
         self.changed = asyncio.Event()  # for the host's queue
         self.has_moved_on = False  # since the queue last passed some URLs over
         self.has_saved_route = False
-        self.waiting_for_tab = 0
+        self.waiting_for_tab = self.waiting_handlers = 0
         self._waiters: list[asyncio.Future[bool]] = []
 
     def add(self, request: QueuedRequest) -> Visit:

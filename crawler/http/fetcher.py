@@ -19,11 +19,10 @@ from crawler.http.cookies import CookieJar
 from crawler.http.dns import Answer, Resolver
 from crawler.http.proxies import Proxies
 from crawler.http.request import HttpRequest, NotYet
-from crawler.models import REDIRECT_STATUSES, Reply
+from crawler.models import REDIRECT_STATUSES, SAFE_METHODS, Reply
 from crawler.parse import bugs, sniff
 from crawler.parse.gzipped import CorruptError
 from crawler.policy.access import Access, is_private
-from crawler.policy.retry import SAFE_METHODS
 from crawler.settings.config import Settings
 from crawler.settings.paths import user_path
 

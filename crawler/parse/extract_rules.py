@@ -1,6 +1,7 @@
 """The syntax of the rules of `extract`, which is checked before a crawl starts."""
 
 import re
+from collections import deque
 from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
@@ -10,6 +11,7 @@ from crawler.models import ExtractOptions
 from crawler.parse import selectors
 
 _ATTRIBUTE = re.compile(r"(.*?)\s*@([\w:.-]+)\s*", re.DOTALL)
+_checked: deque[str] = deque(maxlen=100)
 
 
 def check_selectors(options: ExtractOptions) -> None:
@@ -23,6 +25,15 @@ def check_selectors(options: ExtractOptions) -> None:
                 LexborHTMLParser("").css(selectors.with_contains(selector))
             except SelectolaxError:
                 raise ConfigError(f"{where}: {selector!r} is not a CSS selector") from None
+
+
+def check_once(rules: object) -> None:
+    """For `page.extract`, which is given the same rules for page after page."""
+    if not isinstance(rules, dict):
+        raise ConfigError('page.extract takes a dict of rules, as in {"name": "h1"}')
+    if (spelled := repr(rules)) not in _checked:
+        check({"extract": rules}, "page")
+        _checked.append(spelled)
 
 
 def check(rules: dict[str, Any], path: str = "extract") -> None:

@@ -31,6 +31,7 @@ def begin(request: QueuedRequest, reply: Reply, options: ExtractOptions) -> Resu
     record.checked_at = record.changed_at = record.fetched_at
     record.meta = request.meta or UNSET
     if request.method != "GET":
+        record.url = reply.url  # where its redirects have led
         record.method, record.request = request.method, request.key
     if record.redirect:  # a browser keeps the route through a redirect
         record.redirect += urls.route_in(request.url)

@@ -24,7 +24,7 @@ CAUSES = {
     "unsafe": "it might lock a wiki page or, with a session, log out or delete something;"
     " --no-skip-unsafe fetches it",
     NO_SECRET: "its secret headers are not stored, and the program has not given them again",
-    "withdrawn": "its secret headers are not stored, and no handler asks for it any more",
+    "withdrawn": "no handler asks for it any more",
     "too-long": f"it is longer than {limits.URL_LENGTH:,} characters",
     "follow": "the follow function declined it",
     "nofollow": "the pages that link to it say nofollow",
@@ -118,6 +118,10 @@ class Admission:
         if self.settings.max_depth is not None and depth > self.settings.max_depth:
             return "depth"
         return None
+
+    def why_not_sent(self, url: str, *, is_meant: bool) -> Verdict:
+        """For a request that is sent at once. A form or a POST is meant, and so never unsafe."""
+        return self.judge(url, Kind.REQUEST, 0, method="POST" if is_meant else "GET")
 
     def is_unsafe(self, url: str) -> bool:
         if self.settings.skip_unsafe and unsafe.locks_a_page(url):

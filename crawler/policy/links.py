@@ -47,17 +47,20 @@ class LinkJudge:
             dates[page.record.redirect] = row.dated
         if page.link_info.is_index and (update.is_new_version or not update.old):
             dates = dict.fromkeys(page.record.links, 0.0) | dates
+        # After a handler's error, the archive has the page as it was fetched for that handler.
+        was_unhandled = update.old is not None and update.old.record.error == "handler"
+        is_current = update.was_asked or was_unhandled
         if not dates:
-            return self.of_page(row, page)
+            return self.of_page(row, page, is_current=is_current)
         for seen in self._seen.values():  # or their links would be left out
             for url in dates:
                 seen.pop(url, None)
-        links = self.of_page(row, page)
+        links = self.of_page(row, page, is_current=is_current)
         return [replace(link, dated=dates.get(link.url)) for link in links]
 
-    def of_page(self, row: Row, page: StoredPage) -> list[Link]:
+    def of_page(self, row: Row, page: StoredPage, *, is_current: bool = False) -> list[Link]:
         record, info, depth = page.record, page.link_info, row.depth + 1
-        links = self._of_redirect(row, page)
+        links = self._of_redirect(row, page, is_current)
         if info.assets:
             links += self._judge(info.assets, Kind.ASSET, depth, row.id)
         if row.kind > Kind.PAGE:
@@ -66,7 +69,8 @@ class LinkJudge:
         unsafe_keys = set(map(request_key, unsafe))
         for wanted in info.requests:
             veto = "unsafe" if wanted.key in unsafe_keys else None
-            links.append(self._judge_request(wanted, Kind.REQUEST, depth, row.id, veto=veto))
+            link = self._judge_request(wanted, Kind.REQUEST, depth, row.id, veto=veto)
+            links.append(replace(link, is_current=is_current))
         if info.only_requests or not record.links:
             return links
         pages = record.links
@@ -94,7 +98,7 @@ class LinkJudge:
             pages = _without(pages, set(last))
         return links + self._judge(pages, Kind.PAGE, depth, row.id, veto=veto)
 
-    def _of_redirect(self, row: Row, page: StoredPage) -> list[Link]:
+    def _of_redirect(self, row: Row, page: StoredPage, is_current: bool) -> list[Link]:
         target = None if page.record.error else page.record.redirect
         if row.kind is Kind.SEED:
             if not target and row.hops < limits.REDIRECTS:
@@ -106,11 +110,9 @@ class LinkJudge:
         role = Kind.PAGE if row.kind is Kind.OUTSIDE else row.kind
         if row.payload or row.has_role(Kind.REQUEST):
             role = Kind.SEED if role is Kind.SEED else Kind.REQUEST
-            return [
-                self._judge_request(
-                    redirected(row, page.record, target), role, row.depth, row.id, row.hops + 1
-                )
-            ]
+            wanted = _redirected(row, page.record, target)
+            link = self._judge_request(wanted, role, row.depth, row.id, row.hops + 1)
+            return [replace(link, is_current=is_current)]
         goes_last = row.goes_last > 0
         return self._judge([target], role, row.depth, row.id, row.hops + 1, goes_last=goes_last)
 
@@ -174,11 +176,19 @@ class LinkJudge:
         return page.record if page else None
 
 
-def redirected(row: Row, record: Record, target: str | None = None) -> GivenRequest:
-    """The request that follows a redirect."""
-    target = target or record.redirect or ""
-    payload = row.payload and payloads.after_redirect(row.payload, record.status, row.url, target)
-    return GivenRequest(target, payload)
+def asked_for_by(row: Row, page: StoredPage) -> list[str]:
+    """The keys of its handler's requests, and of the one that follows its redirect."""
+    keys = [wanted.key for wanted in page.link_info.requests]
+    if target := page.record.redirect:
+        keys.append(_redirected(row, page.record, target).key)
+    return keys
+
+
+def _redirected(row: Row, record: Record, target: str) -> GivenRequest:
+    if not row.payload:
+        return GivenRequest(target)
+    payload = payloads.after_redirect(row.payload, record.status, row.url, target)
+    return GivenRequest(target, replace(payload, source=row.key))
 
 
 def _without(links: list[str], others: set[str]) -> list[str]:

@@ -48,7 +48,8 @@ def may_be_loss(row: Row, old: StoredPage | None, result: Result, *, is_repeated
     if old.record.digest is None and row.unread is not None and row.unread < row.read:
         return False  # new settings want its body
     is_same_reply = (record.status, record.digest) == (old.record.status, old.record.digest)
-    if (is_same_reply and not record.rendered) or record.error == "too-large":
+    has_more_replies = record.rendered or result.link_info.has_waited
+    if (is_same_reply and not has_more_replies) or record.error == "too-large":
         return False  # what differs is the doing of the settings or the handlers
     if has_gone_bad(old.record, record) or result.item_count < old.item_count:
         return True

@@ -4,7 +4,7 @@ import msgspec
 from msgspec.structs import replace
 
 from crawler import urls
-from crawler.models import Payload, digest_of
+from crawler.models import CrawlRequest, Payload, Reply, digest_of
 
 _MOST_IGNORED = 1000  # that are told apart, for one request
 
@@ -17,15 +17,17 @@ def merged(old: Payload | None, new: Payload | None, *, is_shortest_path: bool) 
         return old
     # Its page may be handled again, as its own meta changes. Only shortest paths have no cycles.
     is_from_same_page = new.source == old.source != ""
-    if new.generation > old.generation and (new.meta or is_from_same_page):
+    has_own = new.for_handler or ((new.headers or new.secret) and not old.for_handler)
+    if new.generation > old.generation and (has_own or is_from_same_page):
         return new
     if is_from_same_page and is_shortest_path:
         return replace(new, ignored=old.ignored)
-    if not new.meta or new.meta == old.meta:
+    if new.for_handler in (None, old.for_handler):
         return old
-    if not old.meta:
+    if not old.for_handler:
         return replace(new, headers=new.headers or old.headers, secret=new.secret or old.secret)
-    mark = digest_of(msgspec.json.encode(new.meta, order="sorted"))[-12:]
+    given = [new.meta, new.to] if new.to else new.meta
+    mark = digest_of(msgspec.json.encode(given, order="sorted"))[-12:]
     if mark in old.ignored or len(old.ignored) == _MOST_IGNORED:
         return old
     return replace(old, ignored=(*old.ignored, mark))
@@ -42,9 +44,15 @@ def after_redirect(payload: Payload, status: int | None, url: str, target: str) 
     body = payload.body if method == payload.method else b""
     if body and "content-type" in payload.headers:
         headers["content-type"] = payload.headers["content-type"]
-    return replace(
-        payload, method=method, body=body, headers=headers, secret=secret, source=url, ignored=()
-    )
+    return replace(payload, method=method, body=body, headers=headers, secret=secret, ignored=())
+
+
+def next_hop(request: CrawlRequest, reply: Reply, plain: CrawlRequest) -> CrawlRequest:
+    """For a redirect that is followed at once. `plain` is a GET for its target."""
+    sent = Payload(request.method, request.body, request.headers, secret=request.secret)
+    kept = after_redirect(sent, reply.status, request.url, plain.url)
+    headers = plain.headers | kept.headers
+    return replace(plain, method=kept.method, body=kept.body, headers=headers, secret=kept.secret)
 
 
 def method_after(method: str, status: int | None) -> str:

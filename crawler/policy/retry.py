@@ -5,12 +5,11 @@ from datetime import UTC
 from email.utils import parsedate_to_datetime
 
 from crawler import limits
-from crawler.models import Reply
+from crawler.models import SAFE_METHODS, Reply
 
 TRANSIENT_ERRORS = frozenset(
     {"dns", "connect", "timeout", "truncated", "proxy", "server-error", "rate-limited"}
 )
-SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 THROTTLING_STATUSES = (429, 503)
 
 _LONGEST_BACK_OFF = 300
@@ -41,7 +40,8 @@ def may_repeat(method: str, reply: Reply) -> bool:
     """A POST only if it cannot have arrived, or was turned away."""
     if method in SAFE_METHODS:
         return True
-    return not reply.has_arrived or reply.status in THROTTLING_STATUSES
+    was_turned_away = not reply.has_arrived or reply.status in THROTTLING_STATUSES
+    return was_turned_away and not reply.follows_post
 
 
 def back_off(tries: int) -> float:

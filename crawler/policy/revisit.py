@@ -56,7 +56,7 @@ def update_for(
         change = "new"
     elif has_failed and old.record.status and not old.record.error:
         # A server that is down says nothing about the page.
-        page, unread, change = _standing(old, failure=record), row.unread, None
+        page, unread, change = _standing(old, failure=page), row.unread, None
     elif result.is_replayed:  # which says nothing new of the site
         for name in _OF_THE_FETCH:
             setattr(record, name, getattr(old.record, name))
@@ -92,9 +92,9 @@ def change_between(old_page: StoredPage, new_page: StoredPage, is_same: bool | N
     old, new = old_page.record, new_page.record
     if old.status is None:
         return "new"
-    if refusals.is_gone(new):
-        return "same" if refusals.is_gone(old) else "gone"
-    if (old.status, old.redirect) != (new.status, new.redirect):
+    if is_gone(new_page):
+        return "same" if is_gone(old_page) else "gone"
+    if (old.status, old.redirect) != (new.status, new.redirect) or is_gone(old_page):
         return "changed"
     if not 200 <= (new.status or 0) < 300:
         return "same"  # an error page that differs is no news
@@ -103,9 +103,16 @@ def change_between(old_page: StoredPage, new_page: StoredPage, is_same: bool | N
     return "same" if is_same and old_page.items == new_page.items else "changed"
 
 
+def is_gone(page: StoredPage) -> bool:
+    """From its site, or from what the handlers ask for."""
+    return refusals.is_gone(page.record) or page.link_info.is_withdrawn
+
+
 def differs(old: StoredPage, new: StoredPage) -> bool:
     """Where one reply was made into both: would a reader of the old line need the new?"""
     unchanged = {name: getattr(old.record, name) for name in (*_OF_THE_FETCH, *_OF_THE_PATH)}
+    if is_gone(old) != is_gone(new):
+        return True
     return old.items != new.items or old.record != replace(new.record, **unchanged)
 
 
@@ -144,11 +151,14 @@ def would_hide_capture(new: Record, *, has_failed: bool) -> bool:
     return has_failed or (200 <= (new.status or 0) < 300 and new.digest is None)
 
 
-def _standing(old: StoredPage, failure: Record | None) -> StoredPage:
+def _standing(old: StoredPage, failure: StoredPage | None) -> StoredPage:
     """The page that a URL had, after a check that failed or that found it the same."""
-    detail = f"not checked again: {failure.detail}" if failure else None
+    detail = f"not checked again: {failure.record.detail}" if failure else None
     record = replace(old.record, detail=detail)
     link_info = replace(old.link_info, is_kept=failure is not None)
+    if failure:
+        link_info.is_taken = failure.link_info.is_taken
+        link_info.has_waited |= failure.link_info.has_waited
     return replace(old, record=record, link_info=link_info, is_not_due=False)
 
 

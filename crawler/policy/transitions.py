@@ -48,6 +48,7 @@ class Link(Struct, frozen=True, array_like=True, gc=False):
     goes_last: bool = False  # it comes from a barren page
     payload: Payload | None = None
     dated: float | None = None  # by a sitemap or feed; 0 if its index gives it none
+    is_current: bool = False  # a handler's request, from a page that was fetched just now
 
 
 class Row(Struct, frozen=True, array_like=True, gc=False):
@@ -72,7 +73,7 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     is_replay: int = 0  # it is queued to be made anew from the archive
     version: int = 0  # how often it was updated
     checked_in: int = 0  # the last run that asked for its good page again, and got a good one
-    awaits_link: int = 0  # it is gone, so this refresh asks for it only if a link leads to it
+    awaits_link: int = 0  # it is gone or a handler's, so a refresh asks only once it is linked to
     turn_at: float | None = None  # when it was last fetched, or queued by a refresh
     dated: float | None = None  # the latest date that a sitemap or feed has given it
     news_at: float | None = None  # see `due.news_at`
@@ -92,8 +93,14 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
         return Read.LISTED_TYPES
 
     @property
-    def meta(self) -> dict[str, Any]:
-        return self.payload.meta if self.payload else {}
+    def for_handler(self) -> tuple[dict[str, Any], str]:
+        """Its meta, and the handler that it names."""
+        return (self.payload.meta, self.payload.to) if self.payload else ({}, "")
+
+    @property
+    def is_only_requested(self) -> bool:
+        """No link or seed leads to it, but only handlers do."""
+        return self.roles == 1 << Kind.REQUEST
 
     @property
     def headers(self) -> dict[str, str]:
@@ -149,7 +156,7 @@ def linked_again(row: Row, link: Link) -> Row:
         is_shortest = link.depth <= row.depth
         payload = payloads.merged(row.payload, link.payload, is_shortest_path=is_shortest)
         new = replace(new, payload=payload)
-        if new.meta != row.meta:
+        if new.for_handler != row.for_handler:
             new = meta_changed(new)
         is_refused = row.state is State.DONE and not (row.is_ok or row.redirect)
         if is_refused and _may_be_mended(row, new):
@@ -171,15 +178,16 @@ def linked_again(row: Row, link: Link) -> Row:
             new = _judged(replace(new, hops=link.hops), verdict)
     elif verdict.cause is None:
         new = _revisit_if_unread(replace(new, kind=min(row.kind, verdict.kind)))
-    if row.awaits_link and verdict.cause is None:
+    is_current = link.is_current or link.role is not Kind.REQUEST
+    if row.awaits_link and is_current and verdict.cause is None:
         new = refreshed(new, verdict)
     return _with_links_due(row, new)
 
 
 def meta_changed(row: Row) -> Row:
     """Its page was handled with another meta, so it is handled again from the archive."""
-    is_good = row.state is State.DONE and row.is_ok and not row.redirect
-    if is_good or (row.state is State.FAILED and row.is_replay):
+    is_page = row.state is State.DONE and not row.redirect and (row.is_ok or row.method == "GET")
+    if is_page or (row.state is State.FAILED and row.is_replay):
         return replace(row, state=State.REVISIT, is_replay=1)
     return row
 
@@ -198,6 +206,8 @@ def judged_again(row: Row, verdict: Verdict) -> Row:
 
 def queued_again(row: Row, verdict: Verdict) -> Row:
     """At the start of a run, for what an earlier one could not fetch or handle."""
+    if row.awaits_link:
+        return row
     if row.has_line:
         has_failed = row.state in (State.FAILED, State.RETRY) and row.cause is None
         state = State.RETRY if has_failed else State.REVISIT
@@ -212,6 +222,19 @@ def refreshed(row: Row, verdict: Verdict) -> Row:
 def left_alone(row: Row) -> Row:
     """In place of `refreshed`, for a page that is gone."""
     return replace(row, awaits_link=1, due=None)
+
+
+def left_to_its_page(row: Row) -> Row:
+    """In place of `refreshed`, for a handler's request. It may hold yesterday's token."""
+    if not row.has_line:
+        return replace(row, state=State.SKIPPED, cause="withdrawn", detail=None)
+    state = _OUT_OF_QUEUE.get(row.state, row.state)
+    return replace(row, state=state, cause=None, detail=None, awaits_link=1, is_replay=0)
+
+
+def meta_outdated(row: Row) -> Row:
+    """The page that gave its meta asks for it no more, so that of any other page wins."""
+    return replace(row, payload=row.payload and replace(row.payload, source="", generation=-1))
 
 
 def had_its_turn(row: Row, now: float) -> Row:
@@ -321,7 +344,7 @@ def cookie_received(row: Row) -> Row:
 
 
 def body_missing(row: Row) -> Row:
-    """The archive has lost its body, or today's settings would read one that was left unread."""
+    """The archive lacks its body or what its handler asks for, or new settings want its body."""
     return replace(row, unread=Read.NOTHING, is_replay=0)
 
 
@@ -384,4 +407,4 @@ def _with_links_due(old: Row, new: Row) -> Row:
 def _passed_on(row: Row) -> tuple[object, ...]:
     """To the target of its redirect."""
     generation = row.payload.generation if row.payload else 0
-    return row.goes_last, row.has_role(Kind.REQUEST), row.meta, generation
+    return row.goes_last, row.has_role(Kind.REQUEST), row.for_handler, generation

@@ -9,6 +9,8 @@ from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+from msgspec.structs import replace
+
 from crawler import urls
 from crawler.fetch.client import Client
 from crawler.fetch.parsing import Parsing
@@ -62,7 +64,7 @@ class Renderer:
             return
         if urls.is_route(record.url):
             await self._share_with_routes(result, reply)
-        mode = host.origins[result.request.origin].settings.render
+        mode = host.origin(urls.origin_of(record.url)).settings.render
         if mode != "always" and not result.rendering:
             return
         result.rendering = result.rendering or Rendering()
@@ -77,16 +79,16 @@ class Renderer:
         self, host: Host, result: Result, reply: Reply, permit: Permit
     ) -> None:
         size = len(reply.body or b"")
-        settings = host.origins[result.request.origin].settings
-        permit.enter_browser(size)
+        settings = host.origin(urls.origin_of(reply.url)).settings
+        permit.park(size)
         try:
             async with self._tab_for(host):
                 rendered, problems = await self._run(result, reply, settings)
         except NoBrowserError as error:
-            await permit.leave_browser(size)
+            await permit.unpark(size)
             _leave_unrendered(result, str(error))
             return
-        await permit.leave_browser(size + len(rendered.html or ""))
+        await permit.unpark(size + len(rendered.html or ""))
         await self._fill(result, reply, rendered, problems, settings.max_size, permit)
         if any(map(urls.is_route, [result.record.redirect or "", *result.record.links])):
             await self._share_with_routes(result, reply)
@@ -123,7 +125,7 @@ class Renderer:
     ) -> tuple[Rendered, Problems]:
         browser = await self._browser.get()
         try:
-            async with browser.tab_for(result.request.origin) as tab:
+            async with browser.tab_for(urls.origin_of(reply.url)) as tab:
                 return await self._run_in(tab, result, reply, settings)
         except (CallError, TimeoutError):  # no tab would open
             await browser.close()
@@ -136,7 +138,7 @@ class Renderer:
 
         If it has added a cookie, it is the server that must be asked again.
         """
-        request = result.request
+        request = replace(result.request, url=reply.url)  # a POST's redirects may have moved it
         cookies = PageCookies(self._jar, tab, request.url)
         await cookies.give_to_browser()
         network = SubRequests(request, tab, cookies, self._client, self._admission)

@@ -68,7 +68,7 @@ class StoredCrawl:
                     log.warning("the body of %s is damaged or missing", page.record.url)
                 whole = Page.from_archive(page.record, stored, self._source.rendered(page))
                 whole.set_items(page.items)
-                whole.use_selectors_of(options)
+                whole.attach(options)
                 yield whole
 
     def items(self, match: str | None = None, *, as_of: int | None = None) -> Iterator[Any]:

@@ -2,132 +2,140 @@
 
 import asyncio
 import inspect
-import logging
-import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from typing import NamedTuple
+from concurrent.futures import Executor, ThreadPoolExecutor
 
 from msgspec.structs import replace
 
 from crawler import urls
 from crawler.errors import CrawlError
-from crawler.models import Kind, QueuedRequest, Read, Reply, Result
-from crawler.page import MissingMetaError, Page
+from crawler.models import PARTIAL, Kind, QueuedRequest, Read, Result
+from crawler.page import Page
 from crawler.policy import media
-from crawler.scrape.output import Handler, HandlerOutput
+from crawler.scrape.conversation import Conversation, Services, Visited
+from crawler.scrape.failures import Failures
+from crawler.scrape.output import HandlerOutput
+from crawler.scrape.rules import Rule, Rules, UnknownHandlerError
 from crawler.settings.config import Settings
-from scheduler import Scheduler
 
 Parser = Callable[[Page], Iterable[str] | Awaitable[Iterable[str] | None] | None]
-
-log = logging.getLogger(__name__)
-
-_FAILURES_IN_A_ROW = 10  # then the fault is not the page's
-_MOST_ERRORS_KEPT = 20  # each holds its page in memory
-
-
-class Rule(NamedTuple):
-    pattern: re.Pattern[str]
-    handler: Handler
-    follow: bool  # the page's own links too
 
 
 class Handlers:
     def __init__(self, settings: Settings, parsers: Mapping[str, Parser]) -> None:
         self.types = list(parsers)
-        self.rules: list[Rule] = []
+        self.rules, self.failures = Rules(), Failures()
+        self.used: set[Rule] = set()  # in this run
+        self.cut_short: list[str] = []  # the pages whose handlers were waiting when the run ended
+        # One, so that plain handlers need no locks. A caller that blocks puts its own here.
+        self.thread: Executor = ThreadPoolExecutor(1, "mannerly-handlers")
         self._parsers = [(media.type_matcher([name]), parser) for name, parser in parsers.items()]
         self._options = settings.extract_options
-        self._thread = Scheduler(1)  # so that plain handlers need no locks
-        self._errors: dict[str, Exception | None] = {}  # by request, until it is handled well
-        self._failures = 0
 
     @property
-    def first_error(self) -> Exception | None:
-        if not self._errors:
-            return None
-        fallback = CrawlError(f"handlers failed on {len(self._errors):,} pages; see the log")
-        return next(filter(None, self._errors.values()), fallback)
+    def has_any(self) -> bool:
+        return bool(self.rules or self._parsers)
 
-    def described(self) -> list[list[str | bool]]:
-        return [[rule.pattern.pattern, rule.follow] for rule in self.rules]
+    async def close(self) -> None:
+        """A plain handler cannot be cancelled, and must not outlast its run."""
+        if self.used:
+            await asyncio.to_thread(self.thread.shutdown)
 
     def prepare(self, request: QueuedRequest) -> QueuedRequest:
         """A seed that has a handler is read whatever its type."""
-        if request.kind is Kind.SEED and any(r.pattern.search(request.url) for r in self.rules):
+        if request.kind is Kind.SEED and (request.to or self.rules.find(request.url, "", 200)):
             return replace(request, read=Read.ANY_TYPE)
         return request
 
-    async def run(self, result: Result, reply: Reply, generation: int) -> None:
-        record = result.record
-        if reply.body is None or not record.ok:
-            return
-        fitting = [each for types, each in self._parsers if types.match(record.content_type or "")]
-        rule = self._rule_for(result)
-        if not (fitting or rule):
-            return
-        culprit = "parser"
+    async def run(self, visited: Visited, services: Services) -> None:
+        result, culprit = visited.result, "parser"
+        result.link_info.to = result.request.to
         try:
-            for parser in fitting:
-                await self._add_links(parser, result, reply)
-            if rule:
-                culprit = "handler"
-                await self._handle(rule, result, reply, generation)
+            for parser in self._parsers_for(result):
+                await self._add_links(parser, visited)
+            culprit = "handler"
+            if rule := self._rule_for(result):
+                await self._handle(rule, visited, services)
+            elif not self._parsers_for(result):
+                return
         except asyncio.CancelledError as cancellation:
             task = asyncio.current_task()
-            if task and task.cancelling():
-                raise  # it is the crawl that is being cancelled
+            if task and task.cancelling():  # it is the crawl that is being cancelled
+                if result.link_info.has_waited:
+                    self.cut_short.append(result.record.url)
+                raise
             error = CrawlError(f"a {culprit} raised CancelledError")
             error.__cause__ = cancellation
-            self._fail(result, error, culprit)
+            self.failures.add(result, error, culprit)
         except Exception as error:
-            self._fail(result, error, culprit)
+            if not result.is_outdated:
+                self.failures.add(result, error, culprit)
         else:
-            self._failures = 0
-            self._errors.pop(record.key, None)
+            self.failures.note_success(result)
 
-    def _page(self, result: Result, reply: Reply) -> Page:
+    def _page(self, visited: Visited, conversation: Conversation | None = None) -> Page:
+        result, reply = visited.result, visited.reply
         page = Page.of(result.record, reply.headers, reply.body, result.html)
-        page.use_selectors_of(self._options)
+        page.attach(self._options, conversation)
         return page
 
+    def _parsers_for(self, result: Result) -> list[Parser]:
+        record = result.record
+        if not (record.ok and record.has_body):
+            return []
+        return [each for types, each in self._parsers if types.match(record.content_type or "")]
+
     def _rule_for(self, result: Result) -> Rule | None:
+        record, to = result.record, result.request.to
         if result.request.kind not in (Kind.SEED, Kind.PAGE):
             return None
-        if result.record.redirect and not result.has_left_content:
-            return None
-        return next((rule for rule in self.rules if rule.pattern.search(result.record.url)), None)
+        if 200 <= (record.status or 0) < 300:
+            has_moved = record.redirect and not result.has_left_content
+            if has_moved or not (record.ok and record.has_body):
+                return None
+        try:
+            return self.rules.find(record.url, to, record.status)
+        except UnknownHandlerError:
+            if not result.is_replayed:
+                raise
+        result.link_info.only_requests = True  # the page that asks for it gives the new name
+        return None
 
-    async def _handle(self, rule: Rule, result: Result, reply: Reply, generation: int) -> None:
+    async def _handle(self, rule: Rule, visited: Visited, services: Services) -> None:
+        result, store = visited.result, services.store
         record, info = result.record, result.link_info
+        self.used.add(rule)
         info.only_requests = not rule.follow
-        output = HandlerOutput(self._page(result, reply), self._options.drop_params)
-        await output.collect(rule.handler, self._thread)
-        info.requests = output.stamped_requests(record.key, generation)
+        earlier = await store.page_of(result.request.id) if result.is_replayed else None
+        conversation = Conversation(
+            services, visited, earlier.link_info.exchanges if earlier else None
+        )
+        output = HandlerOutput(self._page(visited, conversation), self.rules, self._options)
+        try:
+            await conversation.wait_until_host_is_free()
+            await output.collect(rule.handler, self.thread)
+        finally:
+            conversation.close()
+            info.has_waited, result.is_outdated = conversation.has_waited, conversation.is_outdated
+            if earlier:  # whatever this version of the handler has made of them
+                info.exchanges = conversation.exchanges
+        await conversation.unpark()
+        info.requests = output.stamped_requests(record.key, store.frontier.generation)
+        info.exchanges, info.is_taken = conversation.exchanges, not record.ok
         result.items = bytes(output.items) or None
+        if info.has_waited or any(each.payload and each.payload.body for each in info.requests):
+            result.etag = result.modified = None  # a 304 would leave it with its old tokens
+        if failure := conversation.overlooked_failure:
+            result.has_failed, record.detail = True, f"{PARTIAL}: {failure}"
+            info.is_taken = False
 
-    async def _add_links(self, parser: Parser, result: Result, reply: Reply) -> None:
-        record = result.record
-        found = parser(self._page(result, reply))
+    async def _add_links(self, parser: Parser, visited: Visited) -> None:
+        record = visited.result.record
+        found = parser(self._page(visited))
         if inspect.isawaitable(found):
             found = await found
         links = [found] if isinstance(found, str) else found or ()
         resolved = filter(None, map(urls.resolver(record.url), map(str, links)))
         tidied = [urls.drop_params(url, self._options.drop_params) for url in resolved]
-        result.link_info.given += tidied
+        visited.result.link_info.given += tidied
         record.links = list(dict.fromkeys([*record.links, *tidied]))
-
-    def _fail(self, result: Result, error: Exception, culprit: str) -> None:
-        record, name = result.record, type(error).__name__
-        error.add_note(f"raised by a {culprit}, on {record.url}")
-        record.error, record.detail = "handler", f"a {culprit} raised {name}"
-        result.etag = result.modified = None  # a 304 would leave it unhandled
-        is_kept = sum(map(bool, self._errors.values())) < _MOST_ERRORS_KEPT
-        self._errors[record.key] = error if is_kept else None
-        if isinstance(error, MissingMetaError) and not record.meta:
-            return  # a plain link led here, and a request with the meta may yet follow
-        log.warning("a %s raised %s on %s", culprit, name, record.url)
-        self._failures += 1
-        if self._failures >= _FAILURES_IN_A_ROW:
-            error.add_note(f"the crawl stops here, since {self._failures} pages in a row failed")
-            raise error

@@ -18,7 +18,9 @@ def test_a_form_is_sent_as_chromium_sends_it(name):
     (found,) = [each for each in forms if "pw" in (field.name for field in each.fields)]
     button = found.button("#press") if name == "a chosen button" else None
     submission = found.submit({"pw": TEXT}, button)
-    assert as_text(submission.method, *submission.encoded()) == FROM_CHROMIUM[name]
+    url, headers, body = submission.encoded(URL)
+    sent = as_text(submission.method, url, headers.get("content-type"), body or None)
+    assert sent == FROM_CHROMIUM[name]
 
 
 @pytest.mark.parametrize(
@@ -36,7 +38,7 @@ def test_a_form_is_sent_as_chromium_sends_it(name):
 )  # fmt: skip
 def test_a_login_may_name_its_button_and_fields_that_a_script_adds(html, values, body):
     login = filled_in(URL, None, html.encode(), {"user": "me", "pw": "x"} | values)
-    url, _, sent = login.submission.encoded()
+    url, _, sent = login.submission.encoded(URL)
     assert (url, sent) == ("http://127.0.0.1/to", body.encode())
     assert login.outline.is_in(html.encode())
 
@@ -64,12 +66,16 @@ def search(selector="form.find"):
     ],
 )  # fmt: skip
 def test_values_take_the_place_of_the_forms_own(values, query):
-    assert search().submit(values).encoded() == (f"http://127.0.0.1/find?{query}", None, None)
+    assert search().submit(values).encoded(URL) == (
+        f"http://127.0.0.1/find?{query}",
+        {"referer": URL},
+        b"",
+    )
 
 
 def test_a_button_is_chosen_by_a_selector():
     found = search()
-    assert found.submit({}, found.button(":contains(Next)")).encoded().url.endswith("&next=2")
+    assert found.submit({}, found.button(":contains(Next)")).encoded(URL).url.endswith("&next=2")
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import aiohttp
@@ -9,7 +10,7 @@ import pytest
 
 from crawler import Crawler, Request, StoredCrawl
 from crawler.policy import retry
-from tests.web import Raw, Reply, archived, keeps_delay, page, redirect, text
+from tests.web import Raw, Reply, archived, items, keeps_delay, page, redirect, text
 
 
 def echo(hit):
@@ -141,3 +142,58 @@ def test_selectors(web, crawl):
         ],
     }
     assert front.css_first('dd:contains("kg")').text() == "3 kg"
+
+
+@pytest.mark.parametrize(
+    ("url", "params", "expected"),
+    [
+        ("/a", {"q": "é &", "n": [1, 2], "all": True}, "/a?q=%C3%A9+%26&n=1&n=2&all=true"),
+        ("/a?cursor=1&x=%7e#top", {"cursor": 2}, "/a?x=%7e&cursor=2#top"),
+        ("/a?cursor=1", {"cursor": None}, "/a"),
+    ],
+)
+def test_params_take_the_place_of_the_urls_own(url, params, expected):
+    assert Request(url, params=params).url == expected
+
+
+def test_a_body_is_sent_as_it_is(web):
+    site = web.site({"/": page(), "/api": echo})
+    request = Request("/api", body="<q>é</q>", headers={"Content-Type": "text/xml"})
+    assert list(crawler_yielding(site, [request]))[-1].text == "POST <q>é</q>"
+    assert site.hits[-1].headers["content-type"] == "text/xml"
+
+
+def test_each_posts_redirect_is_followed_at_once(web):
+    last = []
+
+    def search(hit):
+        last[:] = [hit.body.decode()]
+        return Reply("", 303, {"Location": "/results"}, latency=0.02)
+
+    site = web.site(
+        {"/": page(), "/search": search, "/results": lambda hit: text(last[0]), "*": page()}
+    )
+    requests = [Request("/search", body=word, meta={"word": word}) for word in "abc"]
+    requests = [each for n, post in enumerate(requests) for each in (post, Request(f"/other{n}"))]
+    for again in ({}, {"refresh": True}, {"replay": True}):
+        crawler = crawler_yielding(site, requests, per_host=4, **again)
+        crawler.on("/results")(lambda page: {"found": page.text, **page.meta})
+        pages = [each for each in crawler if each.meta]
+        assert sorted((each.url, each.text) for each in pages) == [
+            (site.url("/results"), word) for word in "abc"
+        ]
+        assert sorted(items("out"), key=str) == [{"found": word, "word": word} for word in "abc"]
+    assert crawler.summary.requests == 0 and archived("out").count(site.url("/search")) == 3
+    assert [after for before, after in pairwise(site.paths) if before == "/search"] == [
+        "/results"
+    ] * 6
+
+
+def test_a_post_is_not_repeated_when_its_redirect_fails(web):
+    site = web.site({"/": page(), "/order": redirect("/thanks", 303), "/thanks": text("", 503)})
+    for _ in range(2):
+        assert (
+            crawler_yielding(site, [Request("/order", json=1)], retries=0).run().outcome
+            == "unfinished"
+        )
+    assert site.paths.count("/order") == 1

@@ -1,11 +1,13 @@
 """Pages that are handled more than once, and requests that change or are withdrawn."""
 
 import json
+import sqlite3
+from urllib.parse import parse_qsl
 
 import pytest
 
 from crawler import Request, StoredCrawl
-from tests.scraping.test_handlers import scraper
+from tests.scraping.test_handlers import listing, priced, scraper
 from tests.web import Reply, items, page
 
 
@@ -141,3 +143,103 @@ def test_a_page_that_is_asked_for_again_gets_its_items_back_from_the_archive(web
         rules = {"/$": lambda page, links=links: map(page.follow, links), "/item": lambda page: {}}
         assert scraper(site.url(), rules, replay=True).run().items == len(items("out")) == expected
     assert site.paths == ["/", "/item"]
+
+
+def with_token(site, **settings):
+    rules = {
+        "/$": lambda page: page.follow("/form"),
+        "/form": lambda page: [
+            Request("/api", form={"token": page.title, "n": n}) for n in range(3)
+        ],
+        "/api": lambda page: page.json(),
+    }
+    return scraper(site.url(), rules, retries=0, **settings)
+
+
+@pytest.fixture
+def tokens(web):
+    def api(hit):
+        sent = dict(parse_qsl(hit.body.decode()))
+        return as_json({"n": sent["n"]}, status=200 if sent["token"] == site.token else 403)
+
+    site = web.site({"/": page(), "/form": lambda hit: page(title=site.token), "/api": api})
+    site.token = "first"
+    return site
+
+
+def test_a_refresh_sends_a_request_only_when_its_page_yields_it_again(tokens):
+    with_token(tokens).run()
+    form, tokens.token = tokens.routes["/form"], "second"
+    tokens.hits.clear()
+    tokens.routes["/form"] = Reply(status=502)
+    summary = with_token(tokens, refresh=True, patience=0).run()
+    assert (summary.outcome, summary.items) == ("unfinished", 3) and "/api" not in tokens.paths
+    tokens.routes["/form"] = form
+    summary = with_token(tokens).run()
+    assert (summary.outcome, summary.items) == ("finished", 3)
+    assert [b"second" in hit.body for hit in tokens.hits if hit.body] == [True] * 3
+
+
+@pytest.mark.parametrize("is_resumed", [False, True])
+def test_requests_whose_token_has_expired_are_named_and_a_refresh_mends_them(tokens, is_resumed):
+    with_token(tokens, max_pages=3).run()
+    tokens.token = "second"
+    if is_resumed:
+        summary = with_token(tokens).run()
+        assert (summary.outcome, summary.items) == (
+            "unfinished",
+            1,
+        ) and "refresh=True" in summary.advice
+        assert summary.causes == [f"POST {tokens.url('/api')}: HTTP 403"] * 2
+    tokens.hits.clear()
+    summary = with_token(tokens, refresh=True).run()
+    assert (summary.outcome, summary.items) == ("finished", 3)
+    assert not any(b"first" in hit.body for hit in tokens.hits)
+
+
+def test_a_request_that_is_due_makes_its_page_due(web):
+    others = [f"/other{n}" for n in range(40)]
+    site = web.site({"/": page(*others, "/list"), "*": page()})
+    rules = {
+        "/list": lambda page: [{}, page.follow("/part")],
+        "/part": lambda page: [{}, page.follow("/item")],
+        "/item": lambda page: {},
+    }
+    scraper(site.url(), rules).run()
+    scraper(site.url(), rules, refresh=True, max_age="30d").run()
+    with sqlite3.connect("out/crawl.db") as db:
+        db.execute("UPDATE requests SET turn_at = 1 WHERE url LIKE '%/item'")
+    site.hits.clear()
+    summary = scraper(site.url(), rules, refresh=True, max_age="30d").run()
+    assert [path for path in site.paths if path in rules] == ["/list", "/part", "/item"]
+    assert (summary.outcome, summary.items) == ("finished", 3) and len(site.paths) < 10
+
+
+def test_the_meta_of_a_page_that_has_dropped_a_request_gives_way(web):
+    def unchanged(hit):
+        body = '<a href="/item">usual</a>'
+        return (
+            Reply(status=304)
+            if "if-none-match" in hit.headers
+            else Reply(body, headers={"ETag": "1"})
+        )
+
+    site = web.site(
+        {"/": page("/sale", "/all"), "/sale": page(), "/all": unchanged, "/item": page()}
+    )
+    rules = {"/(sale|all)": listing, "/item": priced}
+    scraper(site.url(), rules).run()
+    for sale, price in (('<a href="/item">low</a>', "low"), (page(), "usual")):
+        site.routes["/sale"] = sale
+        scraper(site.url(), rules, refresh=True).run()
+        assert items("out") == [{"url": "item", "price": price}]
+
+
+def test_a_page_that_no_handler_asks_for_any_more_is_gone(web):
+    site = web.site({"/": [page("/a", "/b"), page("/a")], "*": lambda hit: page(body=hit.path)})
+    rules = {"/$": lambda page: map(page.follow, page.css("a"))}
+    scraper(site.url(), rules).run()
+    assert scraper(site.url(), rules, refresh=True).run().changes["gone"] == 1
+    with StoredCrawl("out") as stored:
+        assert (site.url("/b"), "gone") in [(each.url, each.change) for each in stored.diff()]
+        assert stored.export("markdown", "md") == 2 and site.paths.count("/b") == 1

@@ -197,11 +197,9 @@ class _Losses:
         while keys:
             rows = self._reader.rows_by_key(keys).values()
             keys = set()
-            for row, page in self._with_pages([r for r in rows if r.each_role() == [Kind.REQUEST]]):
+            for row, page in self._with_pages([row for row in rows if row.is_only_requested]):
                 yield page
-                keys.update(wanted.key for wanted in page.link_info.requests)
-                if page.record.redirect:
-                    keys.add(links.redirected(row, page.record).key)
+                keys.update(links.asked_for_by(row, page))
             keys -= seen
             seen |= keys
 

@@ -9,7 +9,7 @@ from datetime import datetime
 from crawler.frontier import notes
 from crawler.frontier.database import Database, chunks
 from crawler.frontier.frontier import Frontier
-from crawler.frontier.schema import DUE, HAS_LINE
+from crawler.frontier.schema import DUE, HAS_LINE, REQUESTED
 from crawler.models import BY_SITEMAP, Due, Kind, State
 from crawler.policy import due
 
@@ -51,11 +51,10 @@ def listings(db: Database) -> str:
     What a sitemap lists has that as its referrer, so a site with a good sitemap has hardly any.
     """
     last = notes.LAST_OF_FIRST_CRAWL.read(db) or "id"
-    is_requested = f"roles >= {1 << Kind.REQUEST}"
     return f"""SELECT id FROM (
         SELECT page.id, requested, hosts.pages, row_number() OVER (
             PARTITION BY page.host ORDER BY latest DESC, found DESC, page.id) AS place
-        FROM (SELECT referrer, count(*) AS found, count(CASE WHEN {is_requested} THEN 1 END)
+        FROM (SELECT referrer, count(*) AS found, count(CASE WHEN {REQUESTED} THEN 1 END)
                 AS requested, max(CASE WHEN id > {last} THEN id ELSE 0 END) AS latest
             FROM requests WHERE kind = {Kind.PAGE:d} AND hops = 0 AND {HAS_LINE}
             GROUP BY referrer) AS led

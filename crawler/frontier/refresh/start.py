@@ -12,7 +12,7 @@ from crawler.frontier import notes
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.history import pending
 from crawler.frontier.refresh import choosing, queueing
-from crawler.frontier.schema import DUE, PENDING_OR_HELD
+from crawler.frontier.schema import DUE, PENDING_OR_HELD, QUEUED, REQUESTED
 from crawler.models import State
 
 _NEWS_LIFETIME = 12 * 3600
@@ -37,6 +37,10 @@ def start_if_due(frontier: Frontier, check_stop: Callable[[], None], *, is_asked
     for rows in frontier.reader.scan(due):
         check_stop()
         queueing.queue(frontier, [row for row in rows if row.host not in plan.behind])
+    if notes.SETTINGS.read(db).get("handlers"):
+        for rows in frontier.reader.scan(f"{QUEUED} AND state = {State.WAITING:d} AND {REQUESTED}"):
+            check_stop()
+            queueing.queue(frontier, [r for r in rows if r.is_only_requested and r.method != "GET"])
     with frontier.transaction():
         notes.REFRESH.write(db, "running")
 

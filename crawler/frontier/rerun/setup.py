@@ -68,8 +68,10 @@ class Setup:
         is_refresh: bool,
         is_replay: bool,
         has_browser: Callable[[], bool],
+        handler_code: str,
+        is_handled: Callable[[int | None], bool],
     ) -> None:
-        """For the first worker of a run."""
+        """For the first worker of a run. `is_handled` says whether a handler takes a status."""
         frontier, changed = self._frontier, self._changed_settings()
         while frontier.empty_inbox():  # its links were judged by the earlier settings
             self._check_stop()
@@ -103,9 +105,11 @@ class Setup:
         for rows in self._scan(PUT_OFF):
             frontier.judge_again(rows, transitions.queued_again)
         self._take_up_losses(are_outdated=is_replay or bool(changed - {"follow"}))
-        if is_replay or (has_new_handlers and not is_new):
-            pages = self._reader.all_pages()
-            self._replay(page for page in pages if page.record.has_body)
+        handles_all = is_replay or has_new_handlers
+        if handles_all and not is_new:
+            self._replay(
+                page for page in self._reader.all_pages() if _is_replayed(page, is_handled)
+            )
         elif not is_new:
             self._render_anew(changed, has_browser)
         with frontier.transaction():
@@ -117,6 +121,8 @@ class Setup:
                 notes.LIMITS_SINCE.write(self._db, time.time())
             notes.SETTINGS.write(self._db, self._described)
             notes.HAS_NEW_HANDLERS.write(self._db, has_new_handlers)
+            if handles_all or not notes.HANDLER_CODE.read(self._db):
+                notes.HANDLER_CODE.write(self._db, handler_code)
             # There is no telling whether a function has changed, so it counts as changed each time.
             still_changed = {"follow"} if frontier.admission.follow else set()
             notes.SETTINGS_CHANGED.write(self._db, still_changed)
@@ -227,3 +233,11 @@ class Setup:
     def _commit_note(self, note: notes.Note[T], value: T) -> None:
         with self._frontier.transaction():
             note.write(self._db, value)
+
+
+def _is_replayed(page: StoredPage, is_handled: Callable[[int | None], bool]) -> bool:
+    record = page.record
+    if record.has_body:
+        return True
+    is_for_handler = page.link_info.is_taken or is_handled(record.status)
+    return is_for_handler and not record.ok and (record.digest is not None or not record.method)

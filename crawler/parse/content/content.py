@@ -87,7 +87,7 @@ def remove(nodes: list[LexborNode]) -> None:
         node.decompose(recursive=False)
 
 
-def text(main: LexborNode) -> str:
+def text(main: LexborNode, *, keeps_breaks: bool = True) -> str:
     """A line for each block. Preformatted text keeps its own lines."""
     lines: list[str] = []
     words: list[str] = []
@@ -110,7 +110,9 @@ def text(main: LexborNode) -> str:
             elif tag == "sup":
                 words.append("^")
             children = reversed(list(node.iter(include_text=True)))
-            if tag in BLOCKS:
+            if tag == "br" and not keeps_breaks:
+                words.append(" ")
+            elif tag in BLOCKS:
                 pending += [None, *children, None]
             else:
                 pending += children

@@ -18,8 +18,9 @@ from crawler.parse.forms.submission import Entry, Submission
 from crawler.parse.selectors import with_contains
 from crawler.parse.tree import Tree
 
-# True and False check and clear a box. A list is for a name that is sent several times.
-Value = str | bool | Sequence[str]
+# True and False check and clear a box. A list is for a name that is sent several times, and None
+# for one that is not sent.
+Value = str | bool | float | Sequence[str | float] | None
 
 _MOST_NAMED = 20
 _CANCELS = re.compile("cancel|abbrechen|annul|back|regist|forgot", re.IGNORECASE)
@@ -146,7 +147,11 @@ def _fill(fields: list[Control], value: Value) -> dict[Control, list[str]]:
         if not boxes:
             raise FormError(f"the field {fields[0].name!r} is no checkbox, so it takes text")
         value = boxes[0].values if value else []
-    texts = [value] if isinstance(value, str) else list(value)
+    elif value is None:
+        value = []
+    elif isinstance(value, str) or not isinstance(value, Iterable):
+        value = str(value)
+    texts = [value] if isinstance(value, str) else list(map(str, value))
     if boxes:
         return _check(boxes, texts)
     nearest = min(map(_distance, fields))

@@ -1,10 +1,12 @@
 """A form that is filled in, and the request that it makes."""
 
+import hashlib
 import re
-import secrets
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import quote_plus
+
+from crawler import urls
 
 _URLENCODED = "application/x-www-form-urlencoded"
 _MULTIPART = "multipart/form-data"
@@ -20,8 +22,8 @@ class Entry(NamedTuple):
 
 class Encoded(NamedTuple):
     url: str
-    content_type: str | None
-    body: bytes | None
+    headers: dict[str, str]
+    body: bytes
 
 
 @dataclass(frozen=True)
@@ -32,17 +34,28 @@ class Submission:
     encoding: str  # a codec's name
     entries: list[Entry] = field(repr=False)
 
-    def encoded(self) -> Encoded:
+    def encoded(self, page: str) -> Encoded:
+        """`page` is the URL of the form's page, of which another origin learns only the origin."""
+        origin = urls.origin_of(page)
+        is_at_home = urls.is_same_origin(self.action, page)
+        headers = {"referer": urls.without_route(page) if is_at_home else f"{origin}/"}
         if self.method == "GET":
-            return Encoded(f"{self.action.partition('?')[0]}?{self._query()}", None, None)
+            return Encoded(f"{self.action.partition('?')[0]}?{self._query()}", headers, b"")
+        content_type, body = self._body()
+        return Encoded(
+            self.action, headers | {"origin": origin, "content-type": content_type}, body
+        )
+
+    def _body(self) -> tuple[str, bytes]:
+        query = self._query().encode()
         if self.enctype.lower() == _MULTIPART:
-            boundary = f"----MannerlyFormBoundary{secrets.token_hex(8)}"
-            content_type = f"{_MULTIPART}; boundary={boundary}"
-            return Encoded(self.action, content_type, self._parts(boundary.encode()))
+            # No value can hold its own hash, and a replay makes the same request again.
+            boundary = f"----MannerlyFormBoundary{hashlib.sha256(query).hexdigest()[:16]}"
+            return f"{_MULTIPART}; boundary={boundary}", self._parts(boundary.encode())
         if self.enctype.lower() == _PLAIN:
             lines = (self._bytes(f"{name}={value}") + b"\r\n" for name, value, _ in self.entries)
-            return Encoded(self.action, _PLAIN, b"".join(lines))
-        return Encoded(self.action, _URLENCODED, self._query().encode())
+            return _PLAIN, b"".join(lines)
+        return _URLENCODED, query
 
     def _query(self) -> str:
         def quoted(text: str) -> str:

@@ -11,7 +11,7 @@ from crawler.errors import ConfigError
 from crawler.frontier import notes
 from crawler.frontier.history import versions
 from crawler.models import Change, Kind, Record, StoredPage
-from crawler.policy import refusals, revisit
+from crawler.policy import revisit
 from crawler.reports.changes.contents import content_of
 from crawler.reports.changes.past import checked_run
 from crawler.reports.explain import find_row
@@ -79,7 +79,7 @@ class _Comparison:
         return self._source.rows_by_id([page.row_id])[page.row_id].kind is Kind.SITEMAP
 
     def _without_earlier_version(self, page: StoredPage) -> Difference | None:
-        url, change, is_gone = page.record.url, page.record.change, refusals.is_gone(page.record)
+        url, change, is_gone = page.record.url, page.record.change, revisit.is_gone(page)
         if self._run and page.run == self._migrated_run and change != "new":
             if is_gone:
                 return Difference(url, "gone", [])

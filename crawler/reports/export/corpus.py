@@ -22,6 +22,7 @@ CANONICAL = "whose canonical page holds the same text"
 DUPLICATE = "with the same Markdown as another"
 LIST = "listing only excerpts of other pages"
 MOVED = "leading straight to another"
+WITHDRAWN = "that no handler asks for any more"
 UNREADABLE = "whose content could not be read"
 
 _LONGEST_NOTICE = 500  # characters of a page that says that it has moved
@@ -80,6 +81,8 @@ class Corpus:
             ),
         )  # fmt: skip
         self._db.execute("INSERT INTO texts VALUES (?, ?)", (url, markdown))
+        if info.is_withdrawn:
+            self._leave_out(url, WITHDRAWN, None)
 
     def find_possible_copies(self) -> None:
         """Once all are added. These are worth a closer look, which takes another parse."""

@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator
 
 from crawler.frontier.history import versions
 from crawler.models import Change, Record, StoredPage
-from crawler.policy import refusals
+from crawler.policy import revisit
 from crawler.reports.export.selection import Selection
 
 
 def change_of(selection: Selection, page: StoredPage) -> Change:
     assert selection.since is not None
-    if refusals.is_gone(page.record):
+    if revisit.is_gone(page):
         return "gone"
     return "changed" if versions.as_of(selection.source.db, page, selection.since) else "new"
 
