@@ -19,7 +19,8 @@ from crawler.models import Record
 from crawler.policy.admission import CAUSES
 from crawler.settings import profiles
 from tests.conftest import ROOT, needs
-from tests.web import Reply, app, page, text
+from tests.scraping.search_site import Search
+from tests.web import Reply, app, items, page, text
 
 CARDS = '<div class="card" id="p1"><h2>Pot</h2></div><div class="card"><h2>Cup</h2><i class="price">3</i></div>'
 
@@ -106,17 +107,33 @@ def test_the_scraping_examples(example, run, capsys, monkeypatch):
     example.routes |= {
         "/shop/": card % (1, 3) + '<a rel="next" href="?page=2"></a>',
         "/shop/?page=2": card % (2, 4),
-        "/item/1": '<meta property="og:type" content="product"><h1>Pot</h1>',
-        "/item/2": "<h1>Cup</h1>",
-        "/api/stock": Reply('{"stock": [{"left": 7}]}', type="application/json"),
+        "/item/1": "<h1>Pot</h1>",
+        "/search": Search(),
     }
+    example.routes["/results"] = example.routes["/page"] = example.routes["/search"]
+    for number in range(1, 6):
+        quotes = (
+            f'<p class=quote><i class=text>{number}.{n}</i><a href="/author/{n % 7}"></a>'
+            for n in range(10)
+        )
+        further = f'<p class=next><a href="{number + 1}"></a>' * (number < 5)
+        example.routes[f"/quotes/{number}"] = "".join(quotes) + further
+    example.routes |= {f"/author/{n}": f"<p class=born>{1900 + n}" for n in range(7)}
     manual = read("docs/scraping.md").replace("https://example.org", example.origin)
     for code in blocks(manual, "python"):
-        exec(code, {})
-    assert capsys.readouterr().out == "3\nPot {'og:type': 'product'}\n"
+        exec(code.replace("out=", "delay=0, out="), {})
+    assert capsys.readouterr().out == "2\n50\n12\n"
+    assert items("crawls/quotes")[-1] == {
+        "text": "5.9",
+        "about": example.url("/author/2"),
+        "born": "1902",
+    }
     monkeypatch.setenv("PASSWORD", "secret")
     run_commands(manual, example, run)
-    assert {"name": "Cup", "price": "4", "left": ""} in rows("items.csv")
+    assert [(row["name"], row["price"], row["gone"]) for row in rows("items.csv")] == [
+        ("Pot", "3", "false"),
+        ("", "4", "true"),
+    ]
     login = Crawler.from_toml("config.toml").settings.login_at("https://example.org")
     assert login.form == {"username": "me", "password": "secret"}
 
