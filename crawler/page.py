@@ -288,7 +288,9 @@ class FailedPage(Page, dict=True):
         self.__dict__["_when_checked"] = callback
 
     def __getattribute__(self, name: str) -> Any:
-        if name in ("status", "error") and (callback := self.__dict__.get("_when_checked")):
+        if name in ("status", "error", "detail") and (
+            callback := self.__dict__.get("_when_checked")
+        ):
             callback()
         return super().__getattribute__(name)
 

@@ -38,6 +38,7 @@ from crawler.page import FailedPage, Page
 from crawler.policy.admission import CAUSES
 from crawler.policy.robots_status import reply_for_seed
 
+_UNSAVED = 8  # replies, so that the next request need not wait for a commit
 _SECRET_PARAMETER = re.compile(
     r"([?&][^=&]*(?:token|key|secret|pass|pwd|auth|sig|session|csrf|xsrf|nonce)[^=&]*=)[^&]+",
     re.IGNORECASE,
@@ -81,6 +82,7 @@ class Conversation:
         self._count = 0
         self._unchecked: dict[object, str] = {}  # failures, in words
         self._fetches: set[asyncio.Task[Page]] = set()
+        self._saves: deque[asyncio.Task[None]] = deque()
         self._is_parked = self._is_over = False
 
     async def wait_until_host_is_free(self) -> None:
@@ -107,18 +109,26 @@ class Conversation:
         """The first request that has failed, where the handler has gone on without asking."""
         return next(iter(self._unchecked.values()), None)
 
+    async def finish(self) -> None:
+        """Once its handler has ended well."""
+        self._end()
+        await self._wait_for_saves(but=0)
+        if self._is_parked:
+            await self._page.permit.unpark(self._size)
+
     def close(self) -> None:
-        self._is_over = True
-        for task in self._fetches:
+        self._end()
+        for task in self._saves:
             task.cancel()
-        self._turns.give_back(self._visit)
         if self._is_parked:
             self._page.host.visits.waiting_handlers -= 1
             self._page.host.visits.changed.set()
 
-    async def unpark(self) -> None:
-        if self._is_parked:
-            await self._page.permit.unpark(self._size)
+    def _end(self) -> None:
+        self._is_over = True
+        for task in self._fetches:
+            task.cancel()
+        self._turns.give_back(self._visit)
 
     def _park(self) -> None:
         if not self._is_parked:
@@ -167,8 +177,19 @@ class Conversation:
             self._sent[request.key] += 1
             key = request_key(self._visit.request.key, f"{request.key} {self._sent[request.key]}")
             copy = replace(reply, url=_as_archived(request.url), request_head=_head_of(reply))
-            exchange.location = await self._client.stored.save(key, copy, is_shared=False)
+            self._saves.append(asyncio.create_task(self._save(exchange, key, copy)))
+            is_large = len(reply.body or b"") > limits.LARGE_BODY
+            await self._wait_for_saves(but=0 if is_large else _UNSAVED)
         return reply
+
+    async def _save(self, exchange: Exchange, key: str, reply: Reply) -> None:
+        exchange.location = await self._client.stored.save(key, reply, is_shared=False)
+
+    async def _wait_for_saves(self, but: int) -> None:
+        while len(self._saves) > but:
+            await asyncio.shield(oldest := self._saves[0])
+            if self._saves and self._saves[0] is oldest:
+                self._saves.popleft()
 
     async def _sent_for(self, request: CrawlRequest, permit: Permit, is_meant: bool) -> Reply:
         is_meant |= request.method != "GET"

@@ -114,12 +114,12 @@ class Handlers:
         try:
             await conversation.wait_until_host_is_free()
             await output.collect(rule.handler, self.thread)
+            await conversation.finish()
         finally:
             conversation.close()
             info.has_waited, result.is_outdated = conversation.has_waited, conversation.is_outdated
             if earlier:  # whatever this version of the handler has made of them
                 info.exchanges = conversation.exchanges
-        await conversation.unpark()
         info.requests = output.stamped_requests(record.key, store.frontier.generation)
         info.exchanges, info.is_taken = conversation.exchanges, not record.ok
         result.items = bytes(output.items) or None
