@@ -66,7 +66,9 @@ class Crawler:
             given = CrawlInput.load(None, profile, settings)
         self.settings = given.settings
         extract_rules.check_selectors(self.settings.extract_options)
+        extract_rules.check_each(self.settings.click, "click")
         for name, entry in self.settings.hosts.items():
+            extract_rules.check_each(entry.get("click", ()), f'hosts."{name}".click')
             if selector := entry.get("login", {}).get("logged_out"):
                 extract_rules.check({"logged_out": selector}, f'hosts."{name}".login')
         if refresh and fresh:
@@ -107,19 +109,20 @@ class Crawler:
         *,
         follow: bool = False,
         status: rules.Status | None = None,
+        render: bool = False,
     ) -> Callable[[H], H]:
         """Make a function the handler of the pages in whose URL the pattern is found.
 
         It also gets the requests that name it with `to=`, and with no pattern only those. It gets
         the 2xx pages, or those with a `status`. It yields items and requests, and the page's own
-        links are followed only with `follow`.
+        links are followed only with `follow`. With `render`, its pages are open in the browser.
         """
         compiled, statuses = rules.checked_pattern(pattern), rules.checked_statuses(status)
 
         def register(handler: H) -> H:
             if self._task:
                 raise CrawlError("the crawl has started, so it takes no more handlers")
-            self._run.handlers.rules.add(rules.Rule(compiled, handler, follow, statuses))
+            self._run.handlers.rules.add(rules.Rule(compiled, handler, follow, statuses, render))
             return handler
 
         return register

@@ -15,7 +15,7 @@ LARGE_BODY = 1 * MIB  # a larger one waits on disk until there is memory for it
 LINKS = 100_000
 LINK_BYTES = 20 * MIB
 ITEM_BYTES = 64 * MIB  # of one page
-HANDLER_REQUESTS = 10_000  # that one page's handler waits for
+HANDLER_REQUESTS = 10_000  # and clicks, that one page's handler waits for
 LOGIN_PAGE = 2 * MIB  # its form must lie within that
 SHORT_TEXT = 2_000  # characters kept of a title or description
 
@@ -29,6 +29,7 @@ RENDER_MEMORY = 700 * MIB  # of the process that runs one page
 RENDER_REQUESTS = 500  # of one page, counting those that the archive answers
 RENDER_REPEATS = 8  # of one request by one page, over the network
 RENDER_POLLS = 6  # in a row that add nothing to a page that has content
+RENDER_CLICKS = 200  # on one page for `click`, and as many screens of a list that drops its rows
 RENDER_BODY = 64 * MIB  # the browser takes no larger reply
 RENDER_BYTES = 256 * MIB  # of all replies to one page
 

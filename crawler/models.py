@@ -6,7 +6,7 @@ import dataclasses
 import hashlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -258,6 +258,14 @@ class Exchange(Struct, array_like=True):
     detail: str | None = None
 
 
+class Button(Struct, frozen=True, array_like=True):
+    """One that looks as if it leads to more, or that dismisses a notice that hides the content."""
+
+    selector: str
+    label: str
+    is_notice: bool
+
+
 class LinkInfo(Struct, omit_defaults=True):
     """What decides where a page leads, besides its links."""
 
@@ -273,6 +281,8 @@ class LinkInfo(Struct, omit_defaults=True):
     moves_to: str | None = None  # by a refresh that is as good as a redirect
     requests: list[GivenRequest] = field(default_factory=list)  # from its handler
     only_requests: bool = False  # its own links are not followed
+    button: Button | None = None  # that was not pressed
+    clicks: list[str] = field(default_factory=list)  # the selectors of `click` that it has
     to: str = ""  # as its request had it
     is_taken: bool = False  # it is no good page, and a handler has asked for such pages
     has_waited: bool = False  # its handler has, for requests of its own
@@ -310,10 +320,12 @@ class Rendering(Struct, omit_defaults=True):
     """What is kept of a page that was rendered, or needs to be."""
 
     shell: Shell = Shell.NO  # of the rendered page, if there is one
+    sign: str | None = None  # for which it was picked, if it has content and seems to await more
+    is_spared: bool = False  # it was not rendered, since that added nothing to others of its kind
     problem: str | None = None  # why it got no browser, and what to do
     is_turned_off: bool = False  # it got none by the user's choice
     text_length: int = 0
-    adds_nothing: bool = False  # it was merely short, and its scripts gave it no more text
+    adds_nothing: bool = False  # it was picked by a guess, and its scripts gave it no more text
     is_partial: bool = False  # it has content, though something went wrong
     needs_retry: bool = False  # and the next run may get more of it
     turned_away: list[str] = field(default_factory=list)  # its calls that got a 401 or a 403
@@ -331,6 +343,17 @@ class Rendered(Struct):
     has_stored: bool = False  # it has left, and put something in the browser's storage before
     limit: str | None = None  # why it was cut short
     has_crashed: bool = False
+    links: list[str] = field(default_factory=list)  # the documents that clicks have led to
+    has_posted_form: bool = False  # a click would have
+
+
+class Press(StrEnum):
+    """What came of looking for a button. The browser's script gives these words."""
+
+    MISSING = "missing"
+    DISABLED = "disabled"  # or hidden
+    PRESSED = "pressed"
+    ONE_OF_SEVERAL = "one of several"  # and others have not been pressed yet
 
 
 class Purpose(IntEnum):
@@ -624,6 +647,16 @@ class Alike:
 
 
 @dataclass(frozen=True)
+class Unpressed:
+    """A button behind which content may be missing."""
+
+    selector: str  # for `click`
+    label: str
+    is_notice: bool
+    example: str
+
+
+@dataclass(frozen=True)
 class Summary:
     """Where a crawl stands, over all its runs."""
 
@@ -651,6 +684,9 @@ class Summary:
     ignored_meta: int = 0  # of requests that had been given another before
     unrendered: int = 0  # pages that need a browser and got none
     why_unrendered: str | None = None  # and what to install or set
+    spared: int = 0  # pages not rendered, since that added nothing to others of their kind
+    buttons: list[Unpressed] = dataclasses.field(default_factory=list)
+    unmatched_clicks: list[str] = dataclasses.field(default_factory=list)  # selectors
     out: Path | None = None
     requests: int = 0  # these three count one run only
     handled: int = 0  # URLs, also from the archive

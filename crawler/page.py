@@ -47,6 +47,12 @@ class Conversation(Protocol):
     async def fetch(self, url: str, payload: Payload, *, is_meant: bool = False) -> Page: ...
 
 
+class Tab(Protocol):
+    """The browser's, in which a page is open."""
+
+    async def click(self, selector: str) -> Page | None: ...
+
+
 class _Meta(dict[str, Any]):
     def __missing__(self, key: str) -> Any:
         error = MissingMetaError(key)
@@ -65,6 +71,7 @@ class Page(Fields, dict=True):
     method: str = "GET"
     meta: dict[str, Any] = field(default_factory=dict)  # of its request
     items: list[Any] = field(default_factory=list)  # that its handler yielded, as JSON has them
+    responses: list[Page] = field(default_factory=list)  # to its scripts' calls, in a handler
 
     @classmethod
     def of(
@@ -130,9 +137,14 @@ class Page(Fields, dict=True):
     def set_items(self, lines: bytes | None) -> None:
         self.items = [json.loads(line) for line in (lines or b"").splitlines()]
 
-    def attach(self, options: ExtractOptions, conversation: Conversation | None = None) -> None:
-        """To its crawl, for `main` and `strip`, and to its handler, for `fetch`."""
-        self.__dict__.update(_options=options, _conversation=conversation)
+    def attach(
+        self,
+        options: ExtractOptions,
+        conversation: Conversation | None = None,
+        tab: Tab | None = None,
+    ) -> None:
+        """To its crawl, for `main` and `strip`, and to its handler, for `fetch` and `click`."""
+        self.__dict__.update(_options=options, _conversation=conversation, _tab=tab)
 
     def __repr__(self) -> str:
         return f"<Page {self.error or self.status} {self.url}>"
@@ -236,6 +248,21 @@ class Page(Fields, dict=True):
             raise
         url, headers, body = submission.encoded(self.url)
         return conversation.fetch(url, Payload(submission.method, body, headers), is_meant=True)
+
+    def click(self, selector: str) -> Coroutine[Any, Any, Page | None]:
+        """Press a button, and return the page's next state.
+
+        None if it is missing, is disabled or changes nothing. One that leads to another document
+        gives None too, and that is queued as a link.
+        """
+        self._conversation_for("click")
+        tab: Tab | None = self.__dict__.get("_tab")
+        if tab is None:
+            raise CrawlError(
+                "page.click needs a page that is open in the browser: an HTML page whose handler"
+                ' has render=True, in a crawl whose render is not "never"'
+            )
+        return tab.click(selector)
 
     def _conversation_for(self, method: str) -> Conversation:
         conversation: Conversation | None = self.__dict__.get("_conversation")

@@ -96,10 +96,22 @@ def test_the_nightly_script(example, monkeypatch):
     assert json.loads(Path("news.jsonl").read_text().splitlines()[-1])["markdown"] == "# Manual"
 
 
-def test_the_javascript_example(example, run, browser):
+def test_the_javascript_examples(example, run, browser, capsys):
     example.routes["/app/"] = app("show('<h1>Made by a script</h1>')")
     run_commands(read("docs/javascript.md"), example, run)
     assert "# Made by a script" in next(Path("notes").rglob("index.md")).read_text()
+    turn = "const turn = async n => show(`<table><tr><td>${await get('/row' + n)}</table>` + '<button class=next></button>'.repeat(n < 2));"
+    example.routes |= {
+        "/table": app(f"{turn} onclick = () => turn(2); turn(1)"),
+        "/row1": text("1"),
+        "/row2": text("2"),
+    }
+    (code,) = blocks(read("docs/javascript.md"), "python")
+    exec(code.replace("https://example.org", example.origin).replace("out=", "delay=0, out="), {})
+    assert (capsys.readouterr().out, items("crawls/table")) == (
+        "[1]\n[2]\n",
+        [{"name": "1"}, {"name": "2"}],
+    )
 
 
 def test_the_scraping_examples(example, run, capsys, monkeypatch):

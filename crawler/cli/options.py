@@ -16,7 +16,7 @@ _PLACEHOLDERS = {
     "ca_file": "FILE", "extract": "NAME=SELECTOR", "database": "URL", "delay": "SECONDS",
     "timeout": "SECONDS", "max_time": "SECONDS", "max_age": "AGE", "browser": "PROGRAM",
     "cookies": "FILE", "main": "SELECTOR", "strip": "SELECTOR", "ignore": "REGEX",
-    "headers": "'NAME: VALUE'",
+    "click": "SELECTOR", "headers": "'NAME: VALUE'",
 }  # fmt: skip
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from crawler.archive.files import PAGES
 from crawler.models import NEWS, Summary
 from crawler.policy.refusals import HOW_TO_ACCEPT
+from crawler.render.advice import on_scripts
 from crawler.render.rules import EMPTY_SHELL
 from crawler.reports.plain import count
 from crawler.scrape.notices import ignored_meta
@@ -136,8 +137,6 @@ def figures(summary: Summary) -> Iterator[str]:
         yield f"The handlers gave {count(summary.items, 'item')}."
     if summary.ignored_meta:
         yield ignored_meta(summary.ignored_meta)
-    if summary.unrendered:
-        pages = count(summary.unrendered, "page")
-        yield f"{pages} may need a browser for JavaScript, but {summary.why_unrendered}."
+    yield from on_scripts(summary)
     if summary.advice:
         yield summary.advice

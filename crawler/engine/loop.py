@@ -22,6 +22,7 @@ from crawler.errors import first_of
 from crawler.fetch.client import Client
 from crawler.fetch.parsing import Parsing
 from crawler.fetch.sender import Sender
+from crawler.fetch.visited import Visited
 from crawler.frontier.refresh import following
 from crawler.frontier.seeding import Seeding
 from crawler.frontier.store import Store
@@ -32,7 +33,7 @@ from crawler.hosts.visits import Visit
 from crawler.models import Postponed, Purpose, Refusal, Reply
 from crawler.render.lazy_browser import LazyBrowser
 from crawler.render.renderer import Renderer
-from crawler.scrape.conversation import Services, Visited
+from crawler.scrape.conversation import Services
 from crawler.scrape.handlers import Handlers
 from crawler.workers.pool import Pool
 
@@ -74,10 +75,10 @@ class Engine:
         )
         self.parsing = Parsing(self.hosts.settings, tools.pool, self.frontier.admission.access)
         self.renderer = Renderer(
-            tools.browser, tools.fetcher.cookies, self.client, self.parsing, self.frontier.admission
+            tools.browser, tools.fetcher.cookies, self.client, self.parsing, store
         )
         self.comparer = Comparer(store, tools.pool, self.hosts.settings)
-        self.services = Services(self.client, self.parsing, store)
+        self.services = Services(self.client, self.parsing, self.renderer, store)
         self.was_stopped = self.is_out_of_time = False
 
     async def run(self) -> None:
@@ -167,10 +168,12 @@ class Engine:
                 meta, to = (await self.store.row_of(request.id)).for_handler
                 request = replace(request, meta=meta, to=to)
             result = await self.parsing.parse(request, reply, permit)  # in a subprocess
-            await self.renderer.render(host, result, reply, permit)  # if it is an empty shell
+            visited = Visited(host, result, reply, permit)
+            if self.handlers.has_any:
+                await self.handlers.run(visited, self.services)  # the user's code, after rendering
+            else:
+                await self.renderer.render(visited)  # if it needs its scripts
             await self.comparer.compare(result, reply)  # with the page that it had before
-            if self.handlers.has_any:  # the user's code
-                await self.handlers.run(Visited(host, result, reply, permit), self.services)
             saved = await self.committer.commit(result)  # with its links, in the next group commit
             permit.mark_saved(host)
             page = saved.pages.get(request.id)  # none if it may be a loss, or is asked once more

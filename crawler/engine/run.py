@@ -91,7 +91,9 @@ class Run:
             browser = LazyBrowser(settings)
             stack.push_async_callback(browser.close)
             if rules.is_ever_always(settings):
-                await _require(browser)
+                await _require(browser, 'render is "always"')
+            elif any(rule.render for rule in self.handlers.rules):
+                await _require(browser, "a handler has render=True")
             tools = Tools(fetcher, pool, browser, _coordinator_for(settings))
             folder = None
             if settings.out:
@@ -246,8 +248,8 @@ def _coordinator_for(settings: Settings) -> type[Coordinator]:
     return SharedCoordinator
 
 
-async def _require(browser: LazyBrowser) -> None:
+async def _require(browser: LazyBrowser, why: str) -> None:
     try:
         await browser.get()
     except NoBrowserError as error:
-        raise ConfigError(f'render is "always", but {error}') from None
+        raise ConfigError(f"{why}, but {error}") from None

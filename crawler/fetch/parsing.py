@@ -5,17 +5,28 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from crawler import urls
 from crawler.archive import warc
 from crawler.errors import CrawlError
+from crawler.fetch.visited import Visited
 from crawler.hosts.permit import Permit
-from crawler.models import Capture, CrawlRequest, QueuedRequest, Record, Rendering, Reply, Result
+from crawler.models import (
+    Capture,
+    CrawlRequest,
+    ExtractOptions,
+    QueuedRequest,
+    Record,
+    Rendering,
+    Reply,
+    Result,
+)
 from crawler.parse import bugs, records
-from crawler.parse.parsed import Document, Parsed
+from crawler.parse.parsed import Document, Joined, Parsed
 from crawler.policy import retry, robots, unsafe
 from crawler.policy.access import Access
 from crawler.settings.config import Settings
 from crawler.workers.pool import Pool
-from crawler.workers.tasks import Task, TaskResult
+from crawler.workers.tasks import Join, Task, TaskResult
 
 _USUAL_RESULT = 256 * 1024  # beside three times the body; a larger one must wait for room
 _BYTES_PER_LINK = 400  # by the time it is saved
@@ -25,6 +36,10 @@ class Parsing:
     def __init__(self, settings: Settings, pool: Pool, access: Access) -> None:
         self._options, self._pool, self._access = settings.extract_options, pool, access
         self._archives = settings.archive and settings.out is not None
+        self._settings = settings
+        self._has_clicks = settings.click or any(
+            "click" in each for each in settings.hosts.values()
+        )
         self._agent = robots.agent_token(settings.user_agent)
 
     async def parse(self, request: QueuedRequest, reply: Reply, permit: Permit) -> Result:
@@ -67,16 +82,44 @@ class Parsing:
         return result.record
 
     async def parse_version(
-        self, reply: Reply, content_type: str | None, html: bytes, permit: Permit
+        self, visited: Visited, content_type: str | None, html: bytes
     ) -> Parsed:
         """A page that was given to the browser, as it was served or as it was shown."""
+        reply = visited.reply
         document = Document(
             reply.url, reply.media_type, content_type, html, self._options, True, self._agent, True
         )
-        return (await self._submit(document, None, permit)).parsed
+        return (await self._submit(document, None, visited.permit)).parsed
 
-    async def refill(self, result: Result, reply: Reply, parsed: Parsed, permit: Permit) -> None:
+    async def record_of_state(self, visited: Visited, content_type: str, html: bytes) -> Record:
+        """The line that a page would have for what it shows now."""
+        copy = Result(visited.result.request, replace(visited.result.record, rendered=True))
+        parsed = await self.parse_version(visited, content_type, html)
+        records.fill(copy, visited.reply, parsed, self._options, self._agent)
+        return copy.record
+
+    async def join_states(self, reply: Reply, earlier: str, later: str) -> Joined | None:
+        """None if that passes a worker's limits."""
+        done = await self._compare(
+            reply, "states", "text/html", earlier.encode(errors="replace"), later
+        )
+        return None if done.parsed.error else Joined(done.copy, done.has_added)
+
+    async def with_served_rows(self, reply: Reply, shown: str) -> str | None:
+        """None if it has them all."""
+        served = reply.headers.get("content-type"), reply.body or b""
+        done = await self._compare(reply, "served rows", *served, shown)
+        return done.copy.decode() if done.copy else None
+
+    async def _compare(
+        self, reply: Reply, join: Join, content_type: str | None, earlier: bytes, later: str
+    ) -> TaskResult:
+        document = Document(reply.url, reply.media_type, content_type, earlier, ExtractOptions())
+        return await self._pool.submit(Task(document, join=(join, later.encode(errors="replace"))))
+
+    async def refill(self, visited: Visited, parsed: Parsed) -> None:
         """Make a line anew after its rendering, with the result's `html` if it has that."""
+        result, reply = visited.result, visited.reply
         sign = result.link_info.sign
         records.fill(result, reply, parsed, self._options, self._agent)
         result.link_info.sign = sign
@@ -87,7 +130,7 @@ class Parsing:
                 arguments = reply.url, *result.html
                 result.html_warc = await asyncio.to_thread(warc.rendered_record, *arguments)
             size += len(result.html[1]) + len(result.html_warc)
-        permit.resize(size)
+        visited.permit.resize(size)
 
     async def _parse_body(self, result: Result, reply: Reply, permit: Permit) -> Parsed:
         if reply.body is None or reply.status == 304:
@@ -106,6 +149,8 @@ class Parsing:
         self, document: Document, capture: Capture | None, permit: Permit
     ) -> TaskResult:
         document.wants_labels = self._access.has_any_credentials
+        if self._has_clicks:
+            document.click = self._settings.at(urls.origin_of(document.url)).click
         most = _USUAL_RESULT + 3 * len(document.body)
         done = await self._pool.submit(Task(document, capture, result_limit=most))
         if done.is_oversized:

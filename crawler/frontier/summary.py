@@ -19,6 +19,7 @@ from crawler.models import (
     StoredPage,
     Summary,
     Trap,
+    Unpressed,
 )
 from crawler.policy import refusals
 from crawler.policy.advice import ROWS_LOOKED_AT, advice_for
@@ -29,6 +30,7 @@ from crawler.render import rules
 from crawler.traps.nesting import NESTING
 
 _MOST_NAMED = 100
+_MOST_BUTTONS, _PAGES_WITH_BUTTONS = 5, 1000
 _FEW_PAGES = 10
 _SEVERAL = 3  # failed pages of a host, or pages that are alike
 # Such a page has answered, so only its error shows that its content is missing.
@@ -80,6 +82,9 @@ def summarize(reader: Reader, outcome: Outcome, out: Path | None) -> Summary:
         renderings = (page.rendering for page in reader.pages_with_rendering())
         problem = next((each.problem for each in renderings if each and each.problem), None)
         summary = replace(summary, why_unrendered=problem)
+    clicks = rules.all_clicks(notes.SETTINGS.read(reader.db)) if has_had_page(counts) else []
+    unmatched = [selector for selector in clicks if f"click:{selector}" not in counts]
+    summary = replace(summary, buttons=_buttons(reader), unmatched_clicks=unmatched)
     advice = None
     if outcome == "unfinished" and (seed := _refused_seed(reader)):
         advice = f"The seed {seed} is refused in spite of the credentials; {refusals.HOW_TO_RENEW}."
@@ -144,21 +149,37 @@ def _partial_pages(reader: Reader) -> list[str]:
     count = reader.counts().get("partial", 0)
     if not count:
         return []
-    rendering = reader.db.dialect.text_of.format("rendering")
-    sql = f"SELECT request FROM pages WHERE {rendering} LIKE ? LIMIT 1"
-    page = reader.page_of(reader.db.rows(sql, '%"is_partial":true%')[0][0])
+    page = _pages_with(reader, "rendering", '"is_partial":true', 1)[0]
     others = f" and {count - 1:,} more" if count > 1 else ""
-    return [f"{page.record.url}{others}: {page.record.detail}"] if page else []
+    return [f"{page.record.url}{others}: {page.record.detail}"]
 
 
 def _alike(reader: Reader) -> Alike | None:
     count = reader.counts().get("alike", 0)
     if count < _SEVERAL:
         return None
-    link_info = reader.db.dialect.text_of.format("link_info")
-    sql = f"SELECT request FROM pages WHERE {link_info} LIKE ? LIMIT 1"
-    page = reader.page_of(reader.db.rows(sql, '%"is_alike":true%')[0][0])
-    return Alike(count, page.record.url, page.record.title) if page else None
+    page = _pages_with(reader, "link_info", '"is_alike":true', 1)[0]
+    return Alike(count, page.record.url, page.record.title)
+
+
+def _buttons(reader: Reader) -> list[Unpressed]:
+    """Each once, of the first pages that have any."""
+    if not reader.counts().get("button"):
+        return []
+    found: dict[str, Unpressed] = {}
+    for page in _pages_with(reader, "link_info", '"button":[', _PAGES_WITH_BUTTONS):
+        if (button := page.link_info.button) and not page.link_info.is_withdrawn:
+            unpressed = Unpressed(button.selector, button.label, button.is_notice, page.record.url)
+            found.setdefault(button.selector, unpressed)
+    return list(found.values())[:_MOST_BUTTONS]
+
+
+def _pages_with(reader: Reader, column: str, text: str, most: int) -> list[StoredPage]:
+    """The first whose JSON in that column has the text."""
+    json = reader.db.dialect.text_of.format(column)
+    sql = f"SELECT request FROM pages WHERE {json} LIKE ? ORDER BY id LIMIT {most}"
+    row_ids = [row_id for (row_id,) in reader.db.rows(sql, f"%{text}%")]
+    return list(filter(None, reader.pages_of(row_ids)))
 
 
 def _is_page(reader: Reader, page: StoredPage) -> bool:

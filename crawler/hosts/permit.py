@@ -31,7 +31,7 @@ class Permit:
         self.is_for_check = False  # of a site's health, which no POST may hold up
         self._posted_to: Host | None = None
         self._needs_line = visit is not None and visit.request.is_new
-        self._has_line = False
+        self._has_line = self._has_large_result = False
         self._goes_first = False  # ahead of its host's next URL
         self._held: list[tuple[ByteLimit, int]] = []
 
@@ -135,9 +135,9 @@ class Permit:
 
     async def hold_large_result(self) -> None:
         """Its size is not known until it is made, so there is one at a time."""
-        limit = self._memory.large_results
-        await limit.acquire(limit.limit)
-        self._held.append((limit, limit.limit))
+        if not self._has_large_result:
+            await self._memory.large_results.acquire(self._memory.large_results.limit)
+            self._has_large_result = True
 
     def park(self, size: int) -> None:
         """Its page is going to wait for requests of its own."""
@@ -166,6 +166,9 @@ class Permit:
         while self._held:
             limit, size = self._held.pop()
             limit.release(size)
+        if self._has_large_result:
+            self._has_large_result = False
+            self._memory.large_results.release(self._memory.large_results.limit)
 
     def _must_wait(self) -> bool:
         parked = self._memory.parked

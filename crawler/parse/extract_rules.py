@@ -2,6 +2,7 @@
 
 import re
 from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
@@ -16,15 +17,16 @@ _checked: deque[str] = deque(maxlen=100)
 
 def check_selectors(options: ExtractOptions) -> None:
     check(options.extract)
-    for where, given in (
-        ("main", [options.main] if options.main else []),
-        ("strip", options.strip),
-    ):
-        for selector in given:
-            try:
-                LexborHTMLParser("").css(selectors.with_contains(selector))
-            except SelectolaxError:
-                raise ConfigError(f"{where}: {selector!r} is not a CSS selector") from None
+    check_each([options.main] if options.main else [], "main")
+    check_each(options.strip, "strip")
+
+
+def check_each(given: Iterable[str], where: str) -> None:
+    for selector in given:
+        try:
+            LexborHTMLParser("").css(selectors.with_contains(selector))
+        except SelectolaxError:
+            raise ConfigError(f"{where}: {selector!r} is not a CSS selector") from None
 
 
 def check_once(rules: object) -> None:

@@ -80,6 +80,10 @@ def parse(document: Document) -> Parsed:
     elif tree.may_have_script and not parsed.link_info.moves_to:
         has_main = any(node.tag == "main" for node in tree.others)
         parsed.shell = shells.judge(tree.dom, names, has_main=has_main)
+    if document.click:
+        parsed.link_info.clicks = [
+            each for each in document.click if tree.dom.css_first(selectors.with_contains(each))
+        ]
     if options.assets:
         with bugs.field("assets", parsed, url):
             found = (asset for root in tree.roots for asset in assets.of(root))
@@ -127,7 +131,8 @@ def _texts(dom: LexborHTMLParser, options: ExtractOptions) -> Texts:
     main = _main_element(dom.clone(), options)
     body = content.main_element(dom.clone(), "body")
     lines = content.text(main).splitlines()
-    return Texts(lines, content.text(body).splitlines(), shells.is_splash(dom, lines))
+    is_splash, pictures = shells.is_splash(dom, lines), len(main.css("img[src]"))
+    return Texts(lines, content.text(body).splitlines(), is_splash, pictures)
 
 
 def _main_element(dom: LexborHTMLParser, options: ExtractOptions) -> LexborNode:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from isal import isal_zlib
@@ -21,6 +21,7 @@ class Document(Struct):
     agent: str = ""  # the token that a robots meta tag may name
     is_rendered: bool = False  # its body is the page as a browser showed it
     wants_labels: bool = False  # of its links
+    click: tuple[str, ...] = ()
 
 
 class Texts(Struct):
@@ -29,6 +30,14 @@ class Texts(Struct):
     content: list[str] = field(default_factory=list)
     body: list[str] = field(default_factory=list)  # with its menus
     is_splash: bool = False
+    pictures: int = 0  # in its content
+
+
+class Joined(NamedTuple):
+    """A page's new state, with what it has dropped of the earlier ones."""
+
+    html: bytes | None = None  # None if it has dropped nothing
+    has_added: bool = False  # a counter or a clock that has moved on adds nothing
 
 
 class Parsed(Struct, omit_defaults=True):
@@ -45,6 +54,7 @@ class Parsed(Struct, omit_defaults=True):
     fingerprint: Fingerprint | None = None
     labels: dict[str, list[str]] = field(default_factory=dict)  # by link, if they are wanted
     shell: Shell = Shell.NO
+    placeholder: str | None = None  # the sign that it awaits a part, though it has content
     text_length: int = 0  # of a page that is rendered, or may be a shell
     texts: Texts | None = None
     text: str | None = None

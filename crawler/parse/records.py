@@ -60,8 +60,10 @@ def fill(result: Result, reply: Reply, parsed: Parsed, options: ExtractOptions, 
     parsed.link_info.only_tested = result.request.read is Read.NOTHING
     result.link_info, result.anchors = parsed.link_info, parsed.anchors
     result.fingerprint, result.dates = parsed.fingerprint, parsed.dates
-    if parsed.shell:
-        result.rendering = Rendering(parsed.shell, text_length=parsed.text_length)
+    if parsed.shell or parsed.placeholder:
+        result.rendering = Rendering(
+            parsed.shell, parsed.placeholder, text_length=parsed.text_length
+        )
 
 
 def parsed_again(page: StoredPage, parsed: Parsed | None, options: ExtractOptions) -> StoredPage:

@@ -22,6 +22,19 @@ def with_contains(selector: str) -> str:
     return _CONTAINS.sub(translate, selector) if ":contains(" in selector else selector
 
 
+def for_browser(selector: str) -> tuple[str, list[str]]:
+    """With `[mannerly-has-N]` for each `:contains()`, and the words that each of those asks for."""
+    phrases: list[str] = []
+
+    def translate(match: re.Match[str]) -> str:
+        if not (match[1] or match[2]):
+            return match[0]
+        phrases.append(re.sub(r"\\(.)", r"\1", match[1][1:-1]) if match[1] else match[2])
+        return f"[mannerly-has-{len(phrases) - 1}]"
+
+    return _CONTAINS.sub(translate, selector), phrases
+
+
 def select(selector: str, node: LexborNode) -> list[LexborNode]:
     """What lies within the node, or where a leading combinator says, as seen from it."""
     selector = with_contains(selector)

@@ -64,14 +64,17 @@ def judge_rendered(dom: LexborHTMLParser) -> Shell:
         return Shell.NO
     if not content:
         return Shell.NO if _shows_media(body) else Shell.MAYBE
-    is_notice = _LOADING.fullmatch(content) or _MAY_BE_LOADING.fullmatch(content)
-    return Shell.MAYBE if is_notice or _ERROR.search(content) else Shell.NO
+    return Shell.MAYBE if says_loading(content) or _ERROR.search(content) else Shell.NO
 
 
 def may_be_waiting(dom: LexborHTMLParser) -> bool:
     """It says little, in whatever language, or begins by saying that more is to come."""
     content = _text(dom.body, _MENUS, _ENOUGH_BESIDE_A_MOUNT) if dom.body else ""
     return len(content) < _SHORT or _WAITING.search(content) is not None
+
+
+def says_loading(text: str) -> bool:
+    return bool(_LOADING.fullmatch(text) or _MAY_BE_LOADING.fullmatch(text))
 
 
 def is_placeholder(line: str) -> bool:

@@ -5,9 +5,6 @@ loses most of what it showed, or that has fewer items. Losses are judged by thei
 sign tells a bad deploy from a site that has shrunk.
 """
 
-import re
-
-from crawler import urls
 from crawler.models import Kind, LinkInfo, Record, Result, StoredPage
 from crawler.policy import refusals
 from crawler.policy.transitions import Row
@@ -19,7 +16,6 @@ _PART = 5  # between those, over a fifth of what was checked
 _SPARE = 15  # pages; with fewer, a sample may well miss a loss that is scattered
 _SEVERAL = 3
 _SHRUNK = 0.8
-_SLUG = re.compile(r"/[^/?]*/?")
 
 
 def are_many(lost: int, checked: int) -> bool:
@@ -77,8 +73,8 @@ def lost_requests(old: LinkInfo, new: LinkInfo) -> list[str]:
     """The keys of its handler's earlier requests, where it has none of their kind now."""
     if not old.requests:
         return []
-    kinds = {_kind_of(wanted.url) for wanted in new.requests}
-    return [wanted.key for wanted in old.requests if _kind_of(wanted.url) not in kinds]
+    kinds = {patterns.kind_of(wanted.url) for wanted in new.requests}
+    return [wanted.key for wanted in old.requests if patterns.kind_of(wanted.url) not in kinds]
 
 
 def were_different(said: list[str]) -> bool:
@@ -103,8 +99,3 @@ def in_words(old: StoredPage, result: Result, *, is_notice: bool) -> str:
     if has_lost_most(result):
         return "less than half of what it showed"
     return "none of the requests that led to its items"
-
-
-def _kind_of(url: str) -> str:
-    is_at_the_top = _SLUG.fullmatch(urls.target_of(url))
-    return urls.origin_of(url) if is_at_the_top else patterns.name_of(url)

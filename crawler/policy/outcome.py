@@ -34,6 +34,12 @@ def tallies(page: StoredPage) -> list[str]:
         names.append("withdrawn")
     if record.rendered is False:
         names.append("unrendered")
+    if page.link_info.button and not page.link_info.is_withdrawn:
+        names.append("button")
+    if page.link_info.clicks:
+        names += (f"click:{selector}" for selector in page.link_info.clicks)
+    if page.rendering and page.rendering.is_spared:
+        names.append("spared")
     if page.rendering and page.rendering.is_partial:
         names.append("partial")
     if page.rendering and page.rendering.needs_retry:
@@ -97,6 +103,7 @@ def summary_of(
         items=counts.get("items", 0),
         ignored_meta=counts.get("ignored meta", 0),
         unrendered=counts.get("unrendered", 0),
+        spared=counts.get("spared", 0),
         changes=_group(counts, "change"),
         hosts_left=sorted(left, key=lambda host: -host.waiting),
         causes=list(map(_cause, records)),

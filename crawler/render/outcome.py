@@ -28,6 +28,8 @@ class Problems:
     failed_on_own_site: str | None = None
     has_failed_at_start: bool = False  # on its own site; a later call is more likely a counter's
     polled: str | None = None
+    of_clicks: str | None = None  # and of scrolling
+    has_failed_click: bool = False  # for now, on its own site
     turned_away: set[str] = field(default_factory=set)  # all of them, without their queries
 
 
@@ -80,9 +82,12 @@ def note(result: Result, rendered: Rendered, problems: Problems, *, was_served_w
     elif record.error:
         return
     elif is_good:
-        doubt = (problems.refused or problems.missing_script) if is_thin else None
-        _note_partial(result, rendered.limit or failure or doubt or problems.polled)
-        shown.needs_retry = rendered.has_crashed or bool(is_thin and problems.failed_on_own_site)
+        may_lack_part = is_thin or (shown.sign and shown.adds_nothing)
+        doubt = (problems.refused or problems.missing_script) if may_lack_part else None
+        causes = rendered.limit, problems.of_clicks, failure, doubt, problems.polled
+        note_partial(result, next(filter(None, causes), None))
+        has_lost_part = (is_thin or shown.sign) and problems.failed_on_own_site
+        shown.needs_retry = bool(rendered.has_crashed or has_lost_part or problems.has_failed_click)
     elif rendered.has_crashed:
         record.error, record.detail = "render-crash", rendered.limit
         result.has_failed = True
@@ -98,10 +103,16 @@ def note(result: Result, rendered: Rendered, problems: Problems, *, was_served_w
         cause = problems.missing or "it may need a WebSocket, a click or a login"
         record.error, record.detail = "render-empty", f"it stays empty; {cause}"
     else:
-        _note_partial(result, problems.missing_script)
+        note_partial(result, problems.missing_script)
 
 
-def _note_partial(result: Result, cause: str | None) -> None:
+def note_no_tab(result: Result) -> None:
+    assert result.rendering
+    rendered = Rendered(limit="the browser crashed on it", has_crashed=True)
+    note(result, rendered, Problems(), was_served_whole=result.rendering.shell is not Shell.EMPTY)
+
+
+def note_partial(result: Result, cause: str | None) -> None:
     assert result.rendering
     if cause:
         result.rendering.is_partial = True

@@ -1,4 +1,4 @@
-"""Renders a page that needs it, and makes its line anew from what the browser shows."""
+"""Decides whether a page is rendered, and opens it in a tab. versions.py then makes its line."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import asyncio
 import contextlib
 import os
 from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
+from enum import Enum, auto
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -14,19 +16,17 @@ from msgspec.structs import replace
 from crawler import urls
 from crawler.fetch.client import Client
 from crawler.fetch.parsing import Parsing
+from crawler.fetch.visited import Visited
+from crawler.frontier.store import Store
 from crawler.hosts.host import Host
-from crawler.hosts.permit import Permit
 from crawler.http.cookies import CookieJar
-from crawler.models import Kind, Rendered, Rendering, Reply, Result, Shell, request_key
-from crawler.parse import charsets, merging
-from crawler.parse.content.served import put_back
-from crawler.parse.parsed import Parsed
-from crawler.policy.admission import Admission
-from crawler.render import outcome, request_rules, rules
+from crawler.models import Kind, Rendering, Reply, Result, Shell, request_key
+from crawler.render import outcome, request_rules, rules, versions
 from crawler.render.chromium.devtools import CallError
 from crawler.render.chromium.programs import NoBrowserError
+from crawler.render.guesses import Guesses
 from crawler.render.lazy_browser import LazyBrowser
-from crawler.render.outcome import Problems
+from crawler.render.open_page import OpenPage
 from crawler.render.page_cookies import PageCookies
 from crawler.render.subrequests import SubRequests
 from crawler.settings.config import Settings
@@ -37,66 +37,97 @@ if TYPE_CHECKING:
 _TABS_PER_HOST = min(max(os.cpu_count() or 1, 2), 4)
 _TABS = 2 * _TABS_PER_HOST  # most of them wait for their hosts' turns
 _RETRIES = 2  # after a crash
-_AS_SERVED = "it shows less in the browser, so it stands as it was served"
-_PUT_BACK = "its scripts remove some of its text, which is kept after the rest"
+
+
+class Wish(Enum):
+    """What a page's handler wants of the browser."""
+
+    NOTHING = auto()
+    RESPONSES = auto()  # if it is rendered in any case
+    TAB = auto()
 
 
 class Renderer:
     def __init__(
-        self,
-        browser: LazyBrowser,
-        jar: CookieJar,
-        client: Client,
-        parsing: Parsing,
-        admission: Admission,
+        self, browser: LazyBrowser, jar: CookieJar, client: Client, parsing: Parsing, store: Store
     ) -> None:
         self._browser, self._client, self._parsing = browser, client, parsing
-        self._admission, self._jar = admission, jar
+        self._store, self._jar, self._guesses = store, jar, Guesses()
         self._tabs = asyncio.Semaphore(_TABS)
         self._retrying = asyncio.Lock()
         self._tabs_of: WeakKeyDictionary[Host, asyncio.Semaphore] = WeakKeyDictionary()
 
-    async def render(self, host: Host, result: Result, reply: Reply, permit: Permit) -> None:
-        """Changes the result, if its page needs that."""
-        record = result.record
+    async def render(
+        self, visited: Visited, wish: Wish = Wish.NOTHING, tab_owner: AsyncExitStack | None = None
+    ) -> OpenPage | None:
+        """Changes the result, if its page needs that. With `Wish.TAB`, `tab_owner` gets the tab."""
+        result, record = visited.result, visited.result.record
         if not (record.ok and rules.has_html(record) and result.request.kind <= Kind.PAGE):
             result.rendering = None
-            return
+            return None
         if urls.is_route(record.url):
-            await self._share_with_routes(result, reply)
-        mode = host.origin(urls.origin_of(record.url)).settings.render
-        if mode != "always" and not result.rendering:
-            return
-        result.rendering = result.rendering or Rendering()
-        if mode == "never":
-            result.rendering.is_turned_off = True
+            await self._share_with_routes(result, visited.reply)
+        settings = visited.host.origin(urls.origin_of(record.url)).settings
+        is_asked_for = settings.render == "always" or wish is Wish.TAB or result.link_info.clicks
+        if not (is_asked_for or result.rendering):
+            return None
+        rendering = result.rendering = result.rendering or Rendering()
+        page = None
+        if settings.render == "never":
+            rendering.is_turned_off = True
             _leave_unrendered(result, rules.NEVER)
         else:
-            await self._render_in_turn(host, result, reply, permit)
-        result.etag = result.modified = None  # a 304 would say nothing of the page's data
+            is_guess = not (is_asked_for or rendering.shell) and await self._is_mere_guess(result)
+            if not rendering.is_spared:
+                page = await self._render_in_turn(visited, settings, wish, tab_owner, is_guess)
+        if page or rendering.shell or is_asked_for or record.rendered is False:
+            result.etag = result.modified = None  # a 304 would say nothing of the page's data
+        return page
+
+    async def _is_mere_guess(self, result: Result) -> bool:
+        """Not if rendering has added to it before. A replay spares the pages that were spared."""
+        assert result.rendering
+        earlier = await self._store.page_of(result.request.id) if result.request.digest else None
+        if earlier and earlier.rendering and result.is_replayed:
+            result.rendering.is_spared = earlier.rendering.is_spared
+        return not (earlier and earlier.record.rendered)
 
     async def _render_in_turn(
-        self, host: Host, result: Result, reply: Reply, permit: Permit
-    ) -> None:
-        size = len(reply.body or b"")
-        settings = host.origin(urls.origin_of(reply.url)).settings
-        permit.park(size)
-        try:
-            async with self._tab_for(host):
-                rendered, problems = await self._run(result, reply, settings)
-        except NoBrowserError as error:
-            await permit.unpark(size)
-            _leave_unrendered(result, str(error))
-            return
-        await permit.unpark(size + len(rendered.html or ""))
-        await self._fill(result, reply, rendered, problems, settings.max_size, permit)
-        if any(map(urls.is_route, [result.record.redirect or "", *result.record.links])):
-            await self._share_with_routes(result, reply)
+        self,
+        visited: Visited,
+        settings: Settings,
+        wish: Wish,
+        tab_owner: AsyncExitStack | None,
+        is_guess: bool,
+    ) -> OpenPage | None:
+        result, permit, size = visited.result, visited.permit, len(visited.reply.body or b"")
+        assert result.rendering
+        url, sign, page = result.record.url, result.rendering.sign or "", None
+        async with AsyncExitStack() as tab:
+            permit.park(size)
+            await tab.enter_async_context(self._turn_at(visited.host))
+            if is_guess and self._guesses.is_wrong(url, sign):  # only now, as others have ended
+                result.rendering.is_spared = True
+            else:
+                try:
+                    page = await self._open(visited, settings, wish, tab)
+                except NoBrowserError as error:
+                    _leave_unrendered(result, str(error))
+            if page and tab_owner and wish is Wish.TAB:
+                tab_owner.push_async_exit(tab.pop_all())
+        await permit.unpark(size + len(page.markup) if page else size)
+        if page:
+            await versions.fill(visited, page, self._parsing, is_guess=is_guess)
+            if sign and not result.rendering.needs_retry:
+                self._guesses.note(url, sign, has_added=not result.rendering.adds_nothing)
+            if any(map(urls.is_route, [result.record.redirect or "", *result.record.links])):
+                await self._share_with_routes(result, visited.reply)
+        return page
 
     @contextlib.asynccontextmanager
-    async def _tab_for(self, host: Host) -> AsyncIterator[None]:
+    async def _turn_at(self, host: Host) -> AsyncIterator[None]:
         own_tabs = self._tabs_of.setdefault(host, asyncio.Semaphore(_TABS_PER_HOST))
-        async with contextlib.AsyncExitStack() as tabs:
+        async with AsyncExitStack() as tabs:
             host.visits.waiting_for_tab += 1  # so that its pages do not pile up here
             try:
                 await tabs.enter_async_context(own_tabs)
@@ -106,92 +137,58 @@ class Renderer:
                 host.visits.changed.set()
             yield
 
-    async def _run(
-        self, result: Result, reply: Reply, settings: Settings
-    ) -> tuple[Rendered, Problems]:
+    async def _open(
+        self, visited: Visited, settings: Settings, wish: Wish, tab_owner: AsyncExitStack
+    ) -> OpenPage | None:
         """A crash may be another page's fault, or a lack of memory, so retries go one at a time."""
-        rendered, problems = await self._try(result, reply, settings)
-        if not rendered.has_crashed:
-            return rendered, problems
-        async with self._retrying:
-            for _ in range(_RETRIES):
-                rendered, problems = await self._try(result, reply, settings)
-                if not rendered.has_crashed:
-                    break
-        return rendered, problems
+        async with AsyncExitStack() as retrying:
+            for retries_left in reversed(range(1 + _RETRIES)):
+                async with AsyncExitStack() as own:
+                    page = await self._try(visited, settings, wish, own)
+                    if page and not (page.rendered.has_crashed and retries_left):
+                        tab_owner.push_async_exit(own.pop_all())
+                        return page
+                if retries_left == _RETRIES:
+                    await retrying.enter_async_context(self._retrying)
+        outcome.note_no_tab(visited.result)
+        return None
 
     async def _try(
-        self, result: Result, reply: Reply, settings: Settings
-    ) -> tuple[Rendered, Problems]:
+        self, visited: Visited, settings: Settings, wish: Wish, tab_owner: AsyncExitStack
+    ) -> OpenPage | None:
         browser = await self._browser.get()
         try:
-            async with browser.tab_for(urls.origin_of(reply.url)) as tab:
-                return await self._run_in(tab, result, reply, settings)
+            origin = urls.origin_of(visited.reply.url)
+            tab = await tab_owner.enter_async_context(browser.tab_for(origin))
+            page = await self._load(tab, visited, settings, wish)
         except (CallError, TimeoutError):  # no tab would open
             await browser.close()
-            return Rendered(limit="the browser crashed on it", has_crashed=True), Problems()
+            return None
+        await page.show_all()
+        return page
 
-    async def _run_in(
-        self, tab: Tab, result: Result, reply: Reply, settings: Settings
-    ) -> tuple[Rendered, Problems]:
+    async def _load(self, tab: Tab, visited: Visited, settings: Settings, wish: Wish) -> OpenPage:
         """A page that has stored something and reloads gets that once, as it may be waiting for it.
 
         If it has added a cookie, it is the server that must be asked again.
         """
-        request = replace(result.request, url=reply.url)  # a POST's redirects may have moved it
+        reply, admission = visited.reply, self._store.frontier.admission
+        request = replace(visited.result.request, url=reply.url)  # where a POST has led
         cookies = PageCookies(self._jar, tab, request.url)
         await cookies.give_to_browser()
-        network = SubRequests(request, tab, cookies, self._client, self._admission)
+        network = SubRequests(request, tab, cookies, self._client, admission)
         for is_reload in (False, True):
-            rendered = await tab.render(
-                reply, network, settings.timeout, settings.scroll, is_reload=is_reload
-            )
+            network.responses = None if wish is Wish.NOTHING else []
+            load = await tab.load(reply, network, settings.timeout, is_reload=is_reload)
             with contextlib.suppress(CallError):
                 await cookies.take_from_browser()
+            rendered = load.rendered
             rendered.has_set_cookies = cookies.were_set_by_script
             rendered.has_added_cookie = cookies.were_added_by_script
             wants_reload = rendered.has_stored and outcome.is_reload(request.url, rendered)
             if rendered.has_added_cookie or not wants_reload:
                 break
-        return rendered, network.problems
-
-    async def _fill(
-        self,
-        result: Result,
-        reply: Reply,
-        rendered: Rendered,
-        problems: Problems,
-        max_size: int,
-        permit: Permit,
-    ) -> None:
-        """The line gets the content of one version of the page, and the links of both."""
-        assert result.rendering
-        shell, parse = result.rendering.shell, self._parsing.parse_version
-        served = await parse(reply, reply.headers.get("content-type"), reply.body or b"", permit)
-        if shell is Shell.EMPTY:
-            served.shell = shell
-        html = _take_html(rendered, reply, max_size)
-        shown = await parse(reply, *html, permit) if html else Parsed(shell=Shell.EMPTY)
-
-        lost = outcome.lost_lines(served, shown)
-        if outcome.stands_as_served(served, shown, rendered, lost):
-            page, other = served, shown
-            result.record.detail = _AS_SERVED
-        else:
-            if html and lost:
-                html = _with_lines(*html, lost)
-                shown = await parse(reply, *html, permit)
-                result.record.detail = _PUT_BACK
-            page, other = (shown, served) if html else (served, shown)
-            result.record.rendered, result.html = True, html
-        merging.add(page, other)
-        page.noindex |= served.noindex
-        page.link_info.nofollow |= served.link_info.nofollow
-        await self._parsing.refill(result, reply, page, permit)
-        has_grown = page.text_length > served.text_length
-        result.rendering.adds_nothing = shell is Shell.MAYBE and not has_grown
-        outcome.note(result, rendered, problems, was_served_whole=outcome.has_content(served))
-        result.has_left_content = outcome.has_left_content(served, rendered)
+        return OpenPage(visited, settings, self._parsing, load, network, cookies)
 
     async def _share_with_routes(self, result: Result, reply: Reply) -> None:
         """All routes of a document have the same reply, so it is fetched and archived once."""
@@ -208,19 +205,3 @@ def _leave_unrendered(result: Result, problem: str) -> None:
     if result.rendering.shell is Shell.EMPTY:
         result.record.detail = f"it is empty without its scripts, and {problem}"
         result.anchors = None  # so that no link to it counts as a missing anchor
-
-
-def _take_html(rendered: Rendered, reply: Reply, max_size: int) -> tuple[str, bytes] | None:
-    """After its Content-Type. In the page's own encoding, since its links' queries are in that."""
-    encoding = charsets.declared_in_html(reply.headers.get("content-type"), reply.body or b"")
-    html = (rendered.html or "").encode(encoding, "xmlcharrefreplace")
-    rendered.html = None
-    if len(html) > max_size:
-        rendered.limit = f"it grows to more than {max_size:,} bytes; see max_size"
-    return (f"{reply.media_type}; charset={encoding}", html[:max_size]) if html else None
-
-
-def _with_lines(content_type: str, html: bytes, lines: list[str]) -> tuple[str, bytes]:
-    encoding = content_type.rpartition("charset=")[2]
-    markup = put_back(html.decode(encoding, "replace"), lines)
-    return content_type, markup.encode(encoding, "xmlcharrefreplace")

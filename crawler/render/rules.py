@@ -1,5 +1,8 @@
 """Which pages are rendered, and what a line says of how that went."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from crawler import urls
 from crawler.models import Record, Result, Shell, StoredPage
 from crawler.settings.config import Settings
@@ -61,7 +64,9 @@ def is_due(page: StoredPage, settings: Settings, changed: set[str]) -> bool:
         return False
     if record.error == "render-crash" or (page.rendering and page.rendering.needs_retry):
         return True
-    if record.rendered is None and not page.rendering:
+    if own.click and changed & {"click", "hosts"}:
+        return True
+    if record.rendered is None and (not page.rendering or page.rendering.is_spared):
         return own.render == "always" and not record.error
     if record.rendered is False or (own.scroll and changed & {"scroll", "hosts"}):
         return True
@@ -75,6 +80,12 @@ def is_due(page: StoredPage, settings: Settings, changed: set[str]) -> bool:
 def is_ever_always(settings: Settings) -> bool:
     modes = [settings.render, *(entry.get("render") for entry in settings.hosts.values())]
     return "always" in modes
+
+
+def all_clicks(settings: Mapping[str, Any]) -> list[str]:
+    """Of the settings as they are stored."""
+    entries = [settings, *settings.get("hosts", {}).values()]
+    return list(dict.fromkeys(each for entry in entries for each in entry.get("click", ())))
 
 
 def has_html(record: Record) -> bool:

@@ -48,15 +48,21 @@ class SubRequests:
     ) -> None:
         self._page, self._tab, self._cookies, self._client = page, tab, cookies, client
         self._admission, self._settings = admission, admission.settings
-        self.problems, self.polls = Problems(), Polls()
+        self.problems = Problems()
+        self.responses: list[tuple[CrawlRequest, Reply]] | None = None  # kept if it is a list
         self._stale: set[str] = set()  # keys of replies that it has had, and that may have changed
+        self._numbers: Counter[str] = Counter()  # of its requests, by key
+        self._under_way: dict[BrowserRequest, tuple[CrawlRequest, Permit]] = {}
+        self._late_polls: set[BrowserRequest] = set()
+        self.requests = 0
+        self.start_anew()
+
+    def start_anew(self) -> None:
+        self.polls = Polls()
         self._asked: Counter[str] = Counter()  # these two by key
         self._sent: Counter[str] = Counter()
         self._calls: Counter[str] = Counter()  # one after the other, by `shape_of`
-        self._under_way: dict[BrowserRequest, tuple[CrawlRequest, Permit]] = {}
-        self._late_polls: set[BrowserRequest] = set()
-        self._repeats = limits.RENDER_REPEATS + self._settings.at(urls.origin_of(page.url)).scroll
-        self.requests = self._all_requests = self._bytes = 0
+        self._all_requests = self._bytes = 0
 
     @property
     def is_waiting_for_turn(self) -> bool:
@@ -98,6 +104,7 @@ class SubRequests:
             with permit:
                 outcome = await self._reply_to(request, asked, permit)
                 self._note(asked, request, outcome)
+                self._keep(asked, request, outcome)
                 await self._give(asked, outcome)
         finally:
             del self._under_way[asked]
@@ -106,6 +113,12 @@ class SubRequests:
     async def _give(self, asked: BrowserRequest, outcome: Fetched) -> None:
         if isinstance(outcome, Reply) and _is_whole(outcome) and self._has_room_for(outcome):
             await asked.answer(outcome)
+
+    def _keep(self, asked: BrowserRequest, request: CrawlRequest, outcome: Fetched) -> None:
+        is_data = asked.type in request_rules.BY_SCRIPT and request.method != "OPTIONS"
+        has_body = isinstance(outcome, Reply) and outcome.body is not None and not outcome.redirect
+        if self.responses is not None and is_data and has_body and isinstance(outcome, Reply):
+            self.responses.append((request, outcome))
 
     def _why_refused(self, request: CrawlRequest, asked: BrowserRequest) -> str | None:
         method = request_rules.method_meant(request.method, asked.headers)
@@ -129,9 +142,10 @@ class SubRequests:
     ) -> Fetched:
         key = request_rules.key_of(request, asked.type, self._page.url)
         self._asked[key] += 1
-        own_key = request_rules.key_within(self._page.url, key, self._asked[key])
+        self._numbers[key] += 1
+        own_key = request_rules.key_within(self._page.url, key, self._numbers[key])
         # A page that asks again wants news. Later it gets the stored reply, which ends no page.
-        wants_news = key in self._stale and self._asked[key] <= self._repeats
+        wants_news = key in self._stale and self._asked[key] <= limits.RENDER_REPEATS
         stored = self._client.stored
         async with stored.lock_for(key):
             found = await stored.find(own_key, any_age=True) if request.is_replay else []
@@ -171,9 +185,9 @@ class SubRequests:
             others = (other for other, _ in self._under_way.values() if other is not request)
             if path not in map(shape_of, others):  # many at once are a list's items, and no polling
                 self._calls[path] += 1
-            if self._calls[path] > self._repeats:
+            if self._calls[path] > limits.RENDER_REPEATS:
                 self._late_polls.add(asked)
-        if self._sent[key] <= self._repeats:
+        if self._sent[key] <= limits.RENDER_REPEATS:
             return False
         self._tab.cut_short(f"it asks for {_named(request)} again and again")
         return True

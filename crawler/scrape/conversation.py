@@ -9,8 +9,8 @@ from __future__ import annotations
 import asyncio
 import re
 from collections import Counter, defaultdict, deque
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Coroutine
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -18,8 +18,8 @@ from crawler import limits, urls
 from crawler.errors import CrawlError
 from crawler.fetch.client import Client
 from crawler.fetch.parsing import Parsing
+from crawler.fetch.visited import Visited
 from crawler.frontier.store import Store
-from crawler.hosts.host import Host
 from crawler.hosts.permit import Permit
 from crawler.models import (
     CrawlRequest,
@@ -31,12 +31,14 @@ from crawler.models import (
     Read,
     Refusal,
     Reply,
-    Result,
     request_key,
 )
 from crawler.page import FailedPage, Page
 from crawler.policy.admission import CAUSES
 from crawler.policy.robots_status import reply_for_seed
+from crawler.render.renderer import Renderer
+
+T = TypeVar("T")
 
 _UNSAVED = 8  # replies, so that the next request need not wait for a commit
 _SECRET_PARAMETER = re.compile(
@@ -52,17 +54,8 @@ class OutdatedError(CrawlError):
 class Services(NamedTuple):
     client: Client
     parsing: Parsing
+    renderer: Renderer
     store: Store
-
-
-@dataclass
-class Visited:
-    """A page on its way through its handler."""
-
-    host: Host
-    result: Result
-    reply: Reply
-    permit: Permit
 
 
 class Conversation:
@@ -81,7 +74,7 @@ class Conversation:
         self._sent: Counter[str] = Counter()  # by key
         self._count = 0
         self._unchecked: dict[object, str] = {}  # failures, in words
-        self._fetches: set[asyncio.Task[Page]] = set()
+        self._fetches: set[asyncio.Task[Any]] = set()
         self._saves: deque[asyncio.Task[None]] = deque()
         self._is_parked = self._is_over = False
 
@@ -92,17 +85,35 @@ class Conversation:
             await self._turns.wait_until_free(self._visit)
 
     async def fetch(self, url: str, payload: Payload, *, is_meant: bool = False) -> Page:
-        """In a task of its own, which ends with the handler even if that has not awaited it."""
-        if self._is_over:
-            raise CrawlError("this page's handler has ended, so it can fetch no more")
-        self._park()
-        self.has_waited = True
         plain = self._admission.settings.request(url, Purpose.HANDLER, Kind.PAGE, Read.ANY_TYPE)
         request = replace(plain, method=payload.method, headers=payload.headers, body=payload.body)
-        task = asyncio.create_task(self._follow(request, payload, is_meant))
+        return await self.wait_for(self._follow(request, payload, is_meant))
+
+    async def wait_for(self, step: Coroutine[Any, Any, T]) -> T:
+        """In a task of its own, which ends with the handler even if that has not awaited it."""
+        if self._is_over:
+            step.close()
+            raise CrawlError("this page's handler has ended, so it can wait for nothing more")
+        self._park()
+        self.has_waited = True
+        task = asyncio.create_task(step)
         self._fetches.add(task)
         task.add_done_callback(self._fetches.discard)
         return await task
+
+    def count_request(self) -> None:
+        self._count += 1
+        if self._count > limits.HANDLER_REQUESTS:
+            raise CrawlError(
+                f"a handler may wait for {limits.HANDLER_REQUESTS:,} requests and clicks, and this"
+                " one asks for more; yield a Request to go on from the queue"
+            )
+
+    def note_failure(self, words: str) -> Callable[[], object]:
+        """Returns what to call if the handler turns out to know of it."""
+        mark = object()
+        self._unchecked[mark] = words
+        return lambda: self._unchecked.pop(mark, None)
 
     @property
     def overlooked_failure(self) -> str | None:
@@ -161,12 +172,7 @@ class Conversation:
             return await self._page_of(request, reply, payload, permit)
 
     async def _reply_to(self, request: CrawlRequest, permit: Permit, is_meant: bool) -> Reply:
-        self._count += 1
-        if self._count > limits.HANDLER_REQUESTS:
-            raise CrawlError(
-                f"a handler may wait for {limits.HANDLER_REQUESTS:,} requests, and this one asks"
-                " for more; yield a Request to go on from the queue"
-            )
+        self.count_request()
         if self._is_replay:
             return await self._replayed(request, permit)
         exchange = Exchange(request.key, None)
@@ -231,9 +237,7 @@ class Conversation:
         if isinstance(page, FailedPage):
             why = record.detail or f"HTTP {record.status}"
             words = f"{request.method} {request.url.partition('?')[0]}: {why}"
-            mark = object()
-            self._unchecked[mark] = words
-            page.when_checked(lambda: self._unchecked.pop(mark, None))
+            page.when_checked(self.note_failure(words))
         return page
 
 

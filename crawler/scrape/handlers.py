@@ -1,6 +1,7 @@
 """Runs the user's parsers and handlers. An exception costs its page, and is raised at the end."""
 
 import asyncio
+import contextlib
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -9,10 +10,14 @@ from msgspec.structs import replace
 
 from crawler import urls
 from crawler.errors import CrawlError
+from crawler.fetch.visited import Visited
 from crawler.models import PARTIAL, Kind, QueuedRequest, Read, Result
 from crawler.page import Page
 from crawler.policy import media
-from crawler.scrape.conversation import Conversation, Services, Visited
+from crawler.render.open_page import OpenPage
+from crawler.render.renderer import Wish
+from crawler.scrape.clicking import States
+from crawler.scrape.conversation import Conversation, Services
 from crawler.scrape.failures import Failures
 from crawler.scrape.output import HandlerOutput
 from crawler.scrape.rules import Rule, Rules, UnknownHandlerError
@@ -26,6 +31,7 @@ class Handlers:
         self.types = list(parsers)
         self.rules, self.failures = Rules(), Failures()
         self.used: set[Rule] = set()  # in this run
+        self.clicks: dict[str, bool] = {}  # whether each selector of page.click has matched
         self.cut_short: list[str] = []  # the pages whose handlers were waiting when the run ended
         # One, so that plain handlers need no locks. A caller that blocks puts its own here.
         self.thread: Executor = ThreadPoolExecutor(1, "mannerly-handlers")
@@ -48,6 +54,16 @@ class Handlers:
         return request
 
     async def run(self, visited: Visited, services: Services) -> None:
+        """It has the page rendered first. A tab is held only while its handler runs."""
+        wish = Wish.NOTHING
+        with contextlib.suppress(UnknownHandlerError):
+            if rule := self._rule_for(visited.result):
+                wish = Wish.TAB if rule.render else Wish.RESPONSES
+        async with contextlib.AsyncExitStack() as tab:
+            browser = await services.renderer.render(visited, wish, tab)
+            await self._run(visited, services, browser)
+
+    async def _run(self, visited: Visited, services: Services, browser: OpenPage | None) -> None:
         result, culprit = visited.result, "parser"
         result.link_info.to = result.request.to
         try:
@@ -55,7 +71,7 @@ class Handlers:
                 await self._add_links(parser, visited)
             culprit = "handler"
             if rule := self._rule_for(result):
-                await self._handle(rule, visited, services)
+                await self._handle(rule, visited, services, browser)
             elif not self._parsers_for(result):
                 return
         except asyncio.CancelledError as cancellation:
@@ -101,7 +117,9 @@ class Handlers:
         result.link_info.only_requests = True  # the page that asks for it gives the new name
         return None
 
-    async def _handle(self, rule: Rule, visited: Visited, services: Services) -> None:
+    async def _handle(
+        self, rule: Rule, visited: Visited, services: Services, browser: OpenPage | None
+    ) -> None:
         result, store = visited.result, services.store
         record, info = result.record, result.link_info
         self.used.add(rule)
@@ -110,10 +128,17 @@ class Handlers:
         conversation = Conversation(
             services, visited, earlier.link_info.exchanges if earlier else None
         )
-        output = HandlerOutput(self._page(visited, conversation), self.rules, self._options)
+        states = browser and States(services, visited, browser, conversation, self.clicks)
         try:
+            page = self._page(visited, conversation)
+            if states and rule.render:
+                page = await states.first()
+            elif states:
+                await states.add_responses(page)
+            output = HandlerOutput(page, self.rules, self._options)
             await conversation.wait_until_host_is_free()
             await output.collect(rule.handler, self.thread)
+            output.add_links(states.links if states else [])
             await conversation.finish()
         finally:
             conversation.close()
@@ -125,6 +150,8 @@ class Handlers:
         result.items = bytes(output.items) or None
         if info.has_waited or any(each.payload and each.payload.body for each in info.requests):
             result.etag = result.modified = None  # a 304 would leave it with its old tokens
+        if info.has_waited:
+            info.button = None  # its author has found a way to the rest
         if failure := conversation.overlooked_failure:
             result.has_failed, record.detail = True, f"{PARTIAL}: {failure}"
             info.is_taken = False

@@ -8,6 +8,7 @@ from crawler.frontier import missed, notes
 from crawler.frontier.reader import Reader
 from crawler.frontier.schema import IS_OK
 from crawler.models import Summary
+from crawler.render import advice
 from crawler.scrape.handlers import Handlers
 from crawler.scrape.rules import Rule
 
@@ -38,6 +39,10 @@ def _notices(reader: Reader, handlers: Handlers, code: str, summary: Summary) ->
             "The handlers have been edited, and pages that were stored before keep their old items."
             " Pass replay=True to apply the change to them."
         )
+    for selector, has_matched in handlers.clicks.items():
+        if not has_matched:
+            yield f"page.click({selector!r}) matched on no page."
+    yield from advice.on_scripts(summary)
     if summary.outcome == "finished":
         for rule in _unused(reader, handlers):
             why = f"its pattern is {rule.pattern.pattern!r}" if rule.pattern else "it needs a to="

@@ -38,6 +38,9 @@ class HandlerOutput:
         else:
             self._add_all(outcome)
 
+    def add_links(self, links: list[str]) -> None:
+        self._add_all(map(Link, links))
+
     def stamped_requests(self, source: str, generation: int) -> list[GivenRequest]:
         """Each with where and when it was made, which decides whose meta wins."""
         stamped, seen = [], set()

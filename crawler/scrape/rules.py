@@ -19,6 +19,7 @@ class Rule(NamedTuple):
     handler: Handler
     follow: bool  # the page's own links too
     statuses: frozenset[int | None]  # None stands for a request that got no reply
+    render: bool
 
     @property
     def name(self) -> str:
@@ -69,6 +70,8 @@ class Rules(list[Rule]):
             described.append([rule.pattern.pattern if rule.pattern else [rule.name], rule.follow])
             if rule.statuses != _SUCCESSES:
                 described[-1].append(sorted(status or 0 for status in rule.statuses))
+            if rule.render:
+                described[-1].append("render")
         return described
 
     def take_status(self, status: int | None) -> bool:

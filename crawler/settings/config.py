@@ -47,7 +47,7 @@ MEDIA_TYPES = {
 }
 HOST_SETTINGS = (
     "delay", "per_host", "max_pages_per_host", "robots", "robots_meta", "timeout", "retries",
-    "max_size", "render", "scroll",
+    "max_size", "render", "scroll", "click",
 )  # fmt: skip
 HOST_SECRETS = ("headers", "login")
 DEFAULT_MAX_SIZE = 25_000_000
@@ -382,7 +382,7 @@ class Settings(Struct, frozen=True, dict=True):
         About(
             Topic.JAVASCRIPT,
             "Which pages to run in a browser. With `auto`, only those that are empty without"
-            " their scripts.",
+            " their scripts, or seem to await a part.",
         ),
     ] = "auto"
     scroll: Annotated[
@@ -392,6 +392,14 @@ class Settings(Struct, frozen=True, dict=True):
             "Scroll each rendered page to its end up to this many times, to load endless lists.",
         ),
     ] = 0
+    click: Annotated[
+        Words,
+        About(
+            Topic.JAVASCRIPT,
+            "CSS selectors of buttons. Press each on every page that has it, for as long as that"
+            " adds something.",
+        ),
+    ] = ()
     browser: Annotated[
         str | None,
         About(

@@ -19,6 +19,7 @@ _PAGE_NUMBER = re.compile(
     r"/(?:page|pagina|seite|strona|stranica|sayfa|sida|side|sivu|trang)[-/]?\d+(?:/|\.html?)?(?!\S)"
 )
 _NUMBERS = re.compile(r"\d+(?:[-/_]\d+)*")
+_SLUG = re.compile(r"/[^/?]*/?")
 _INDEX = re.compile(r"(?:\[|%5B)\d+(?:\]|%5D)", re.IGNORECASE)
 _MOST_FOLDERS = 2
 _MOST_NAMES = 30
@@ -96,6 +97,12 @@ def name_of(url: str) -> str:
     if len(params) > _MOST_NAMES_SHOWN:
         params = [params[0], "*"]
     return f"{shape}?{'&'.join(params)}" if params else shape
+
+
+def kind_of(url: str) -> str:
+    """As `name_of`, but the pages at the top of a site are of one kind, whatever their names."""
+    is_at_the_top = _SLUG.fullmatch(urls.target_of(url))
+    return urls.origin_of(url) if is_at_the_top else name_of(url)
 
 
 def date_numbers(url: str) -> set[int]:

@@ -12,6 +12,8 @@ from crawler.workers.logs import LogEntry
 
 LENGTH = struct.Struct("<I")
 
+Join = Literal["states", "served rows"]
+
 
 class Task(Struct):
     document: Document
@@ -20,6 +22,7 @@ class Task(Struct):
     local_paths: dict[str, str] | None = None  # set to get a copy with its links rewritten
     only_fields: bool = False  # set to get an HTML page's `fields` and nothing else
     compared: Literal["lines", "digest"] | None = None  # set to get only that of what is compared
+    join: tuple[Join, bytes] | None = None  # set to get a copy of this with the document's rows
     result_limit: int | None = None  # bytes of the encoded result, not counting its `warc`
 
 
@@ -29,6 +32,7 @@ class TaskResult(Struct):
     warc: bytes = b""
     copy: bytes | None = None
     not_local: list[str] = []  # URLs in the copy that were not among its `local_paths`
+    has_added: bool = False  # the later of two states that were joined
     logs: list[LogEntry] = []
     is_oversized: bool = False  # it passed the task's `result_limit`, so only the digest was sent
 

@@ -26,10 +26,12 @@ from crawler.models import LinkInfo, digest_of
 from crawler.parse import document, html, offline
 from crawler.parse.comparing import comparing
 from crawler.parse.gzipped import GZIP_MAGIC
-from crawler.parse.parsed import Parsed
+from crawler.parse.parsed import Document, Joined, Parsed
+from crawler.parse.states import joining, served_rows
+from crawler.parse.tree import Tree
 from crawler.workers import memory
 from crawler.workers.logs import Collector, sendable
-from crawler.workers.tasks import LENGTH, Task, TaskResult, frame
+from crawler.workers.tasks import LENGTH, Join, Task, TaskResult, frame
 
 log = logging.getLogger("crawler")
 
@@ -53,12 +55,21 @@ def perform(task: Task) -> TaskResult:
                 result.parsed = html.parse_fields(task.document)
             elif task.compared:
                 result.parsed = _compared(task)
+            elif task.join:
+                result.copy, result.has_added = _joined(task.document, *task.join)
             else:
                 result.parsed = document.parse(task.document)
     if task.capture:
         with _catching_bugs(task, result):
             result.warc = warc.records(task.capture, body)
     return result
+
+
+def _joined(earlier: Document, how: Join, later: bytes) -> Joined:
+    if how == "states":
+        return joining.join(earlier.body, later)
+    served = Tree(earlier.url, earlier.content_type, earlier.body).dom
+    return Joined(served_rows.put_back(served, later))
 
 
 def _compared(task: Task) -> Parsed:
@@ -87,6 +98,7 @@ def _catching_bugs(task: Task, result: TaskResult) -> Iterator[None]:
 def _limited(task: Task) -> Iterator[None]:
     source = task.document
     size = limits.SITEMAP_BYTES if source.body.startswith(GZIP_MAGIC) else len(source.body)
+    size += len(task.join[1]) if task.join else 0
     seconds = limits.PARSE_SECONDS + limits.PARSE_SECONDS_PER_MIB * size / limits.MIB
     passes = 1 + len(source.options.fields) + bool(task.compared or source.options.keeps_digest)
     signal.setitimer(signal.ITIMER_PROF, seconds * passes)

@@ -189,7 +189,8 @@ class Setup:
         settings, counts = self._frontier.admission.settings, self._reader.counts()
         has_errors = any(name.startswith(("error:render-", "partial")) for name in counts)
         is_owed = not counts.keys().isdisjoint(["unrendered", "render again", "error:render-crash"])
-        if changed & {"render", "hosts"} and rules.is_ever_always(settings):
+        has_new_clicks = changed & {"click", "hosts"} and rules.all_clicks(self._described)
+        if has_new_clicks or (changed & {"render", "hosts"} and rules.is_ever_always(settings)):
             pages = self._reader.all_pages()
         elif is_owed or changed & {"scroll", "hosts"} or (changed and has_errors):
             pages = self._reader.pages_with_rendering()

@@ -84,7 +84,10 @@ class Browser:
         self._busy.append(tab)
         is_kept = False
         try:
-            yield tab
+            try:
+                yield tab
+            finally:
+                await tab.end_page()
             is_kept = tab.is_reusable and await tab.clear()
         finally:
             self._busy.remove(tab)

@@ -10,7 +10,7 @@ import contextlib
 
 import psutil
 
-from crawler.models import Rendered, Reply
+from crawler.models import Reply
 from crawler.render.chromium.devtools import CallError, DevTools, Message
 from crawler.render.chromium.load import Network, PageLoad
 from crawler.render.chromium.request import BrowserRequest
@@ -44,22 +44,25 @@ class Tab:
     def close(self) -> None:
         self._devtools.send("Target.disposeBrowserContext", **self._context)
 
-    async def render(
-        self, page: Reply, network: Network, timeout: float, scroll: int, *, is_reload: bool = False
-    ) -> Rendered:
-        """A reload finds what the page has stored."""
+    async def load(
+        self, page: Reply, network: Network, timeout: float, *, is_reload: bool = False
+    ) -> PageLoad:
+        """It stays open until `end_page`. A reload finds what the page has stored."""
         if is_reload:
+            await self.end_page()
             await self._leave_page()
-        self._load = PageLoad(self._devtools, self.session, self._target, is_reload=is_reload)
+        self._load = PageLoad(self._devtools, self.session, self._target, network, timeout)
         self._pages += 1
-        try:
-            rendered = await self._load.render(page, network, timeout, scroll)
-            has_frames = len(self._load.frames) > 1  # whose origins have storage of their own
-        finally:
+        await self._load.load(page, is_reload=is_reload)
+        return self._load
+
+    async def end_page(self) -> None:
+        if load := self._load:
+            await load.close()
             self._load = None
-        if rendered.limit or has_frames or self._pages >= _MOST_PAGES:
-            self.is_reusable = False
-        return rendered
+            has_frames = len(load.frames) > 1  # whose origins have storage of their own
+            if load.rendered.limit or has_frames or self._pages >= _MOST_PAGES:
+                self.is_reusable = False
 
     async def clear(self) -> bool:
         """End the page, and remove what it has stored. False if the tab is of no further use."""
