@@ -1,0 +1,1 @@
+"""Guesses at content that a page does not show yet."""

@@ -1,0 +1,116 @@
+"""Walks a page's content once, to measure it and to list its elements."""
+
+from dataclasses import dataclass, field
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from crawler.parse.unshown import names
+from crawler.parse.unshown.names import Attributes, word_set
+
+_UNSEEN = word_set("script style noscript link meta br -comment")
+_BESIDE_TAGS = word_set("nav header footer aside dialog button select textarea label")
+_BESIDE_ROLES = word_set(
+    "navigation search menu menubar banner contentinfo complementary dialog alertdialog tooltip"
+)
+_BESIDE_WORDS = word_set(
+    "nav navbar navigation menu submenu megamenu breadcrumb breadcrumbs header masthead topbar"
+    " footer sidebar toc modal popup dialog drawer overlay offcanvas dropdown tooltip toast"
+    " cookie cookies consent gdpr ad ads adslot adunit advert advertisement adsbygoogle gpt dfp"
+    " likes sponsor sponsors sponsored taboola outbrain search searchbox docsearch"
+    " autocomplete lightbox comment comments"
+    " disqus giscus utterances respond share sharing social newsletter subscribe signup login cart"
+    " minicart chat captcha recaptcha related recommended recommendations"
+)
+_MEDIA = word_set("img svg video audio iframe embed object canvas input hr")
+_QUOTING = word_set("pre code kbd samp math a")  # their text counts, but is no sign
+
+
+@dataclass(slots=True)
+class Element:
+    node: LexborNode
+    tag: str
+    attributes: Attributes
+    start: int  # characters of content before it
+    size: int = 0  # and within it
+    has_media: bool = False  # or anything else that is no text of the content, such as a menu
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.size or self.has_media)
+
+
+@dataclass(slots=True)
+class Survey:
+    elements: list[Element] = field(default_factory=list)  # in the order of the page
+    size: int = 0  # characters
+    pictures: int = 0
+
+
+def of_content(
+    dom: LexborHTMLParser, enough: float, *, without: LexborNode | None = None
+) -> Survey:
+    """Leaves out menus, widgets and what is hidden. Stops once it has seen enough characters."""
+    survey, media = Survey(), 0
+    root = dom.css_first("main:not([hidden])") or dom.body
+    if root is None:
+        return survey
+    title = root.css_first("h1")
+    wrappers = {node.mem_id for node in names.ancestors(title)} if title else set()
+    left_out = without.mem_id if without else None
+    opened = [(Element(root, root.tag or "", root.attributes, 0), media)]
+    survey.elements.append(opened[0][0])
+    node = root.child
+    while opened:
+        if node is None or survey.size >= enough:
+            element, media_before = opened.pop()
+            element.size, element.has_media = survey.size - element.start, media > media_before
+            node = element.node.next
+            continue
+        tag = node.tag or ""
+        if tag == "-text":
+            survey.size += len((node.text_content or "").strip())
+        elif tag in _MEDIA:
+            media += 1
+            survey.pictures += tag in ("img", "video", "iframe")
+        elif tag not in _UNSEEN:
+            attributes = node.attributes
+            if node.mem_id == left_out or _is_beside(tag, attributes, node.mem_id in wrappers):
+                media += not names.is_hidden(attributes)
+            elif tag in _QUOTING:
+                survey.size += len(node.text(strip=True))
+                survey.pictures += node.css_first("img") is not None if tag == "a" else 0
+                media += 1
+            else:
+                opened.append((Element(node, tag, attributes, survey.size), media))
+                survey.elements.append(opened[-1][0])
+                node = node.child
+                continue
+        node = node.next
+    return survey
+
+
+def size_beside(dom: LexborHTMLParser, left_out: LexborNode, enough: int) -> int:
+    """Of all other text, whatever the names of its elements, which can mislead."""
+    size, pending = 0, [dom.body]
+    while pending and size < enough:
+        if node := pending.pop():
+            pending.append(node.next)
+            if node.is_text_node:
+                size += len((node.text_content or "").strip())
+            elif not (
+                node.tag in _UNSEEN or node.tag in _BESIDE_TAGS or node.mem_id == left_out.mem_id
+            ):
+                pending.append(node.child)
+    return size
+
+
+def _is_beside(tag: str, attributes: Attributes, holds_title: bool) -> bool:
+    if holds_title:  # then "sidebar" or "header" is the name of a layout
+        return tag in ("nav", "footer", "dialog")
+    if tag in _BESIDE_TAGS:
+        return True
+    if not attributes:
+        return False
+    if attributes.get("role") in _BESIDE_ROLES or names.is_hidden(attributes):
+        return True
+    return tag != "article" and not _BESIDE_WORDS.isdisjoint(names.words(attributes))
