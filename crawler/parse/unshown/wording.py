@@ -46,8 +46,9 @@ NEXT = re.compile(
 
 ACCEPT = re.compile(
     r"(yes,? )?(i )?(accept|agree|allow|consent)\b.*|ok(ay)?|got it|i understand|yes|enter( site)?"
-    r"|(yes,? )?i('m|\u2019m| am) (over |at least )?\d\d.*|(\w+ ){0,2}(akzeptieren|zustimmen|annehmen"
-    r"|erlauben|zulassen|accepteren|toestaan)( .*)?|(ich bin )?einverstanden|ich stimme zu|akkoord"
+    r"|(yes,? )?i('m|\u2019m| am) (over |at least )?\d\d.*|(\w+ ){0,2}(akzeptieren|zustimmen"
+    r"|annehmen|erlauben|zulassen|accepteren|toestaan)( .*)?|(ich bin )?einverstanden"
+    r"|ich stimme zu|akkoord"
     r"|(tout |j['\u2019])?accepter?\b.*|acept(ar|o)\b.*|aceit(ar|o)\b.*|concordo|accett[ao]\b.*"
     r"|(za)?akceptuj.*|zgadzam się|přijmout.*|souhlasím|godkänn.*|acceptera.*|hyväksy.*|принять.*"
     r"|принимаю|согласен|прийняти.*|(tümünü )?kabul et|terima.*|setuju|chấp nhận.*|أوافق|قبول.*"
