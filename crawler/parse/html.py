@@ -24,6 +24,7 @@ from crawler.parse.content import content
 from crawler.parse.markdown.markdown import markdown
 from crawler.parse.parsed import Document, Parsed, Texts, pack_anchors
 from crawler.parse.tree import Tree, rels
+from crawler.parse.unshown import buttons, placeholders
 from crawler.traps import fingerprint, listings, session_ids
 
 Resolve = Callable[[str], str | None]
@@ -80,10 +81,9 @@ def parse(document: Document) -> Parsed:
     elif tree.may_have_script and not parsed.link_info.moves_to:
         has_main = any(node.tag == "main" for node in tree.others)
         parsed.shell = shells.judge(tree.dom, names, has_main=has_main)
-    if document.click:
-        parsed.link_info.clicks = [
-            each for each in document.click if tree.dom.css_first(selectors.with_contains(each))
-        ]
+    if tree.may_have_script or document.click or document.is_rendered:
+        with bugs.field("buttons", parsed, url):
+            _note_unshown(parsed, tree, document)
     if options.assets:
         with bugs.field("assets", parsed, url):
             found = (asset for root in tree.roots for asset in assets.of(root))
@@ -94,7 +94,7 @@ def parse(document: Document) -> Parsed:
     if "structured" in options.fields:
         with bugs.field("structured", parsed, url):
             parsed.structured = structured.of_page(tree.dom)
-    if document.is_rendered or parsed.shell is Shell.MAYBE:
+    if document.is_rendered or parsed.shell is Shell.MAYBE or parsed.placeholder:
         parsed.text_length = len(content.text(content.main_element(tree.dom.clone())))
     if document.is_rendered:
         parsed.texts = _texts(tree.dom, options)
@@ -105,6 +105,22 @@ def parse(document: Document) -> Parsed:
     if options.wants_content:
         _add_fields(parsed, tree, document)  # last, since it prunes the tree
     return parsed
+
+
+def _note_unshown(parsed: Parsed, tree: Tree, document: Document) -> None:
+    """What scripts or a button may yet add to it."""
+    if tree.may_have_script and not (
+        document.is_rendered or parsed.shell or parsed.link_info.moves_to
+    ):
+        parsed.placeholder = placeholders.find(tree, document.body)
+    chosen = {each: tree.dom.css(selectors.with_contains(each)) for each in document.click}
+    parsed.link_info.clicks = [selector for selector, matches in chosen.items() if matches]
+    button = buttons.find(tree, document.body)
+    if button and chosen:
+        node = tree.dom.css_first(selectors.with_contains(button.selector))
+        if any(node in matches for matches in chosen.values()):
+            return
+    parsed.link_info.button = button
 
 
 def parse_fields(document: Document) -> Parsed:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawler.models import Button
 from crawler.parse.tree import Tree
 from crawler.parse.unshown import names, placeholders, plain, selecting, survey, wording
 from crawler.parse.unshown.names import Attributes, word_set
@@ -44,12 +45,6 @@ _FOLDS = word_set(
 )
 _NOTICES = word_set("cookie cookies consent gdpr cmp onetrust didomi agegate ageverification")
 _ACCEPTING = word_set("acceptall allowall acceptcookies cookieaccept acceptbtn")
-
-
-class Button(NamedTuple):
-    selector: str
-    label: str
-    is_notice: bool
 
 
 class _Control(NamedTuple):

@@ -4,11 +4,14 @@ import re
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
+from crawler.parse.content import content
 from crawler.parse.tree import Tree
 
 _SMALL = 4000  # bytes, which take no time to search
 _LINKS_OF_AN_INDEX = 60
 _PROSE = "p ~ p ~ p ~ p ~ p"
+_MENUS = ("nav", "header", "footer", "aside")
+_IN_MENUS = f":is({', '.join(_MENUS)}, [role=navigation], [class*=menu]) a"
 _LONGEST_CACHED_SCRIPT = 5000
 _ADDS_CONTENT = re.compile(
     r"fetch|XMLHttp|ajax|import|append|insert|createElement|replaceChild|\.write|cookie|Socket"
@@ -33,7 +36,13 @@ def _judge(tree: Tree, body: bytes) -> bool:
             return not any(_adds_content(script.text()) for script in scripts)
     if body.rfind(b"</button>") >= 0 or body.rfind(b"hx-trigger") >= 0:  # quicker than `in`
         return False
-    return len(tree.hrefs) >= _LINKS_OF_AN_INDEX or tree.dom.css_first(_PROSE) is not None
+    prose = tree.dom.css_first(_PROSE)
+    if prose and not content.is_within(prose, _MENUS):
+        return True
+    links = len(tree.hrefs)
+    return (
+        links >= _LINKS_OF_AN_INDEX and links - len(tree.dom.css(_IN_MENUS)) >= _LINKS_OF_AN_INDEX
+    )
 
 
 def _adds_content(script: str) -> bool:
