@@ -23,7 +23,7 @@ from crawler.parse import extract_rules
 from crawler.policy.admission import Follow
 from crawler.request import Request
 from crawler.scrape import rules
-from crawler.scrape.failures import TooManyFailuresError
+from crawler.scrape.failures import RunEndedError
 from crawler.scrape.handlers import Parser
 from crawler.settings.crawl_input import CrawlInput
 from crawler.settings.seeds import seed_of
@@ -225,7 +225,7 @@ class Crawler:
         """A handler's error is raised from here, so that little but its own frames are shown."""
         assert self._task
         self._is_reported = True
-        with contextlib.suppress(TooManyFailuresError):
+        with contextlib.suppress(RunEndedError):
             self.summary = self._task.result()
         if error := self._run.handlers.failures.error:
             raise error

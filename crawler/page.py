@@ -315,10 +315,9 @@ class FailedPage(Page, dict=True):
         self.__dict__["_when_checked"] = callback
 
     def __getattribute__(self, name: str) -> Any:
-        if name in ("status", "error", "detail") and (
-            callback := self.__dict__.get("_when_checked")
-        ):
-            callback()
+        # One that submits its form knows what it has, as when it logs in.
+        if name in ("status", "error", "detail", "submit") and "_when_checked" in self.__dict__:
+            self.__dict__["_when_checked"]()
         return super().__getattribute__(name)
 
     def __repr__(self) -> str:

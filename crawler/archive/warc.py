@@ -29,6 +29,7 @@ _TELLING_HEADER = re.compile(
     rb":(.*?)\r?$)",
     re.IGNORECASE | re.MULTILINE,
 )
+_TIME = re.compile(r"(?<=[=?])\d{13}")  # with which a script defeats caches; a replay has another
 _HAS_COMMENT = 0x10  # a flag of gzip's header
 
 
@@ -155,8 +156,8 @@ def read_fields(folder: Path, location: Location) -> dict[str, str] | None:
 
 def _reply_of(record: bytes, url: str) -> Reply | None:
     fields, block = _split(record)
-    target = urls.without_route(url)
-    if (fields.get("WARC-Type"), fields.get("WARC-Target-URI")) != ("response", target):
+    stored, wanted = fields.get("WARC-Target-URI", ""), urls.without_route(url)
+    if fields.get("WARC-Type") != "response" or _TIME.sub("", stored) != _TIME.sub("", wanted):
         return None
     head, _, body = block.partition(_END)
     status_line, *lines = head.decode(errors="replace").split("\r\n")

@@ -153,7 +153,7 @@ class Engine:
         return has_more
 
     async def visit(self, host: Host, visit: Visit) -> None:
-        request = self.handlers.prepare(visit.request)
+        request = await self.handlers.prepare(host, visit) if self.handlers.rules else visit.request
         with self.client.permit(Purpose.QUEUED, visit) as permit:  # its share of the limits
             reply = await self.client.fetch(request, permit)
             if request.may_change_session and isinstance(reply, Reply) and reply.redirect:

@@ -31,7 +31,7 @@ from crawler.models import (
     Reply,
     request_key,
 )
-from crawler.policy import payloads
+from crawler.policy import payloads, refusals
 from crawler.policy.robots_status import reply_for_seed
 from crawler.policy.transitions import NO_SECRET
 from crawler.workers.pool import Pool
@@ -97,25 +97,35 @@ class Client:
         with self.permit(Purpose.HANDLER) as own:
             permit.end_post()
             own.begin_post(self._hosts.by_name[request.host])
-            while reply.redirect and not reply.error:
-                hops.append(reply)
-                host, request = request.host, self.next_hop(request, reply)
-                is_meant = request.method != "GET"
-                cause = self._admission.why_not_sent(request.url, is_meant=is_meant).cause
-                if cause or request.host != host or len(hops) > limits.REDIRECTS:
-                    return first
+            while self._may_follow(request, reply) and len(hops) < limits.REDIRECTS:
                 own.release_memory()
-                fetched = await self.fetch(request, own)
-                if not isinstance(fetched, Reply):
-                    return fetched if isinstance(fetched, Postponed) else first
-                reply = fetched
+                fetched = await self.fetch(hop := self.next_hop(request, reply), own)
+                if isinstance(fetched, Postponed):
+                    return fetched
+                if isinstance(fetched, Refusal):
+                    break
+                hops.append(reply)
+                request, reply = hop, fetched
             own.end_post()
-            for hop in hops:
-                await self.stored.save(request_key(hop.url, key), hop, is_shared=False)
+            for each in hops:
+                await self.stored.save(request_key(each.url, key), each, is_shared=False)
             permit.release_memory()
             await permit.hold_body(len(reply.body or b""))
+        if reply.redirect and request.method == "GET":
+            reply.status = 303  # or the queue might go on with the POST
+        elif reply.error and hops:
+            reply.detail = f"its redirect to {reply.url} got {reply.detail}"
         reply.follows_post = True
         return reply
+
+    def _may_follow(self, request: CrawlRequest, reply: Reply) -> bool:
+        if reply.error or not reply.redirect:
+            return False
+        if refusals.is_login(request.url, reply.redirect, reply.status):
+            return False  # its line is to show that
+        hop = self.next_hop(request, reply)
+        verdict = self._admission.why_not_sent(hop.url, is_meant=hop.method != "GET")
+        return hop.host == request.host and not verdict.cause
 
     def next_hop(self, request: CrawlRequest, reply: Reply) -> CrawlRequest:
         assert reply.redirect

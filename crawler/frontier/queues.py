@@ -37,11 +37,12 @@ def load(reader: Reader, refills: list[Refill]) -> list[list[QueuedRequest]]:
     names = dict(named)
     requests = {row.id: _request_of(row, names.get(row.referrer)) for row in rows.values()}
     for row_id, etag, modified, line, link_info in pages:
-        request, record = requests[row_id], decode_record(line)
+        request, record, info = requests[row_id], decode_record(line), decode_link_info(link_info)
         if record.has_body:
-            request = replace(request, digest=record.digest, sign=decode_link_info(link_info).sign)
+            request = replace(request, digest=record.digest, sign=info.sign)
         needs_body = rows[row_id].unread is not None or request.is_replay  # which a 304 lacks
-        if request.method == "GET" and not needs_body:
+        has_tokens = info.has_waited or any(r.payload and r.payload.body for r in info.requests)
+        if request.method == "GET" and not (needs_body or has_tokens):
             request = replace(request, etag=etag, modified=modified)
         requests[row_id] = request
     return [[requests[row.id] for row in head] for head in heads]

@@ -40,7 +40,8 @@ class Host:
         self.pace = pace.on_clock(stored_pace, self.claimed_at)
         self.page_limit = settings.max_pages_per_host
         self.origins: dict[str, Origin] = {}
-        self.visits, self.turns = Visits(), Turns()
+        self.visits = Visits()
+        self.turns = Turns(self.visits)
         self.fetches = 0  # under way, also those that are no visit
         self.is_closed = bool(self.pace.set_aside)  # it starts no more visits
         self.is_finished = False  # and those that it had have ended

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from crawler.http.dns import Answer
 
 _LEAST_PER_REPLY = 128 * 1024  # so that at most 256 replies are under way, however small
+_MOST_PARKED = 4  # times their share, before hosts that have no such page are held back too
 
 
 class Permit:
@@ -50,17 +51,19 @@ class Permit:
         slots = self._coordinator.slots
         goes_first = self._goes_first or request.is_subrequest
         while True:
-            while self._must_wait():
+            while self._must_wait(host):
                 await self._wait_for_room(host)
             if self.is_kept_out(host):
-                await host.turns.wait_for_change()
+                await host.turns.wait_for_change(self._page_at(host))
                 continue
             answer, address = await self._coordinator.look_up(host, request.origin)
             try:
                 async with slots.take(host, address, goes_first=goes_first):
-                    if not (self._must_wait() or self.is_kept_out(host)):
+                    if not (self._must_wait(host) or self.is_kept_out(host)):
                         if request.method != "GET" and request.may_change_session:
                             self.begin_post(host)
+                        if self.visit and self.visit.handler:
+                            host.turns.note_page(self.visit)
                         self._take_line()
                         self._start(host)
                         yield answer
@@ -73,14 +76,17 @@ class Permit:
         turns = host.turns
         if not (turns.page or turns.post) or self.is_for_check:
             return False
-        is_own = self.page is not None and self.page.request.host == host.name
-        return turns.keep_out(self, self.page if is_own else None)
+        return turns.keep_out(self, self._page_at(host))
+
+    def _page_at(self, host: Host) -> Visit | None:
+        return self.page if self.page and self.page.request.host == host.name else None
 
     def begin_post(self, host: Host) -> None:
         """Until `end_post`, no other request is sent to the host."""
         if not (self._posted_to or host.turns.post):
             host.begin_use()
-            self._posted_to, host.turns.post = host, self
+            host.turns.begin_post(self)
+            self._posted_to = host
 
     def end_post(self, unless_at: str | None = None) -> None:
         """`unless_at` names the host that its redirect leads to."""
@@ -96,7 +102,7 @@ class Permit:
         self._start(host)
 
     async def take_line(self, host: Host) -> None:
-        while self._must_wait():
+        while self._must_wait(host):
             await self._wait_for_room(host)
         self._take_line()
 
@@ -170,10 +176,12 @@ class Permit:
             self._has_large_result = False
             self._memory.large_results.release(self._memory.large_results.limit)
 
-    def _must_wait(self) -> bool:
+    def _must_wait(self, host: Host) -> bool:
         parked = self._memory.parked
         if self.visit and not self._goes_first and parked.used > parked.limit:
-            return True
+            has_parked = any(visit.is_parked for visit in host.visits.by_id.values())
+            if has_parked or parked.used > _MOST_PARKED * parked.limit:
+                return True
         return self._is_out_of_lines()
 
     def _is_out_of_lines(self) -> bool:

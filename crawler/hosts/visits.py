@@ -17,6 +17,9 @@ class Visit:
     is_started: bool = False  # it has had its slot, so a stop lets it end
     is_parked: bool = False  # it waits for requests of its own, in the browser or in its handler
     waits_on: asyncio.Future[bool] | None = None  # what only other visits can bring about
+    waits_for_turn: int = 0  # how many of its requests do; see turns.py
+    handler: object = None  # if it has one that may post
+    has_been_sent: bool = False  # or read from the archive
     when_saved: Callable[[], object] | None = None
 
 
@@ -36,7 +39,7 @@ class Visits:
 
     def start(self, visit: Visit) -> None:
         """It has its slot, or needs none. The next request of its origin may line up."""
-        visit.is_started = self.has_moved_on = True
+        visit.is_started = visit.has_been_sent = self.has_moved_on = True
         if self.next_up.get(visit.request.origin) is visit:
             del self.next_up[visit.request.origin]
         self.changed.set()
@@ -75,4 +78,7 @@ class Visits:
     @property
     def are_stalled(self) -> bool:
         """Each of them waits for the others."""
-        return all(visit.waits_on and not visit.waits_on.done() for visit in self.by_id.values())
+        return all(
+            visit.waits_for_turn or (visit.waits_on and not visit.waits_on.done())
+            for visit in self.by_id.values()
+        )

@@ -51,10 +51,12 @@ def update_for(
     if old and record.noindex:
         was_indexable = old.record.ok and not old.record.noindex
         page.link_info.was_indexable = was_indexable or old.link_info.was_indexable
+    # Its handler has got further than before, though not to its end.
+    has_more = record.ok and old and page.link_info.has_waited and page.item_count > old.item_count
     change: Change | None
     if old is None:
         change = "new"
-    elif has_failed and old.record.status and not old.record.error:
+    elif has_failed and old.record.status and not (old.record.error or has_more):
         # A server that is down says nothing about the page.
         page, unread, change = _standing(old, failure=page), row.unread, None
     elif result.is_replayed:  # which says nothing new of the site

@@ -176,7 +176,7 @@ class Renderer:
         request = replace(visited.result.request, url=reply.url)  # where a POST has led
         cookies = PageCookies(self._jar, tab, request.url)
         await cookies.give_to_browser()
-        network = SubRequests(request, tab, cookies, self._client, admission)
+        network = SubRequests(request, reply.sent_at, tab, cookies, self._client, admission)
         for is_reload in (False, True):
             network.responses = None if wish is Wish.NOTHING else []
             load = await tab.load(reply, network, settings.timeout, is_reload=is_reload)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from crawler import urls
 from crawler.models import CrawlRequest, Purpose, Reply, request_key
 
@@ -17,6 +19,8 @@ _OUR_OWN_HEADERS = re.compile(
 )
 _DIFFERS_EACH_TIME = re.compile(r"referer|baggage|.*(trace|csrf|xsrf|request-?id|correlation).*")
 _RANDOM = re.compile(rb"WebKitFormBoundary\w+|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
+_MILLISECONDS = re.compile(r"(?<=[=?])\d{13}(?!\d)", re.ASCII)
+_LONGEST_VISIT = 3600  # seconds, by the page's clock
 _HAS_LIFETIME = re.compile(r"max-age=0*[1-9]")
 _VARIES_BY_PAGE = re.compile(r"\*|referer|cookie", re.IGNORECASE)
 
@@ -73,6 +77,16 @@ def key_of(request: CrawlRequest, kind: str, page: str) -> str:
 def key_within(page: str, key: str, number: int) -> str:
     """For a reply that is one page's alone. `number` counts that page's requests with the key."""
     return request_key(page, f"{key} {number}")
+
+
+def without_present_time(request: CrawlRequest, began: float) -> CrawlRequest:
+    """Scripts add the time to defeat caches, and in a replay that may be off by a millisecond."""
+
+    def blank(number: re.Match[str]) -> str:
+        return "" if abs(int(number[0]) / 1000 - began) < _LONGEST_VISIT else number[0]
+
+    url = _MILLISECONDS.sub(blank, request.url)
+    return request if url == request.url else replace(request, url=url)
 
 
 def is_no_store(reply: Reply) -> bool:

@@ -66,8 +66,10 @@ def is_due(page: StoredPage, settings: Settings, changed: set[str]) -> bool:
         return True
     if own.click and changed & {"click", "hosts"}:
         return True
-    if record.rendered is None and (not page.rendering or page.rendering.is_spared):
+    if record.rendered is None and not page.rendering:
         return own.render == "always" and not record.error
+    if record.rendered is None and own.render == "always" and changed & {"render", "hosts"}:
+        return True  # it was spared, or stands as it was served
     if record.rendered is False or (own.scroll and changed & {"scroll", "hosts"}):
         return True
     if record.error == "render-limit":

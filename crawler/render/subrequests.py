@@ -41,11 +41,14 @@ class SubRequests:
     def __init__(
         self,
         page: CrawlRequest,
+        began: float,
         tab: Tab,
         cookies: PageCookies,
         client: Client,
         admission: Admission,
     ) -> None:
+        """`began` is when the page was fetched, which is where its clock starts."""
+        self._began = began
         self._page, self._tab, self._cookies, self._client = page, tab, cookies, client
         self._admission, self._settings = admission, admission.settings
         self.problems = Problems()
@@ -142,8 +145,14 @@ class SubRequests:
     ) -> Fetched:
         key = request_rules.key_of(request, asked.type, self._page.url)
         self._asked[key] += 1
-        self._numbers[key] += 1
-        own_key = request_rules.key_within(self._page.url, key, self._numbers[key])
+        timeless_key = key
+        if asked.type in request_rules.BY_SCRIPT:
+            timeless = request_rules.without_present_time(request, self._began)
+            timeless_key = request_rules.key_of(timeless, asked.type, self._page.url)
+        self._numbers[timeless_key] += 1
+        own_key = request_rules.key_within(
+            self._page.url, timeless_key, self._numbers[timeless_key]
+        )
         # A page that asks again wants news. Later it gets the stored reply, which ends no page.
         wants_news = key in self._stale and self._asked[key] <= limits.RENDER_REPEATS
         stored = self._client.stored
@@ -158,7 +167,7 @@ class SubRequests:
                 outcome = await self._send(request, asked, key, permit)
                 if isinstance(outcome, Reply) and _is_worth_storing(outcome):
                     is_shared = request_rules.is_shared(request, asked.type, outcome)
-                    is_shared &= not wants_news
+                    is_shared &= key == timeless_key and not wants_news
                     await stored.save(key if is_shared else own_key, outcome, is_shared=is_shared)
         if isinstance(outcome, Reply) and request_rules.may_change(asked.type, outcome):
             self._stale.add(key)

@@ -34,21 +34,24 @@ from crawler.models import (
     request_key,
 )
 from crawler.page import FailedPage, Page
+from crawler.policy import refusals, retry
 from crawler.policy.admission import CAUSES
 from crawler.policy.robots_status import reply_for_seed
+from crawler.policy.transitions import NO_ROBOTS
 from crawler.render.renderer import Renderer
 
 T = TypeVar("T")
 
 _UNSAVED = 8  # replies, so that the next request need not wait for a commit
 _SECRET_PARAMETER = re.compile(
-    r"([?&][^=&]*(?:token|key|secret|pass|pwd|auth|sig|session|csrf|xsrf|nonce)[^=&]*=)[^&]+",
+    r"([?&;](?:code|[^=&;]*(?:token|key|secret|pass(?:word|wd)?|pwd|auth|sig(?:nature)?|jwt"
+    r"|sess(?:ion)?_?(?:id)?|sid|[cx]srf|nonce))=)[^&?]+",
     re.IGNORECASE,
 )
 
 
 class OutdatedError(CrawlError):
-    """In a replay, the archive lacks a reply. The page is then fetched and handled anew."""
+    """The handler cannot go on from this copy of its page, so that is fetched and handled anew."""
 
 
 class Services(NamedTuple):
@@ -59,7 +62,14 @@ class Services(NamedTuple):
 
 
 class Conversation:
-    def __init__(self, services: Services, page: Visited, stored: list[Exchange] | None) -> None:
+    def __init__(
+        self,
+        services: Services,
+        page: Visited,
+        stored: list[Exchange] | None,
+        *,
+        may_start_over: bool,
+    ) -> None:
         """`stored` answers all its requests, in a replay."""
         assert page.permit.visit
         self._client, self._parsing = services.client, services.parsing
@@ -70,9 +80,11 @@ class Conversation:
             self._stored[exchange.key].append(exchange)
         self._is_replay = stored is not None
         self.exchanges = stored or []
-        self.is_outdated = self.has_waited = False
+        self._may_start_over = may_start_over
+        self.is_outdated = self.has_waited = self.has_posted = False
         self._sent: Counter[str] = Counter()  # by key
         self._count = 0
+        self.passing_failures: list[str] = []  # in words
         self._unchecked: dict[object, str] = {}  # failures, in words
         self._fetches: set[asyncio.Task[Any]] = set()
         self._saves: deque[asyncio.Task[None]] = deque()
@@ -155,21 +167,33 @@ class Conversation:
 
     async def _follow(self, request: CrawlRequest, payload: Payload, is_meant: bool) -> Page:
         if request.may_change_session and not self._is_replay:
-            await self._turns.take(self._visit)
+            await self._take_turn()
         with self._client.permit(Purpose.HANDLER) as permit:
             permit.page = self._visit
-            reply, hops = await self._reply_to(request, permit, is_meant), 0
+            reply, hops, login = await self._reply_to(request, permit, is_meant), 0, None
             while reply.redirect and not reply.error:
                 if (hops := hops + 1) > limits.REDIRECTS:
                     reply.error = "too-many-redirects"
                     reply.detail = f"more than {limits.REDIRECTS} redirects in a row"
                     break
+                if refusals.is_login(request.url, reply.redirect, reply.status):
+                    login = refusals.target_of(request.url, reply.redirect)
                 request = self._client.next_hop(request, reply)
                 permit.end_post(unless_at=request.host)
                 permit.release_memory()
                 reply = await self._reply_to(request, permit, is_meant=False)
             permit.end_post()
+            if login and not reply.error:
+                reply = replace(reply, error="logged-out", detail=f"a redirect to {login}")
             return await self._page_of(request, reply, payload, permit)
+
+    async def _take_turn(self) -> None:
+        await self._turns.take(self._visit)
+        is_first, self.has_posted = not self.has_posted, True
+        if is_first and self._may_start_over and self._turns.is_overtaken(self._visit):
+            self.is_outdated = True
+        if self.is_outdated:
+            raise OutdatedError("its session has moved on, so the handler starts anew")
 
     async def _reply_to(self, request: CrawlRequest, permit: Permit, is_meant: bool) -> Reply:
         self.count_request()
@@ -203,7 +227,14 @@ class Conversation:
         now = self._page.reply.sent_at
         if verdict.cause:
             return Reply(request.url, now, error=verdict.cause, detail=CAUSES[verdict.cause])
-        match await self._client.fetch(request, permit):
+        try:
+            fetched = await self._client.fetch(request, permit)
+        except asyncio.CancelledError:
+            own_task = asyncio.current_task()
+            if self._visit.task and own_task and not own_task.cancelling():
+                self._visit.task.cancel()  # the crawl is stopping, and has given up its robots.txt
+            raise
+        match fetched:
             case Refusal() as refusal:
                 return reply_for_seed(refusal, now)
             case Postponed(detail):
@@ -237,7 +268,11 @@ class Conversation:
         if isinstance(page, FailedPage):
             why = record.detail or f"HTTP {record.status}"
             words = f"{request.method} {request.url.partition('?')[0]}: {why}"
-            page.when_checked(self.note_failure(words))
+            forget = self.note_failure(words)
+            if record.error not in ("postponed", NO_ROBOTS):  # no handler can make up for these
+                page.when_checked(forget)
+            if record.error in retry.TRANSIENT_ERRORS:
+                self.passing_failures.append(words)
         return page
 
 

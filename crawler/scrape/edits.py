@@ -39,13 +39,13 @@ def _parts(value: object, seen: dict[int, object]) -> Iterator[str]:
 
 
 def _used_by(function: FunctionType) -> Iterator[object]:
-    """Values count only if they are named as constants, since others may be the program's data."""
+    """Numbers and lists count only if they are named as constants, since they may be results."""
     named = {name: function.__globals__.get(name) for name in _names_in(function.__code__)}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with contextlib.suppress(ValueError):  # it has no value yet
             named[name] = cell.cell_contents
     for name, value in named.items():
-        if name.isupper() or isinstance(value, FunctionType):
+        if name.isupper() or isinstance(value, FunctionType | str | dict | tuple | re.Pattern):
             yield value
 
 

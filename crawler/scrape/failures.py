@@ -5,6 +5,7 @@ import logging
 from concurrent import futures
 from pathlib import Path
 from types import TracebackType
+from typing import NoReturn
 
 from crawler import errors
 from crawler.errors import CrawlError
@@ -20,22 +21,22 @@ _NOT_THE_USERS = tuple(
 )
 
 
-class TooManyFailuresError(CrawlError):
+class RunEndedError(CrawlError):
     """It ends the run, and `Failures.error` is raised in its place."""
 
 
 class Failures:
     def __init__(self) -> None:
         self._errors: dict[str, Exception | None] = {}  # by request, until it is handled well
-        self._last: Exception | None = None  # of too many
+        self._last: BaseException | None = None  # that has ended the run
         self._in_a_row = 0
 
     @property
-    def error(self) -> Exception | None:
-        if not self._errors:
-            return None
+    def error(self) -> BaseException | None:
+        if self._last or not self._errors:
+            return self._last
         fallback = CrawlError(f"handlers failed on {len(self._errors):,} pages; see the log")
-        return self._last or next(filter(None, self._errors.values()), fallback)
+        return next(filter(None, self._errors.values()), fallback)
 
     def note_success(self, result: Result) -> None:
         self._in_a_row = 0
@@ -55,8 +56,11 @@ class Failures:
         self._in_a_row += 1
         if self._in_a_row >= _IN_A_ROW and not self._last:
             error.add_note(f"the crawl stops here, since {self._in_a_row} pages in a row failed")
-            self._last = error
-            raise TooManyFailuresError
+            self.end_with(error)
+
+    def end_with(self, error: BaseException) -> NoReturn:
+        self._last = self._last or error
+        raise RunEndedError
 
 
 def _users_frames(traceback: TracebackType | None) -> TracebackType | None:

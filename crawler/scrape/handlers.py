@@ -11,6 +11,8 @@ from msgspec.structs import replace
 from crawler import urls
 from crawler.errors import CrawlError
 from crawler.fetch.visited import Visited
+from crawler.hosts.host import Host
+from crawler.hosts.visits import Visit
 from crawler.models import PARTIAL, Kind, QueuedRequest, Read, Result
 from crawler.page import Page
 from crawler.policy import media
@@ -32,7 +34,10 @@ class Handlers:
         self.rules, self.failures = Rules(), Failures()
         self.used: set[Rule] = set()  # in this run
         self.clicks: dict[str, bool] = {}  # whether each selector of page.click has matched
-        self.cut_short: list[str] = []  # the pages whose handlers were waiting when the run ended
+        self.passing_failures: list[str] = []  # the first that handlers have gone on after
+        self._posting: set[Rule] = set()
+        self._started_over: set[str] = set()  # once is enough, as they then have their host
+        self.cut_short: set[str] = set()  # the pages whose handlers were waiting when the run ended
         # One, so that plain handlers need no locks. A caller that blocks puts its own here.
         self.thread: Executor = ThreadPoolExecutor(1, "mannerly-handlers")
         self._parsers = [(media.type_matcher([name]), parser) for name, parser in parsers.items()]
@@ -47,9 +52,14 @@ class Handlers:
         if self.used:
             await asyncio.to_thread(self.thread.shutdown)
 
-    def prepare(self, request: QueuedRequest) -> QueuedRequest:
-        """A seed that has a handler is read whatever its type."""
-        if request.kind is Kind.SEED and (request.to or self.rules.find(request.url, "", 200)):
+    async def prepare(self, host: Host, visit: Visit) -> QueuedRequest:
+        """Before its fetch. A seed that has a handler is read whatever its type."""
+        request, rule = visit.request, None
+        with contextlib.suppress(UnknownHandlerError):
+            rule = visit.handler = self.rules.find(request.url, request.to, 200)
+        if rule in self._posting and not request.is_replay:
+            await host.turns.take_before_fetch(visit)
+        if request.kind is Kind.SEED and rule:
             return replace(request, read=Read.ANY_TYPE)
         return request
 
@@ -78,16 +88,19 @@ class Handlers:
             task = asyncio.current_task()
             if task and task.cancelling():  # it is the crawl that is being cancelled
                 if result.link_info.has_waited:
-                    self.cut_short.append(result.record.url)
+                    self.cut_short.add(result.record.url)
                 raise
             error = CrawlError(f"a {culprit} raised CancelledError")
             error.__cause__ = cancellation
             self.failures.add(result, error, culprit)
+        except SystemExit as error:
+            self.failures.end_with(error)
         except Exception as error:
             if not result.is_outdated:
                 self.failures.add(result, error, culprit)
         else:
             self.failures.note_success(result)
+            self.cut_short.discard(result.record.url)
 
     def _page(self, visited: Visited, conversation: Conversation | None = None) -> Page:
         result, reply = visited.result, visited.reply
@@ -105,12 +118,14 @@ class Handlers:
         record, to = result.record, result.request.to
         if result.request.kind not in (Kind.SEED, Kind.PAGE):
             return None
-        if 200 <= (record.status or 0) < 300:
-            has_moved = record.redirect and not result.has_left_content
-            if has_moved or not (record.ok and record.has_body):
+        status = record.status
+        if 200 <= (status or 0) < 300:
+            if record.error:
+                status = None  # it has no reply that can be used
+            elif not record.has_body or (record.redirect and not result.has_left_content):
                 return None
         try:
-            return self.rules.find(record.url, to, record.status)
+            return self.rules.find(record.url, to, status)
         except UnknownHandlerError:
             if not result.is_replayed:
                 raise
@@ -125,9 +140,9 @@ class Handlers:
         self.used.add(rule)
         info.only_requests = not rule.follow
         earlier = await store.page_of(result.request.id) if result.is_replayed else None
-        conversation = Conversation(
-            services, visited, earlier.link_info.exchanges if earlier else None
-        )
+        stored = earlier.link_info.exchanges if earlier else None
+        may_start_over = not record.method and record.key not in self._started_over
+        conversation = Conversation(services, visited, stored, may_start_over=may_start_over)
         states = browser and States(services, visited, browser, conversation, self.clicks)
         try:
             page = self._page(visited, conversation)
@@ -143,18 +158,22 @@ class Handlers:
         finally:
             conversation.close()
             info.has_waited, result.is_outdated = conversation.has_waited, conversation.is_outdated
+            if conversation.has_posted:
+                self._posting.add(rule)
+                if conversation.is_outdated:
+                    self._started_over.add(record.key)
             if earlier:  # whatever this version of the handler has made of them
                 info.exchanges = conversation.exchanges
         info.requests = output.stamped_requests(record.key, store.frontier.generation)
         info.exchanges, info.is_taken = conversation.exchanges, not record.ok
         result.items = bytes(output.items) or None
-        if info.has_waited or any(each.payload and each.payload.body for each in info.requests):
-            result.etag = result.modified = None  # a 304 would leave it with its old tokens
         if info.has_waited:
             info.button = None  # its author has found a way to the rest
         if failure := conversation.overlooked_failure:
             result.has_failed, record.detail = True, f"{PARTIAL}: {failure}"
             info.is_taken = False
+        elif not (earlier or self.passing_failures):
+            self.passing_failures = conversation.passing_failures[:1]
 
     async def _add_links(self, parser: Parser, visited: Visited) -> None:
         record = visited.result.record

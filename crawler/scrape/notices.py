@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from crawler.frontier import missed, notes
 from crawler.frontier.reader import Reader
-from crawler.frontier.schema import IS_OK
+from crawler.frontier.schema import IS_OK, REQUESTED
 from crawler.models import Summary
 from crawler.render import advice
 from crawler.scrape.handlers import Handlers
@@ -21,7 +21,7 @@ def report(reader: Reader, handlers: Handlers, code: str, summary: Summary) -> S
     """Logs them as warnings. `code` is the digest of the handlers' code."""
     cut_short = [
         f"{url}: its handler was still waiting, and will start over in the next run"
-        for url in handlers.cut_short[:_MOST_NAMED]
+        for url in sorted(handlers.cut_short)[:_MOST_NAMED]
     ]
     for notice in (*cut_short, *_notices(reader, handlers, code, summary)):
         log.warning("%s", notice)
@@ -32,6 +32,11 @@ def _notices(reader: Reader, handlers: Handlers, code: str, summary: Summary) ->
     if summary.advice == missed.ADVICE:
         yield from summary.causes[:_MOST_NAMED]
         yield missed.ADVICE
+    for failure in handlers.passing_failures:
+        yield f"A handler went on after {failure}. That may pass, and refresh=True asks again."
+    if "robots" in summary.skipped:
+        for row in reader.select(f"cause = 'robots' AND {REQUESTED} LIMIT 1"):
+            yield f"robots.txt forbids requests of the handlers, such as {row.method} {row.url}"
     if summary.ignored_meta:
         yield ignored_meta(summary.ignored_meta)
     if notes.HANDLER_CODE.read(reader.db) != code:

@@ -194,3 +194,13 @@ def test_a_handler_without_render_gets_the_responses_but_cannot_click(web):
 def test_render_needs_a_browser(web):
     with pytest.raises(ConfigError, match="a handler has render=True, but"):
         pager(web.site({}), browser="/no/browser").run()
+
+
+def test_a_replay_finds_a_call_that_has_the_time_in_its_address(web, crawl):
+    code = (
+        "show(await get('/api?_=' + (Date.now() + crypto.getRandomValues(new Uint16Array(1))[0])))"
+    )
+    site = web.site({"/": app(code), "*": text("Kettle")})
+    crawl(site, out="out")
+    again = crawl(site, out="out", replay=True)
+    assert (again["/"].text, again.summary.requests) == ("Kettle", 0)

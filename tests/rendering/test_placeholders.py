@@ -65,7 +65,7 @@ def test_a_wrong_guess_is_cheap_and_counted(web, run):
     assert "0 requests" in run(*command, "--replay").stderr
     assert "same: 18" in run(*command, "--refresh").stderr
     assert "seemed to await" not in run(*command, "--render=always").stderr
-    assert len({path for path in site.paths if path.startswith("/api/blog")}) == 16
+    assert {lines("out")[site.url(post)]["rendered"] for post in posts} == {True}
 
 
 def test_a_page_that_rendering_has_filled_before_is_never_spared(web, crawl):

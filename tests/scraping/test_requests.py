@@ -197,3 +197,28 @@ def test_a_post_is_not_repeated_when_its_redirect_fails(web):
             == "unfinished"
         )
     assert site.paths.count("/order") == 1
+
+
+def test_a_post_whose_redirects_leave_the_host_is_sent_once(web):
+    other = web.site({"/c": redirect("/d", 307), "/d": echo})
+    site = web.site(
+        {
+            "/": page(),
+            "/a": redirect("/b", 307),
+            "/b": redirect("/on", 303),
+            "/on": redirect(other.url("/c"), 307),
+        }
+    )
+    assert (
+        list(crawler_yielding(site, [Request("/a", json=1)], private_hosts="all"))[-1].text
+        == "GET "
+    )
+    assert site.paths == ["/", "/a", "/b", "/on"]
+
+
+def test_a_yielded_request_that_robots_txt_forbids_gets_a_warning(web, caplog):
+    site = web.site({"/": page(), "/robots.txt": text("User-agent: *\nDisallow: /api")})
+    crawler_yielding(site, [Request("/api", json=1)]).run()
+    assert caplog.messages == [
+        f"robots.txt forbids requests of the handlers, such as POST {site.url('/api')}"
+    ]

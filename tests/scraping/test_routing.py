@@ -118,11 +118,11 @@ def test_metas_that_are_ignored_name_the_remedy(web, caplog):
 
 
 PROGRAM = """
-RULES = {"name": "h1"}
+rules = {"name": "h1"}
 def clean(text):
     return text.strip()
 def handler(page):
-    return {"name": clean(page.extract(RULES)["name"] or ""), "n": len(page.css("p"))}
+    return {"name": clean(page.extract(rules)["name"] or ""), "n": len(page.css("p"))}
 """
 
 
@@ -132,7 +132,7 @@ def handler(page):
         ('"p"', '"li"', True),
         ('"h1"', '"h2"', True),
         ("strip", "lower", True),
-        ("RULES =", "# A comment\n\nRULES =", False),
+        ("rules =", "# A comment\n\nrules =", False),
     ],
 )
 def test_an_edited_handler_is_told_of_replay(web, caplog, old, new, is_edit):
@@ -208,3 +208,10 @@ def test_a_page_for_a_unit_test_and_its_rules():
     assert made.follow("b").url == "https://example.org/d/b"
     with pytest.raises(ConfigError, match=r"page\.extract\.text: 'p::text' is not a CSS selector"):
         made.extract({"text": "p::text"})
+
+
+def test_none_takes_a_reply_that_could_not_be_read(web):
+    site = web.site({"/": page("/large"), "/large": page(body="word " * 1000)})
+    assert shop(site, max_size=1000).run().outcome == "unfinished"
+    summary = shop(site, status=(200, None), max_size=1000, fresh=True).run()
+    assert (summary.outcome, summary.items) == ("finished", 1)

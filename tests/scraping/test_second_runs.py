@@ -162,7 +162,15 @@ def tokens(web):
         sent = dict(parse_qsl(hit.body.decode()))
         return as_json({"n": sent["n"]}, status=200 if sent["token"] == site.token else 403)
 
-    site = web.site({"/": page(), "/form": lambda hit: page(title=site.token), "/api": api})
+    def form(hit):
+        is_conditional = "if-none-match" in hit.headers
+        return Reply(
+            page(title=site.token) * (not is_conditional),
+            304 if is_conditional else 200,
+            {"ETag": "1"},
+        )
+
+    site = web.site({"/": page(), "/form": form, "/api": api})
     site.token = "first"
     return site
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from crawler import Crawler, CrawlError, Page, Request, StoredCrawl, limits
+from crawler.hosts import memory
 from tests.scraping import search_site
 from tests.scraping.search_site import ROWS, Search
 from tests.scraping.test_handlers import scraper
@@ -287,3 +288,103 @@ def test_only_a_running_handler_can_wait(web):
     for other in (Page.from_html(""), *Crawler(site.url(), delay=0)):
         with pytest.raises(CrawlError, match="only in a handler"):
             other.fetch("/")
+
+
+@pytest.mark.parametrize("settings", [{}, {"per_host": 4, "max_pages": 7}])
+def test_pages_whose_forms_share_a_session_get_their_own_results(web, settings):
+    session, nights = {}, []
+
+    def category(hit):
+        session["category"] = hit.path
+        return page(
+            title=f"{hit.path} {len(nights)}", body="<form method=post action=/list></form>"
+        )
+
+    async def handler(page):
+        yield {"of": page.url.removeprefix(site.origin), "got": (await page.submit("form")).text}
+
+    paths = [f"/category/{n}" for n in range(6)]
+    site = web.site(
+        {"/": page(*paths), "/list": lambda hit: text(session["category"])}
+        | dict.fromkeys(paths, category)
+    )
+    for refresh in (False, True):  # in which each has changed, so that it is held for a while
+        summary = scraper(site.url(), {"/category": handler}, refresh=refresh, **settings).run()
+        assert sorted(items("out"), key=str) == [{"of": path, "got": path} for path in paths]
+        assert summary.outcome == "finished" and site.paths.count("/list") == 6 * (1 + refresh)
+        nights.append(summary)
+
+
+@pytest.mark.parametrize("is_queued", [False, True])
+def test_a_post_that_is_sent_to_a_login_leaves_the_run_unfinished(web, is_queued):
+    site = web.site({"/": page(), "/rows": redirect("/login"), "/login": page()})
+
+    async def front(page):
+        request = Request("/rows", json=1)
+        return (
+            request if is_queued else (await page.fetch(request)).extract({"each": "li", "row": ""})
+        )
+
+    summary = scraper(site.url(), {"/$": front}).run()
+    assert (
+        summary.outcome == "unfinished"
+        and f"a redirect to {site.url('/login')}" in summary.causes[0]
+    )
+
+
+def test_no_handler_can_make_up_for_a_request_that_was_postponed(web):
+    site = web.site({"/": page(), "/api": Reply(status=429, headers={"Retry-After": 86400})})
+
+    async def front(page):
+        yield {"ok": (await page.fetch("/api")).ok}
+
+    assert scraper(site.url(), {"/$": front}).run().outcome == "unfinished"
+
+
+def test_a_try_that_gets_further_replaces_one_that_did_not(search):
+    for posts in (0, 2):
+        turns = iter([None] * posts)
+        search.on_request = lambda hit: hit.path == "/page" and next(turns, Reply("", 403))  # noqa: B023
+        assert search_site.scraper(search.url, ["tools"]).run().items == 3 * (1 + posts)
+
+
+def test_a_stop_while_it_waits_for_a_robots_txt_is_no_error(web):
+    other = web.site({"/robots.txt": lambda hit: crawler.stop() or Reply("", latency=5)})
+    site = web.site({"/": page()})
+
+    async def front(page):
+        await page.fetch(other.url())
+
+    crawler = scraper(site.url(), {"/$": front}, private_hosts="all")
+    assert crawler.run().outcome == "interrupted"
+
+
+def test_large_pages_that_wait_stall_no_other_host(web, monkeypatch):
+    monkeypatch.setattr(memory, "_SHARE", 1_000_000)
+    large = web.site(
+        {
+            "/": page(*(f"/{n}" for n in range(6))),
+            "*": lambda hit: page(title=hit.path, body="word " * 120_000),
+        }
+    )
+    quick = web.site(
+        {
+            "/": lambda hit: wait_until(lambda: large.paths.count("/first") >= 2) or page("/a"),
+            "/a": page("/b"),
+            "/b": page(),
+        }
+    )
+
+    async def waits(page):
+        await page.fetch("/first")
+        await asyncio.to_thread(wait_until, lambda: "/b" in quick.paths, 30)
+
+    assert scraper([large.url(), quick.url()], {rf"{large.origin}/\d": waits}).run().pages == 10
+
+
+def test_sys_exit_in_an_async_handler_ends_the_run(web):
+    async def leave(page):
+        sys.exit(3)
+
+    with pytest.raises(SystemExit, match="3"):
+        scraper(web.site({"/": page()}).url(), {"": leave}).run()
