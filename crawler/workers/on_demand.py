@@ -20,6 +20,7 @@ def parse(task: Task) -> Parsed:
     result: Future[TaskResult] = Future()
     with _lock, closing(Supervisor(size=1)) as supervisor:
         supervisor.submit(task, result)
+        supervisor.send()
         while not result.done():
             supervisor.step(STEP_INTERVAL)
     return result.result().parsed

@@ -33,6 +33,7 @@ class Pool:
         """A task that overruns a limit gets a result with the error `parse-limit`."""
         result = self._loop.create_future()
         self._supervisor.submit(task, result)
+        self._loop.call_soon(self._supervisor.send)  # with the others of this turn
         self._set_timer()
         return result
 

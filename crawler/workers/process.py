@@ -24,12 +24,12 @@ class WorkerProcess:
         self.unsent: deque[memoryview] = deque()
         self._received = bytearray()
 
-    def send(self, task: Task) -> None:
-        """What the socket has no room for is left to `flush`."""
+    def add(self, task: Task) -> None:
+        """For the next `flush`."""
         self.unsent += memoryview(frame_without_body(task)), memoryview(task.document.body)
-        self.flush()
 
     def flush(self) -> None:
+        """Sends what the socket has room for."""
         try:
             count = self.socket.sendmsg(self.unsent)
         except (BlockingIOError, ConnectionError):  # `receive` reports the worker's death

@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from crawler import limits
-from crawler.errors import CrawlError
+from crawler.errors import ConfigError, CrawlError
 from crawler.workers import logs, memory, spares
 from crawler.workers.process import WorkerProcess
 from crawler.workers.tasks import Task, TaskResult, decode_result
@@ -27,7 +27,7 @@ log = logging.getLogger("crawler")
 Future = asyncio.Future[TaskResult] | concurrent.futures.Future[TaskResult]
 
 STEP_INTERVAL = 0.05  # the most seconds between steps, while a task is under way
-DEPTH = 8  # tasks sent ahead to one worker, so that it need not wait for a busy loop
+DEPTH = 16  # tasks sent ahead to one worker, so that it need not wait for a busy loop
 _STALL = 0.25  # seconds after which what waits behind a task goes elsewhere
 _LARGE_BODY = limits.MIB  # nothing is sent ahead behind a task with a larger body
 _STALL_PER_MIB = 0.1  # further seconds for such a task, which is slow without being stuck
@@ -81,29 +81,34 @@ class Supervisor:
         self._selector.register(worker.process.socket, selectors.EVENT_READ, worker)
 
     def submit(self, task: Task, result: Future) -> None:
-        """A task that overruns a limit gets a result with the error `parse-limit`."""
+        """It waits for `send`. One that overruns a limit gets the error `parse-limit`."""
         self._waiting.append(_Job(task, result))
-        self._hand_out()
+
+    def send(self) -> None:
+        """Tasks that are sent together cost one write, and wake their worker only once."""
+        try:
+            self._hand_out()
+        except (OSError, ConfigError) as error:  # a worker cannot start
+            _fail(self._waiting, error)
+        for worker in self._workers:
+            if worker.process.unsent:
+                worker.process.flush()
+                self._select_events(worker)
 
     def step(self, timeout: float) -> None:
         """Do what there is to do, after waiting up to `timeout` seconds for a worker."""
         for key, events in self._selector.select(timeout):
-            if events & selectors.EVENT_WRITE:
-                key.data.process.flush()
-                self._select_events(key.data)
             if events & selectors.EVENT_READ:
                 self._receive(key.data)
         now = time.monotonic()
         for worker in self._workers:
             if worker.jobs and (worker.is_stalled or now - worker.began >= _STALL):
                 self._check_slow(worker, now)
-        try:
-            self._hand_out()
-        except OSError as error:  # a worker cannot start
-            _fail(self._waiting, error)
+        self.send()
 
     def close(self) -> None:
         self._selector.close()
+        self._waiting.clear()  # or a late `send` would start a worker
         while self._workers:
             worker = self._workers.pop()
             if worker.process.is_ready and not worker.jobs:
@@ -118,7 +123,7 @@ class Supervisor:
                 continue
             free = [worker for worker in self._workers if not worker.is_stalled]
             if with_room := [worker for worker in free if worker.has_room()]:
-                self._send_next(min(with_room, key=lambda worker: len(worker.jobs)))
+                self._give_next(min(with_room, key=lambda worker: len(worker.jobs)))
                 continue
             all_are_starting = bool(free) and not any(worker.process.is_ready for worker in free)
             may_grow = len(free) < self.size and len(self._workers) < self.size + _EXTRA_WORKERS
@@ -126,13 +131,12 @@ class Supervisor:
                 return
             self.add_worker()
 
-    def _send_next(self, worker: _Worker) -> None:
+    def _give_next(self, worker: _Worker) -> None:
         job = self._waiting.popleft()
         if not worker.jobs:
             worker.began = time.monotonic()
         worker.jobs.append((job, job.task))
-        worker.process.send(job.task)
-        self._select_events(worker)
+        worker.process.add(job.task)
 
     def _select_events(self, worker: _Worker) -> None:
         writing = selectors.EVENT_WRITE if worker.process.unsent else 0

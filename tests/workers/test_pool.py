@@ -8,6 +8,7 @@ import pytest
 from crawler.models import Capture, ExtractOptions, digest_of
 from crawler.parse.parsed import Document, Parsed
 from crawler.workers.pool import Pool
+from crawler.workers.process import WorkerProcess
 from crawler.workers.tasks import Task, TaskResult
 from tests.web import page, wait_until
 
@@ -56,6 +57,15 @@ async def test_large_and_small_tasks_get_their_own_results(pool):
     sources = [document(page(*range(n), body="tea " * n * 5)) for n in (1, 60_000, 2, 70_000, 3)]
     results = await asyncio.gather(*(pool.submit(Task(source)) for source in sources))
     assert [len(result.parsed.links) for result in results] == [1, 60_000, 2, 70_000, 3]
+
+
+async def test_the_tasks_of_one_turn_are_written_together(pool, monkeypatch):
+    await pool.submit(Task(document(page())))
+    writes, flush = [], WorkerProcess.flush
+    monkeypatch.setattr(WorkerProcess, "flush", lambda process: writes.append(flush(process)))
+    results = await asyncio.gather(*(pool.submit(Task(document(page(n)))) for n in range(5)))
+    assert [result.parsed.links for result in results] == [[f"{URL}{n}"] for n in range(5)]
+    assert len(writes) == 1
 
 
 async def test_an_idle_worker_gives_back_the_memory_of_a_large_page(pool, started):

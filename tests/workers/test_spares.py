@@ -1,5 +1,6 @@
 """Workers outlast a run, and serve the program's next one."""
 
+import asyncio
 import os
 import subprocess
 import sys
@@ -53,6 +54,7 @@ async def test_a_worker_that_is_left_in_the_middle_of_a_task_is_not_kept(started
     pool = Pool()
     await pool.submit(Task(document(page())))
     pool.submit(Task(document(page(title="old"))))
+    await asyncio.sleep(0)  # in which it is sent
     await pool.close()
     assert not started[0].is_running()
     assert html_page("<p>new").markdown == "new"
