@@ -70,7 +70,7 @@ def parse(document: Document) -> Parsed:
     link_labels = labels.by_url(tree, dropped) if is_near_trap or document.wants_labels else {}
     if document.wants_labels:
         parsed.labels = link_labels
-    names = [node.id or "" for node in tree.dom.css("[id]")] + tree.names
+    names = tree.ids + tree.names
     anchors.names = names
     if options.checks_links:
         anchors.texts = link_check.texts(tree, dropped)

@@ -13,7 +13,8 @@ Root = LexborHTMLParser | LexborNode
 
 # Found in one pass over the tree, since each pass costs a tenth of the parse.
 # Each selector costs too, so `[href]` stands for area, link and base.
-_ELEMENTS = "a, [href]:not(a), iframe, frame, object, embed, meta, main, template"
+_OTHER_TAGS = ("iframe", "frame", "object", "embed", "meta", "main", "template")
+_ELEMENTS = f":is(a, [href], [id], {', '.join(_OTHER_TAGS)})"
 _INNER_ELEMENTS = "a, area, iframe, object, embed"
 # In HTML these would swallow the rest of the page.
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)(\s[^<>]*)?/>")
@@ -48,7 +49,8 @@ class Tree:
 
     def _read_all(self) -> None:
         self.hrefs: list[str] = []  # of the links that a reader can click
-        self.names: list[str] = []  # of `a` elements, which a fragment can point at
+        self.ids: list[str] = []
+        self.names: list[str] = []  # of `a` elements, which a fragment can point at too
         self.others: list[LexborNode] = []
         self.roots: list[Root] = [self.dom]  # and the frames that it holds inline
         for root in self.roots:  # which grows meanwhile
@@ -56,16 +58,17 @@ class Tree:
 
     def _read(self, root: Root) -> None:
         for node in root.css(_ELEMENTS if root is self.dom else _INNER_ELEMENTS):
-            tag = node.tag
+            tag, attributes = node.tag, node.attributes
+            if "id" in attributes and root is self.dom:
+                self.ids.append(attributes["id"] or "")
             if tag == "a" or tag == "area":
-                attributes = node.attributes
                 if "href" in attributes:
                     self.hrefs.append(attributes["href"] or "")
                 elif "xlink:href" in attributes:
                     self.hrefs.append(attributes["xlink:href"] or "")
                 if "name" in attributes and root is self.dom:
                     self.names.append(attributes["name"] or "")
-            elif tag != "use":  # an icon, of which a page may have hundreds
+            elif tag in _OTHER_TAGS or ("href" in attributes and tag != "use"):
                 self.others.append(node)
                 if tag == "iframe" and (srcdoc := node.attrs.get("srcdoc")):
                     self.roots.append(_dom(srcdoc))
