@@ -49,11 +49,8 @@ def _update(table: str, columns: tuple[str, ...], key: str) -> str:
     return f"UPDATE {table} SET {', '.join(f'{name} = ?' for name in columns)} WHERE {key} = ?"
 
 
-# Its key and URL never change. If another worker has updated it, its version becomes null, which
-# fails the transaction.
-_UPDATE_ROW = _update("requests", ROW_COLUMNS[3:], "id").replace(
-    "version = ?", "version = CASE WHEN version = ? THEN version + 1 END"
-)
+# If another worker has updated the row, its version becomes null, which fails the transaction.
+_NEXT_VERSION = "version = CASE WHEN version = ? THEN version + 1 END"
 _UPDATE_PAGE = _update("pages", _PAGE_COLUMNS, "request")
 
 
@@ -192,12 +189,12 @@ class Changes:
                 inserted.append(_row_values(row)[1:])
                 self._count_row(row, 1)
             elif stored != row:
-                updated.append((*_row_values(row)[3:], row.id))
+                updated.append((stored, row))
                 self._count_row(stored, -1)
                 self._count_row(row, 1)
         db, hosts = self._db, {**self._queued, **self._pages}  # in the order of their URLs
         _insert(db, "requests", ROW_COLUMNS[1:], inserted)
-        db.many(_UPDATE_ROW, updated)
+        _update_rows(db, updated)
         _insert(db, "pages", (*_PAGE_COLUMNS, "request"), self._new_pages)
         inbox.add(db, self._for_inbox)
         db.many(
@@ -236,6 +233,17 @@ def _insert(db: Database, table: str, names: Sequence[str], rows: list[tuple[Any
         used = {name: values for name, values in columns if values.count(None) < len(rows)}
         sql = f"INSERT INTO {table} ({', '.join(used)}) VALUES ({', '.join('?' * len(used))})"
         db.many(sql, zip(*used.values(), strict=True))
+
+
+def _update_rows(db: Database, pairs: list[tuple[Row, Row]]) -> None:
+    """Each as stored, and as it is now. Columns that change in no row are left out."""
+    if pairs:
+        before = zip(*(_row_values(stored) for stored, _ in pairs), strict=True)
+        after = zip(*(_row_values(row) for _, row in pairs), strict=True)
+        columns = zip(ROW_COLUMNS, before, after, strict=True)
+        changed = {name: new for name, old, new in columns if new != old or name == "version"}
+        sql = _update("requests", tuple(changed), "id").replace("version = ?", _NEXT_VERSION)
+        db.many(sql, zip(*changed.values(), (row.id for _, row in pairs), strict=True))
 
 
 def _row_values(row: Row) -> tuple[Any, ...]:
