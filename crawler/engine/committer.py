@@ -1,6 +1,7 @@
 """Group commit: all that has become ready since the last transaction is saved in the next."""
 
 import asyncio
+import contextlib
 from collections import deque
 from itertools import islice
 
@@ -20,6 +21,7 @@ class Committer:
         self._store, self._coordinator, self._control = store, coordinator, control
         self._pending: deque[tuple[Item, asyncio.Future[Saved]]] = deque()
         self._is_saving = self._has_inbox = False
+        self._all_are_waiting = asyncio.Event()  # so no rest could make the batch larger
         self.results_saved = 0
         self.timings: list[Timing] = []  # saved with the next batch
 
@@ -32,6 +34,8 @@ class Committer:
     def commit(self, item: Item) -> asyncio.Future[Saved]:
         future: asyncio.Future[Saved] = asyncio.get_running_loop().create_future()
         self._pending.append((item, future))
+        if self._coordinator.hosts.has_at_most_visits(len(self._pending)):
+            self._all_are_waiting.set()
         self._control.commit_needed.set()
         return future
 
@@ -46,8 +50,11 @@ class Committer:
                 commit_needed.clear()
                 await commit_needed.wait()
             began = asyncio.get_running_loop().time()
+            self._all_are_waiting.clear()
             await self._save_batch(most_seeds=CHUNK)
-            await rest_after(began)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(rest_after(began)):
+                    await self._all_are_waiting.wait()
 
     async def flush(self) -> None:
         """One last batch. The URLs of any results beyond it are still in the queue."""

@@ -73,7 +73,7 @@ class Batched(Generic[Key, T]):
         del self._asked[: len(asked)]
 
 
-async def rest_after(began: float) -> None:
-    """Between two calls of a loop. `began` is when the last one did, on the loop's clock."""
+def rest_after(began: float) -> float:
+    """Seconds between two calls of a loop. `began` is the last one's start, by the loop's clock."""
     worked = asyncio.get_running_loop().time() - began
-    await asyncio.sleep(min(worked * _REST_PER_WORK, _LONGEST_REST))
+    return min(worked * _REST_PER_WORK, _LONGEST_REST)

@@ -35,6 +35,10 @@ class ActiveHosts:
     def is_idle(self) -> bool:
         return not any(host.visits.by_id for host in self.by_name.values())
 
+    def has_at_most_visits(self, count: int) -> bool:
+        hosts = self.by_name.values()  # thousands are not counted, as nearly each has a visit
+        return len(hosts) <= count and sum(len(host.visits.by_id) for host in hosts) <= count
+
     async def claim(self, name: str) -> Host:
         while name not in self.by_name:
             await self.want(name)
@@ -92,7 +96,7 @@ class ActiveHosts:
         return claimed
 
     async def wait_for_change(self) -> None:
-        await rest_after(self._round_began)
+        await asyncio.sleep(rest_after(self._round_began))
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_POLL):
                 await self.round_needed.wait()

@@ -24,6 +24,14 @@ async def test_a_freed_slot_is_used_at_once(virtual):
     assert sorted(sites[0].times + sites[1].times) == [n // 2 for n in range(18)]
 
 
+async def test_a_save_waits_for_more_results_only_while_some_can_come(virtual, monkeypatch):
+    monkeypatch.setattr("crawler.engine.committer.rest_after", lambda began: 100)
+    routes = {"/": page("/quick", "/slow"), "/quick": page("/last"), "/last": page()}
+    site = virtual.site(routes | {"/slow": Reply(page(), latency=3)})
+    await virtual.crawl(site, delay=0, per_host=2, robots=False)
+    assert site.times == [0, 0, 0, 3] and now() < 4
+
+
 async def test_a_lookup_holds_no_slot_and_starts_no_delay(virtual):
     slow, quick = virtual.site(star(2), lookup=15), virtual.site(star(3))
     await virtual.crawl(slow, quick, concurrency=1)
