@@ -15,6 +15,7 @@ VAGUE_TYPES = (
 URL_LINE = re.compile(r"\s*https?://\S+\s*", re.IGNORECASE)
 
 _PEEK = 4096
+_NOT_TEXT = bytes([0, *range(128, 256)])
 _HTML = re.compile(
     rb"<(!doctype html|!--|(html|head|body|title|meta|link|base|script|style|iframe|frameset"
     rb"|div|span|table|font|h[1-6]|ul|br|a|b|p)[\s>/])",
@@ -86,7 +87,7 @@ def _peek(body: bytes) -> str:
             start = gunzip(start, _PEEK)[0]
         except CorruptError:
             return ""
-    return start.decode("ascii", "ignore").replace("\0", "")
+    return start.translate(None, _NOT_TEXT).decode()  # decoding with "ignore" is far slower
 
 
 def declared_type(content_type: str) -> str | None:
