@@ -6,7 +6,7 @@ from crawler import urls
 from crawler.frontier.queues import Refill
 from crawler.frontier.store import Store
 from crawler.hosts.active import ActiveHosts
-from crawler.hosts.host import Host
+from crawler.hosts.host import Host, Origin
 from crawler.hosts.visits import Visit
 from crawler.models import QueuedRequest
 from crawler.policy import pace
@@ -35,6 +35,9 @@ class HostQueue:
                 await self._refill(count)
             elif request := self._take_next():
                 yield visits.add(request)
+                for _ in range(0 if request.goes_last else self._count_free_slots() - 1):
+                    if another := self._take_from(host.origins[request.origin]):
+                        yield visits.add(another)
             elif visits.by_id or (host.fetches and not self._loaded):
                 if visits.by_id and visits.are_stalled:
                     visits.wake(is_stalled=True)
@@ -89,16 +92,29 @@ class HostQueue:
         if visits.by_id and (self._host.pace.may_be_down or visits.waiting_for_tab):
             return None  # those under way settle that before more are spent on it
         for name, origin in self._host.origins.items():
-            if not origin.upcoming or name in visits.next_up:
-                continue
-            request = origin.upcoming[0]
-            routes_at_once = _ROUTES_AT_ONCE if visits.has_saved_route else 1  # for their document
-            if len(visits.by_id) >= routes_at_once and urls.is_route(request.url):
-                continue
-            if not request.is_new or self._may_add_line():
-                self._loaded -= 1
-                return origin.upcoming.popleft()
+            if name not in visits.next_up and (request := self._take_from(origin)):
+                return request
         return None
+
+    def _take_from(self, origin: Origin) -> QueuedRequest | None:
+        if not origin.upcoming:
+            return None
+        request, visits = origin.upcoming[0], self._visits
+        routes_at_once = _ROUTES_AT_ONCE if visits.has_saved_route else 1  # for their document
+        if len(visits.by_id) >= routes_at_once and urls.is_route(request.url):
+            return None
+        if request.is_new and not self._may_add_line():
+            return None
+        self._loaded -= 1
+        return origin.upcoming.popleft()
+
+    def _count_free_slots(self) -> int:
+        """Of a healthy host with no delay. Requests cost less if they start together."""
+        host, hosts = self._host, self._hosts
+        if host.pace.gap or host.pace.failures or not host.pace.successes:
+            return 0
+        share = hosts.settings.concurrency // len(hosts.by_name)
+        return min(host.pace.per_host, share) - host.fetches
 
     def _may_add_line(self) -> bool:
         host, visits = self._host, self._visits.by_id.values()

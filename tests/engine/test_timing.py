@@ -32,6 +32,20 @@ async def test_a_save_waits_for_more_results_only_while_some_can_come(virtual, m
     assert site.times == [0, 0, 0, 3] and now() < 4
 
 
+async def test_a_hosts_free_slots_are_filled_in_one_turn_of_the_loop(virtual):
+    turn, sizes = [], []
+
+    def answer(hit):
+        turn.append(hit)
+        sizes.append(len(turn))
+        asyncio.get_running_loop().call_soon(turn.clear)
+        return Reply(page(title=hit.path), latency=1)
+
+    site = virtual.site({"/": page(*range(9)), "*": answer})
+    await virtual.crawl(site, delay=0, per_host=4, robots=False)
+    assert sizes[:4] == [1, 2, 3, 4] and site.times == [0] * 5 + [1] * 4 + [2]
+
+
 async def test_a_lookup_holds_no_slot_and_starts_no_delay(virtual):
     slow, quick = virtual.site(star(2), lookup=15), virtual.site(star(3))
     await virtual.crawl(slow, quick, concurrency=1)
