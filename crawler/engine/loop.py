@@ -138,7 +138,7 @@ class Engine:
 
     async def empty_queue(self, host: Host) -> None:
         async with TaskGroup() as tasks:
-            # The next comes once the last has its slot, or is refused.
+            # The next come once the last has its slot, or is refused.
             async for visit in HostQueue(host, self.hosts, self.store):
                 visit.task = tasks.create_task(self.visit(host, visit))
                 visit.task.add_done_callback(partial(host.visits.end, visit))

@@ -28,7 +28,7 @@ class Turns:
         return self.page not in (None, page)
 
     def note_page(self, page: Visit) -> None:
-        """Of two that are under way together, there is no telling which the server has seen last."""
+        """Of two that are under way together, the server may have seen either one last."""
         others = (each for each in self._visits.by_id.values() if each is not page)
         has_company = any(each.has_been_sent and each.handler is page.handler for each in others)
         self._latest[page.handler] = None if has_company else page
@@ -64,11 +64,16 @@ class Turns:
     async def take_before_fetch(self, page: Visit) -> None:
         """Once the pages before it are done, since it may need what they hold, such as a tab."""
         assert page.task
-        while others := [each for each in self._visits.by_id.values() if each.has_been_sent]:
-            assert others[0].task
-            others[0].task.add_done_callback(lambda _: self._wake())
+        while True:
+            await self.wait_until_free(page)
+            earlier = next(
+                (each for each in self._visits.by_id.values() if each.has_been_sent), None
+            )
+            if not (earlier and earlier.task):
+                break
+            earlier.task.add_done_callback(lambda _: self._wake())
             await self.wait_for_change(page)
-        await self.take(page)
+        self.page = page
         page.task.add_done_callback(lambda _: self.give_back(page))
 
     def give_back(self, page: Visit) -> None:
