@@ -14,6 +14,7 @@ from crawler.policy import pace
 _LOADED_IN_ALL = 20_000
 _MOST_LOADED = 128  # for one host
 _WAITING_HANDLERS = 8  # more would only fill the memory, and let their tokens grow old
+_LAST_UNSAVED = 16  # of the URLs that go last, since only a saved page can show a trap
 _ROUTES_AT_ONCE = 4  # they wait for no slot, and would all start before any is found barren
 
 
@@ -85,7 +86,9 @@ class HostQueue:
         under_way = [visit.request for visit in self._visits.by_id.values()]
         if not all(request.goes_last for request in waiting + under_way):
             return due
-        places = self._host.pace.per_host - sum(not request.trap for request in waiting)
+        per_host = self._host.pace.per_host
+        places = min(per_host, max(_LAST_UNSAVED, 2 * per_host) - len(under_way))
+        places -= sum(not request.trap for request in waiting)
         return due + last[: max(places, 0)]
 
     def _take_next(self) -> QueuedRequest | None:

@@ -70,6 +70,8 @@ class _Comparison:
         if old.run < self._migrated_run == new.run:
             old.items = new.items  # those of old versions were not kept
         change = revisit.change_between(old, new, is_same=False)
+        if change == "gone" and new.link_info.is_withdrawn:
+            return Difference(new.record.url, change, [f"-{line}" for line in _items(old)])
         if change != "changed":
             return None if change == "same" else Difference(new.record.url, change, [])
         lines = self._lines(old, new)
