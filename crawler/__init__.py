@@ -16,6 +16,7 @@ except ImportError:
 if TYPE_CHECKING:
     from crawler.crawl import Crawler
     from crawler.models import Summary
+    from crawler.one_page import aget, get
     from crawler.page import Page
     from crawler.reports.stored import StoredCrawl
     from crawler.request import Request
@@ -27,6 +28,8 @@ else:
         "Request": "request",
         "StoredCrawl": "reports.stored",
         "Summary": "models",
+        "aget": "one_page",
+        "get": "one_page",
     }
 
     def __getattr__(name):
@@ -45,4 +48,6 @@ __all__ = [
     "StoredCrawl",
     "Summary",
     "__version__",
+    "aget",
+    "get",
 ]

@@ -88,7 +88,17 @@ class Crawler:
             raise ConfigError("follow takes a plain function, not an async one")
         sources, self.name = given.seeds, given.name
         self.summary: Summary | None = None  # once the run has ended
-        plan = Plan(self.settings, sources, follow, parsers or {}, refresh, fresh, replay, accept)
+        plan = Plan(
+            self.settings,
+            sources,
+            follow,
+            parsers or {},
+            refresh,
+            fresh,
+            replay,
+            accept,
+            given.is_get,
+        )
         self._control = Control()
         self._run = Run(plan, self._control)
         self._task: asyncio.Task[Summary] | None = None

@@ -55,8 +55,9 @@ def without_writing():
 
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path, monkeypatch):
-    """Each test has a folder of its own, no proxy, and no public authorities to load and trust."""
+    """Each test has a folder and a cache of its own, no proxy, and no public authorities to load and trust."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", f"{tmp_path}-cache")
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.setenv("SSL_CERT_FILE", os.devnull)
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:

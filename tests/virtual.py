@@ -69,6 +69,7 @@ class VirtualWeb:
         monkeypatch.setattr(Store, "call", call)
         monkeypatch.setattr(asyncio, "to_thread", to_thread)
         monkeypatch.setattr(Sqlite, "now", lambda db: EPOCH + now())
+        monkeypatch.setattr("crawler.machine.pace.now", lambda: EPOCH + now())
 
     def site(self, routes, *, address=None, lookup=0):
         number = len(self.sites)

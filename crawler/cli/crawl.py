@@ -19,7 +19,6 @@ from crawler.cli.topics import TopicCommand, TopicOption
 from crawler.crawl import Crawler
 from crawler.errors import ConfigError
 from crawler.models import Summary
-from crawler.settings import profiles
 from crawler.settings.config import Topic
 from crawler.settings.crawl_input import CrawlInput
 from crawler.version import __version__
@@ -28,12 +27,14 @@ EXIT_STATUS = {"finished": 0, "limit": 0, "unfinished": 1, "running": 1, "interr
 
 _OTHER_COMMANDS = """\b
 Other commands, each with its own --help:
+  get URL            print one page, as Markdown by default
   status CRAWL       where a crawl stands
   explain CRAWL URL  what became of a URL, and why
   export CRAWL       as JSON Lines, CSV, Markdown or an offline mirror
   diff CRAWL [URL]   what has changed, in the last refresh or since a run
   links CRAWL        broken links, missing anchors and redirect chains
   report CRAWL       one HTML page about a crawl
+  mcp                serve get and crawl to a language model
   demo               crawl a small built-in web, with no network
 """
 
@@ -44,27 +45,7 @@ Other commands, each with its own --help:
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.argument("seeds", nargs=-1)
-@click.option(
-    "--config",
-    cls=TopicOption,
-    topic=Topic.CONFIG,
-    metavar="FILE",
-    help="Read settings and profiles from this file. [./config.toml if it exists]",
-)
-@click.option(
-    "--no-config",
-    cls=TopicOption,
-    topic=Topic.CONFIG,
-    is_flag=True,
-    help="Do not read ./config.toml.",
-)
-@click.option(
-    "--profile",
-    cls=TopicOption,
-    topic=Topic.CONFIG,
-    metavar="NAME",
-    help=f"Use a named set of settings: {', '.join(profiles.BUILT_IN)}, or one of your own.",
-)
+@options.config_options
 @click.option(
     "--refresh",
     cls=TopicOption,
@@ -122,10 +103,8 @@ def crawl(
     """
     if quiet and verbose:
         raise ConfigError("--quiet and --verbose exclude each other")
-    if config and no_config:
-        raise ConfigError("--config and --no-config exclude each other")
     show_log(verbose=verbose)
-    file = profiles.find_config(config, use_default=not no_config)
+    file = options.config_file(config, no_config)
     given = CrawlInput.load(file, profile, options.given(flags))
     if not given.seeds:
         raise ConfigError("no seeds; give a URL or a file of URLs, or see --help")

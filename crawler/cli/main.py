@@ -22,6 +22,8 @@ _MODULES = {
     "links": "commands",
     "report": "commands",
     "demo": "demo",
+    "get": "get",
+    "mcp": "mcp",
 }
 _BAD_PATH = (
     errno.EACCES, errno.EISDIR, errno.ELOOP, errno.ENAMETOOLONG, errno.ENOENT, errno.ENOTDIR,

@@ -1,14 +1,19 @@
 """A flag for each setting, made from its declaration."""
 
-from collections.abc import Iterator
-from typing import Any, get_args
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar, get_args
 
 import click
 
 from crawler.cli.topics import TopicOption
 from crawler.errors import ConfigError
-from crawler.settings.config import UNITS, About, choices_of, declared, description_of
+from crawler.settings import profiles
+from crawler.settings.config import UNITS, About, Topic, choices_of, declared, description_of
 
+F = TypeVar("F", bound=Callable[..., Any])
+
+_PROFILES = ", ".join(profiles.BUILT_IN)
 _NOT_FLAGS = ("seeds", "hosts")
 _LISTS_WITH_COMMAS = ("fields", "types", "drop_params")  # a regex or selector may hold a comma
 _PLACEHOLDERS = {
@@ -40,6 +45,29 @@ def _default_in_words(name: str, about: About) -> str:
         case str(text):
             return text
     return ""
+
+
+def config_options(command: F) -> F:
+    flags = {
+        "--profile": ("NAME", f"Use a named set of settings: {_PROFILES}, or one of your own."),
+        "--no-config": (None, "Do not read ./config.toml."),
+        "--config": (
+            "FILE",
+            "Read settings and profiles from this file. [./config.toml if it exists]",
+        ),
+    }
+    for flag, (placeholder, text) in flags.items():
+        command = click.option(
+            flag, cls=TopicOption, topic=Topic.CONFIG, metavar=placeholder, help=text,
+            is_flag=placeholder is None,
+        )(command)  # fmt: skip
+    return command
+
+
+def config_file(named: str | None, no_config: bool) -> Path | None:
+    if named and no_config:
+        raise ConfigError("--config and --no-config exclude each other")
+    return profiles.find_config(named, use_default=not no_config)
 
 
 def setting_options(*only: str) -> list[click.Parameter]:

@@ -24,6 +24,7 @@ from crawler.hosts.coordinator import Coordinator
 from crawler.hosts.host import Host
 from crawler.http.dns import Answer
 from crawler.http.fetcher import Fetcher
+from crawler.machine.pace import MachinePace
 from crawler.models import CrawlRequest, Fetched
 from crawler.policy.pace import sent
 
@@ -36,8 +37,8 @@ _MUTUAL_WAIT = (2, 10)  # seconds
 class SharedCoordinator(Coordinator):
     CLOCK_MARGIN = 0.05
 
-    def __init__(self, store: Store, fetcher: Fetcher) -> None:
-        super().__init__(store, fetcher)
+    def __init__(self, store: Store, fetcher: Fetcher, machine: MachinePace) -> None:
+        super().__init__(store, fetcher, machine)
         self._leases = cast(SharedLeases, store.frontier.leases)
         self._addresses: dict[str, set[str]] = {}  # that each host uses
         self._report, self._news = Report(), News()  # for the next round, and from the last

@@ -30,6 +30,7 @@ from crawler.hosts.coordinator import Coordinator
 from crawler.hosts.host import Host
 from crawler.hosts.queue import HostQueue
 from crawler.hosts.visits import Visit
+from crawler.machine.pace import MachinePace
 from crawler.models import Postponed, Purpose, Refusal, Reply
 from crawler.render.lazy_browser import LazyBrowser
 from crawler.render.renderer import Renderer
@@ -51,6 +52,7 @@ class Tools(NamedTuple):
     pool: Pool
     browser: LazyBrowser
     coordinator: type[Coordinator]
+    machine: MachinePace
 
 
 class Engine:
@@ -61,7 +63,7 @@ class Engine:
     ) -> None:
         self.store, self.frontier = store, store.frontier
         self.seeding, self.handlers, self.control = seeding, handlers, control
-        self.coordinator = tools.coordinator(store, tools.fetcher)
+        self.coordinator = tools.coordinator(store, tools.fetcher, tools.machine)
         self.hosts = self.coordinator.hosts
         self.committer = Committer(store, self.coordinator, control)
         leases, commit, timings = (

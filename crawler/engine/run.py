@@ -23,6 +23,7 @@ from crawler.frontier.store import Store
 from crawler.frontier.summary import settle_outcome, summarize
 from crawler.hosts.coordinator import Coordinator
 from crawler.http import credentials
+from crawler.machine.pace import MachinePace
 from crawler.models import GivenRequest, Outcome, Summary
 from crawler.policy.admission import Admission, Follow
 from crawler.render import rules
@@ -56,6 +57,7 @@ class Plan:
     fresh: bool
     replay: bool
     accept: bool
+    is_get: bool  # its caller waits for one page
 
 
 class Run:
@@ -94,7 +96,9 @@ class Run:
                 await _require(browser, 'render is "always"')
             elif any(rule.render for rule in self.handlers.rules):
                 await _require(browser, "a handler has render=True")
-            tools = Tools(fetcher, pool, browser, _coordinator_for(settings))
+            machine = MachinePace(obeys_robots=settings.robots, is_get=self._plan.is_get)
+            stack.callback(machine.close)
+            tools = Tools(fetcher, pool, browser, _coordinator_for(settings), machine)
             folder = None
             if settings.out:
                 folder = stack.enter_context(contextlib.closing(Folder(user_path(settings.out))))

@@ -54,7 +54,7 @@ class Client:
         self.memory = {purpose: Memory() for purpose in Purpose}
         self._admission = store.frontier.admission
         self._secrets = self._admission.access.secrets
-        self.robots = RobotsCache(self.fetch, self.permit, store, commit)
+        self.robots = RobotsCache(self.fetch, self.permit, store, commit, coordinator.machine)
         self.stored = StoredReplies(store, commit, coordinator.settings)
         prober = Prober(self.get, store, pool)
         self.monitor = Monitor(prober, commit, is_stopping, store.frontier.refresh.accepts_losses)

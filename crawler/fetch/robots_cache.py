@@ -12,6 +12,8 @@ from crawler.frontier.frontier import Commit
 from crawler.frontier.store import Store
 from crawler.hosts.host import Host, Origin
 from crawler.hosts.permit import Permit
+from crawler.machine.pace import MachinePace
+from crawler.machine.robots import kept_for
 from crawler.models import (
     Capture,
     CrawlRequest,
@@ -34,9 +36,15 @@ _LARGE_RULES = 500_000  # bytes; these may be dropped soon, and are slow to pars
 
 class RobotsCache:
     def __init__(
-        self, fetch: Fetch, permit: Callable[[Purpose], Permit], store: Store, commit: Commit
+        self,
+        fetch: Fetch,
+        permit: Callable[[Purpose], Permit],
+        store: Store,
+        commit: Commit,
+        machine: MachinePace,
     ) -> None:
         self._fetch, self._store, self._commit, self._permit = fetch, store, commit, permit
+        self._machine, self._access = machine, store.frontier.admission.access
         self._settings, self._now = store.frontier.admission.settings, store.frontier.db.now
         self._reader = store.frontier.reader
         self._known: OrderedDict[str, Rules | Failure] = OrderedDict()  # last used last
@@ -108,10 +116,21 @@ class RobotsCache:
             if not download.cancelled():
                 download.exception()  # those who wait get it, and there may be none
 
-        self._downloads[origin] = asyncio.create_task(self._download(host, origin, kind, had_file))
+        self._downloads[origin] = asyncio.create_task(self._obtain(host, origin, kind, had_file))
         self._downloads[origin].add_done_callback(forget)
 
-    async def _download(self, host: Host, origin: str, kind: Kind, had_file: bool) -> None:
+    async def _obtain(self, host: Host, origin: str, kind: Kind, had_file: bool) -> None:
+        """A `get` shares the file with other processes, unless it is fetched with credentials."""
+        if not self._machine.is_get or self._access.has_credentials(origin):
+            await self._download(host, origin, kind, had_file)
+            return
+        async with kept_for(origin, self._settings.user_agent, self._settings.timeout) as kept:
+            if (text := kept.read()) is not None:
+                self._learn(host, RobotsFile(origin, text, self._now()))
+            elif (text := await self._download(host, origin, kind, had_file)) is not None:
+                kept.write(text)
+
+    async def _download(self, host: Host, origin: str, kind: Kind, had_file: bool) -> str | None:
         with self._permit(Purpose.ROBOTS) as permit:
             reply, records = await self._fetch_with_redirects(f"{origin}/robots.txt", kind, permit)
             try:
@@ -121,16 +140,18 @@ class RobotsCache:
                 bugs.report(error, reply, "the handling", reply.url)
             if text is None:
                 self._remember(origin, Failure.of(reply, had_file, self._now()))
-                return
+                return None
             if had_file and may_be_block(reply, text):  # which must not lift the site's rules
                 earlier = await self._store.call_quick(self._reader.robots_file, origin)
                 text = earlier.text if earlier else text
             file = RobotsFile(origin, text, self._now(), warc=records)
             self._learn(host, file)
+            self._machine.note_crawl_delay(origin, host.origin(origin).crawl_delay or 0)
             await self._commit(file)
             final = urls.origin_of(reply.url)
             if final != origin and reply.url == f"{final}/robots.txt" and not reply.redirect:
                 await self._commit(replace(file, origin=final, warc=b""))  # theirs too
+            return text
 
     def _learn(self, host: Host, file: RobotsFile) -> None:
         known = Rules.of(file, self._settings.user_agent)

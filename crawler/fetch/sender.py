@@ -34,6 +34,7 @@ class Sender:
         timings: list[Timing],
         parsed_types: list[str],
     ) -> None:
+        self._machine = coordinator.machine
         self._fetcher, self._leases, self._timings = fetcher, leases, timings
         self._slots, self._now = coordinator.slots, coordinator.now
         self._patience = coordinator.settings.patience
@@ -50,11 +51,14 @@ class Sender:
                 raise DisconnectedError("this worker's lease could not be renewed")
             if permit.visit and host.is_closed:
                 return False
-            return not (self._slots.is_paused(host) or permit.is_kept_out(host))
+            if self._slots.is_paused(host) or permit.is_kept_out(host):
+                return False
+            return not self._machine.wait_for(request.origin, host.pace, is_writing=True)
 
         def on_sent() -> None:
             self._slots.scheduler.started()
             host.set_pace(pace.sent(host.pace, self._now()))
+            self._machine.note_written(request.origin, host.pace)
             self.requests += 1
 
         request = tries.request
@@ -97,6 +101,8 @@ class Sender:
         except Exception as error:
             bugs.report(error, reply, "the handling", reply.url)
         host.set_pace(pace.counted(new, tries.request, reply, self._patience))
+        if reply.status in retry.THROTTLING_STATUSES and not new.is_resting:
+            self._machine.note_pause(tries.request.origin, new.paused_until - self._now())
         if (old.paused_until, old.slowdown) != (new.paused_until, new.slowdown):
             self._slots.update(host)
         if not old.successes:

@@ -16,7 +16,9 @@ from crawler.hosts.active import ActiveHosts
 from crawler.hosts.budget import PageBudget
 from crawler.hosts.host import Host
 from crawler.hosts.slots import Slots
+from crawler.machine.pace import MachinePace
 from crawler.models import CrawlRequest, Fetched
+from crawler.policy import pace
 
 if TYPE_CHECKING:
     from crawler.http.dns import Answer
@@ -26,8 +28,8 @@ if TYPE_CHECKING:
 class Coordinator:
     CLOCK_MARGIN = 0.0  # seconds by which another worker's clock may differ
 
-    def __init__(self, store: Store, fetcher: Fetcher) -> None:
-        self._store, self._fetcher = store, fetcher
+    def __init__(self, store: Store, fetcher: Fetcher, machine: MachinePace) -> None:
+        self._store, self._fetcher, self.machine = store, fetcher, machine
         self.settings, self.now = store.frontier.admission.settings, store.frontier.db.now
         self.hosts = ActiveHosts(self.settings, self.now)
         self.slots = Slots(self.settings, self.now, self.CLOCK_MARGIN)
@@ -63,6 +65,12 @@ class Coordinator:
         if (own.delay, own.per_host) != (self.settings.delay, self.settings.per_host):
             return answer, None
         return answer, self._fetcher.address_of(origin, answer)
+
+    async def wait_for_other_crawls(self, host: Host, origin: str) -> None:
+        """Of this machine. A pause that one of them was given becomes the host's own."""
+        longest = host.origins[origin].settings.timeout
+        if wait := await self.machine.wait_for_turn(origin, host.pace, longest):
+            host.set_pace(pace.paused(host.pace, self.now() + wait, is_resting=False))
 
     async def must_move(self, host: Host, origin: str) -> bool:
         """To the worker that sends to its address. If so, it is closed."""

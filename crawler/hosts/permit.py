@@ -13,6 +13,7 @@ from crawler.hosts.host import Host
 from crawler.hosts.memory import ByteLimit, Memory
 from crawler.hosts.visits import Visit
 from crawler.models import CrawlRequest
+from crawler.policy import pace
 
 if TYPE_CHECKING:
     from crawler.http.dns import Answer
@@ -48,7 +49,7 @@ class Permit:
     @contextlib.asynccontextmanager
     async def slot(self, host: Host, request: CrawlRequest) -> AsyncIterator[Answer | None]:
         """In the order that cannot deadlock, and with no wait inside the slot but for memory."""
-        slots = self._coordinator.slots
+        coordinator, slots = self._coordinator, self._coordinator.slots
         goes_first = self._goes_first or request.is_subrequest
         while True:
             while self._must_wait(host):
@@ -56,21 +57,34 @@ class Permit:
             if self.is_kept_out(host):
                 await host.turns.wait_for_change(self._page_at(host))
                 continue
-            answer, address = await self._coordinator.look_up(host, request.origin)
+            if coordinator.machine.is_get:
+                timeout = coordinator.settings.timeout
+                host.set_pace(pace.impatient(host.pace, coordinator.now(), timeout))
+            answer, address = await coordinator.look_up(host, request.origin)
             try:
                 async with slots.take(host, address, goes_first=goes_first):
-                    if not (self._must_wait(host) or self.is_kept_out(host)):
-                        if request.method != "GET" and request.may_change_session:
-                            self.begin_post(host)
-                        if self.visit and self.visit.handler:
-                            host.turns.note_page(self.visit)
-                        self._take_line()
-                        self._start(host)
+                    if self._may_go(host, request):
+                        self._begin(host, request)
                         yield answer
                         return
                     slots.scheduler.skipped()
             finally:
                 slots.leave(host)
+            await coordinator.wait_for_other_crawls(host, request.origin)
+
+    def _may_go(self, host: Host, request: CrawlRequest) -> bool:
+        if self._must_wait(host) or self.is_kept_out(host):
+            return False
+        machine = self._coordinator.machine
+        return host.pace.is_off_limits or not machine.wait_for(request.origin, host.pace)
+
+    def _begin(self, host: Host, request: CrawlRequest) -> None:
+        if request.method != "GET" and request.may_change_session:
+            self.begin_post(host)
+        if self.visit and self.visit.handler:
+            host.turns.note_page(self.visit)
+        self._take_line()
+        self._start(host)
 
     def is_kept_out(self, host: Host) -> bool:
         turns = host.turns

@@ -112,12 +112,12 @@ def replied(pace: Pace, reply: Reply, tries: int, now: float) -> Pace:
         return struggled(pace, reply, now) if reply.error == "timeout" else pace
     pace = replace(pace, latency=pace.latency + (reply.elapsed - pace.latency) / 4)
     if pace.delay and reply.head_after > _SLOW_REPLY:
-        pace = _paused(pace, now + min(reply.head_after, _LONGEST_REST), is_resting=True)
+        pace = paused(pace, now + min(reply.head_after, _LONGEST_REST), is_resting=True)
     if reply.status in retry.THROTTLING_STATUSES:
         wait = retry.retry_after(reply)
         if wait is None:
             wait = retry.back_off(tries)
-        return _slowed(_paused(pace, now + wait, is_resting=False), reply, now)
+        return _slowed(paused(pace, now + wait, is_resting=False), reply, now)
     if reply.error in ("server-error", "timeout"):
         return struggled(pace, reply, now)
     slowdown = pace.slowdown if reply.error else _quicker(pace)
@@ -180,6 +180,15 @@ def checked(pace: Pace, now: float) -> Pace:
     return pace
 
 
+def impatient(pace: Pace, now: float, timeout: float) -> Pace:
+    """For `get`, whose caller is waiting."""
+    wait = max(pace.paused_until, pace.last_start + pace.crawl_delay) - now
+    if wait <= timeout:
+        return pace
+    detail = f"its host may be asked only in {wait:,.0f} s, which is longer than timeout"
+    return replace(pace, set_aside=LONG_RETRY_AFTER, detail=detail)
+
+
 def must_be_saved(old: Pace, new: Pace) -> bool:
     """Would a kill lose something that the next run needs? It assumes the worst of `last_start`."""
     return (
@@ -190,7 +199,7 @@ def must_be_saved(old: Pace, new: Pace) -> bool:
     )
 
 
-def _paused(pace: Pace, until: float, *, is_resting: bool) -> Pace:
+def paused(pace: Pace, until: float, *, is_resting: bool) -> Pace:
     if until <= pace.paused_until:
         return pace
     return replace(pace, paused_until=until, is_resting=is_resting)

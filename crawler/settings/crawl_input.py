@@ -21,6 +21,7 @@ class CrawlInput:
     seeds: Seeds
     name: str  # also in the settings
     has_default_name: bool  # it was made from the seeds and the profile
+    is_get: bool = False
 
     @classmethod
     def load(cls, config: Path | None, profile: str | None, own: Mapping[str, Any]) -> CrawlInput:

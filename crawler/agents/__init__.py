@@ -1,0 +1,1 @@
+"""The MCP server, through which a language model reads the web."""

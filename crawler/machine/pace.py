@@ -1,0 +1,100 @@
+"""One run's part in the pace that all of the user's crawls keep together.
+
+The turn is checked and recorded under the lock just before a request is written, since a time that
+was booked is not the time of the write. The time is recorded again once it is written.
+"""
+
+import asyncio
+import math
+import secrets
+import time
+
+from crawler import urls
+from crawler.machine import entries
+from crawler.machine.entries import Asker, Entry
+from crawler.machine.table import Table
+from crawler.policy.pace import Pace
+
+_LOOK = 0.2  # seconds between looks, while it waits or if it has no delay
+_MOST_SITES = 10_000
+
+
+def now() -> float:
+    return time.time()
+
+
+class MachinePace:
+    def __init__(self, *, obeys_robots: bool, is_get: bool) -> None:
+        self.is_get = is_get  # its caller waits for one page
+        self._table, self._id, self._obeys_robots = Table(), secrets.randbits(64), obeys_robots
+        self._waiting_since: dict[str, float] = {}  # by site
+        self._free_until: dict[str, float] = {}  # by origin, for a crawl with no delay
+
+    def wait_for(self, origin: str, pace: Pace, *, is_writing: bool = False) -> float:
+        """Seconds until its turn. If that is 0, `is_writing` takes the turn."""
+        if not (pace.delay or pace.crawl_delay):
+            return self._wait_with_no_delay(origin, pace)
+        site, wait = urls.site_of(origin), 0.0
+
+        def change(entry: Entry) -> Entry:
+            nonlocal wait
+            moment, asker = now(), self._asker(site, pace)
+            entry = entries.on_clock(entry, moment)
+            if wait := entries.wait_for(entry, asker, moment):
+                self._waiting_since[site] = asker.since
+                return entries.claimed(entry, asker, moment)
+            return entries.written(entry, asker, moment, is_done=False) if is_writing else entry
+
+        self._table.change(site, change)
+        return wait
+
+    async def wait_for_turn(self, origin: str, pace: Pace, longest: float) -> float:
+        """Returns the rest of a pause, or of a wait that is over `longest`, without waiting."""
+        while wait := self.wait_for(origin, pace):
+            pause = entries.pause_left(self._table.read(urls.site_of(origin)), now())
+            if pause > _LOOK or wait > longest:
+                return wait
+            await asyncio.sleep(min(wait, _LOOK))
+        return 0.0
+
+    def note_written(self, origin: str, pace: Pace) -> None:
+        if pace.delay or pace.crawl_delay:
+            site = urls.site_of(origin)
+            asker = self._asker(site, pace)
+            self._table.change(site, lambda old: entries.written(old, asker, now(), is_done=True))
+            self._waiting_since.pop(site, None)
+
+    def note_crawl_delay(self, origin: str, seconds: float) -> None:
+        """It runs from the request for the robots.txt that gave it."""
+
+        def change(entry: Entry) -> Entry:
+            written_at = entry.written_at if entry.writer == self._id else now()
+            return entry._replace(written_at=written_at, writer=self._id, crawl_delay=seconds)
+
+        if seconds:
+            self._table.change(urls.site_of(origin), change)
+
+    def note_pause(self, origin: str, seconds: float) -> None:
+        self._table.change(urls.site_of(origin), lambda old: entries.paused(old, seconds, now()))
+
+    def close(self) -> None:
+        self._table.close()
+
+    def _wait_with_no_delay(self, origin: str, pace: Pace) -> float:
+        moment = now()
+        if moment < self._free_until.get(origin, 0) <= moment + _LOOK:
+            return 0.0
+        site = urls.site_of(origin)
+        entry = self._table.read(site)
+        if entries.on_clock(entry, moment) != entry:
+            self._table.change(site, lambda old: entries.on_clock(old, now()))
+        wait = entries.wait_for(entries.on_clock(entry, moment), self._asker(site, pace), moment)
+        if len(self._free_until) > _MOST_SITES:
+            self._free_until.clear()
+        self._free_until[origin] = 0 if wait else moment + _LOOK
+        return wait
+
+    def _asker(self, site: str, pace: Pace) -> Asker:
+        crawl_delay = pace.crawl_delay if self._obeys_robots else None
+        since = min(self._waiting_since.get(site, math.inf), now())
+        return Asker(self._id, max(pace.delay, pace.crawl_delay), crawl_delay, since)

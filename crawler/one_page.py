@@ -1,0 +1,77 @@
+"""`get`: one page at once. It is a crawl of one seed that keeps nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from crawler.blocking import run_blocking
+from crawler.crawl import Crawler
+from crawler.errors import ConfigError
+from crawler.models import Summary
+from crawler.page import Page
+from crawler.policy.admission import CAUSES
+from crawler.render.rules import EMPTY_SHELL
+from crawler.request import Request
+from crawler.settings.crawl_input import CrawlInput
+from crawler.settings.seeds import seed_of
+
+# Whatever a config file or a profile says.
+FIXED: dict[str, Any] = {
+    "out": None, "name": "get", "database": None, "max_depth": 0, "max_pages": None,
+    "max_pages_per_host": 100, "max_age": None, "sitemaps": False, "assets": False,
+    "check_external": False, "patience": 0,
+}  # fmt: skip
+
+
+def get(url: str | Request, *, profile: str | None = None, **settings: Any) -> Page:
+    """The page where a URL's redirects end, rendered if it needs that. Other keywords are settings.
+
+    It may have any status, or an `error` and none, so look at its `ok`.
+    """
+    return run_blocking(aget(url, profile=profile, **settings))
+
+
+async def aget(url: str | Request, *, profile: str | None = None, **settings: Any) -> Page:
+    """`get`, for a program that has an event loop."""
+    return (await fetch_one(url, None, profile, settings))[0]
+
+
+async def fetch_one(
+    url: str | Request, config: Path | None, profile: str | None, settings: Mapping[str, Any]
+) -> tuple[Page, Summary]:
+    for name in settings.keys() & {*FIXED, "seeds"}:
+        raise ConfigError(f"{name} does not apply to get, which keeps one page in memory")
+    seed = seed_of(url)
+    request = url if isinstance(url, Request) else Request(url)  # which is never taken for a file
+    given = CrawlInput.load(config, profile, {**settings, **FIXED, "seeds": [request]})
+    async with Crawler(replace(given, is_get=True)) as crawler:
+        pages = [page async for page in crawler]
+    assert crawler.summary
+    # Each page came from the one before, by a redirect or a refresh. A loop is named by its error.
+    last = next((page for page in pages if page.error), pages[-1] if pages else None)
+    if last and (last.error or not last.redirect):
+        return last, crawler.summary
+    target = last.redirect if last and last.redirect else seed.url
+    return _missing(target, crawler.summary), crawler.summary
+
+
+def _missing(url: str, summary: Summary) -> Page:
+    reasons = [host.reason for host in summary.hosts_left]
+    reasons += (CAUSES[cause] for cause in summary.skipped if cause != "depth")
+    return Page(url, error="postponed", detail=reasons[0] if reasons else "max_time is up")
+
+
+def why_unusable(page: Page, summary: Summary) -> str | None:
+    """Of a page from `fetch_one`, for those who want its content."""
+    if page.error:
+        return f"{page.error}: {page.detail}"
+    if not page.ok:
+        return f"HTTP {page.status}"
+    if EMPTY_SHELL in summary.unread:
+        return page.detail
+    if page.digest is None:
+        return f"its type, {page.content_type}, is not read; see types"
+    return None

@@ -1,0 +1,109 @@
+"""One page at once, from the command and from Python."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from crawler import ConfigError, get
+from tests.parse.test_pdf import pdf
+from tests.web import COMMAND, Reply, app, keeps_delay, page, redirect, text
+
+ARTICLE = page(
+    "/other",
+    title="Kettles",
+    body="<h1>Kettles</h1><p>They boil \x1b[31mwater.</p><img src=/i.png>",
+)
+
+
+@pytest.fixture
+def site(web):
+    return web.site({
+        "/robots.txt": text("User-agent: *\nDisallow: /private\nSitemap: /sitemap.xml"),
+        "/": redirect("/soon"), "/soon": page(head="<meta http-equiv=refresh content='0; url=/kettles'>"),
+        "/kettles": ARTICLE, "/away": redirect("/private"), "/loop": redirect("/loop"),
+        "/app": app("show('<h1>Made by a script</h1>')"), "/zip": Reply(b"PK", type="application/zip"),
+    })  # fmt: skip
+
+
+def test_it_follows_redirects_and_keeps_nothing(site, run):
+    Path("config.toml").write_text(
+        "delay = 0\nout = 'out'\nmax_pages = 1\nassets = true\nseeds = ['other.test']"
+    )
+    said = run("get", site.url())
+    assert (
+        said.stdout.startswith("# Kettles\n\nThey boil ")
+        and "\x1b" not in said.stdout
+        and not said.stderr
+    )
+    assert site.paths == ["/", "/soon", "/kettles"] and os.listdir() == ["config.toml"]
+
+
+def test_the_formats(site, run):
+    def shown(form):
+        return run("get", site.url("/kettles"), "--delay=0", "--format", form).stdout
+
+    assert (
+        shown("text").startswith("Kettles\nThey boil")
+        and shown("links") == site.url("/other") + "\n"
+    )
+    assert shown("html").startswith("<!doctype html>")
+    line = json.loads(shown("json"))
+    assert (line["url"], line["title"], line["markdown"][:9]) == (
+        site.url("/kettles"),
+        "Kettles",
+        "# Kettles",
+    )
+    assert [hit.path for hit in site.hits].count("/robots.txt") == 1
+
+
+@pytest.mark.parametrize(("path", "words"), [
+    ("/none", "HTTP 404"), ("/away", "/private: disallowed"), ("/loop", "redirect-loop"), ("/zip", "application/zip, is not read"),
+    ("/app", "empty without its scripts"),
+])  # fmt: skip
+def test_with_no_good_page_it_says_why(site, run, path, words):
+    said = run("get", site.url(path), "--delay=0", "--render=never", status=1)
+    assert words in said.stderr and not said.stdout and "/private" not in site.paths
+
+
+def test_it_renders_and_reads_pdfs(site, run, browser):
+    site.routes["/paper"] = pdf(["A paper on kettles"])
+    assert run("get", site.url("/app"), "--delay=0").stdout == "# Made by a script\n"
+    assert run("get", site.url("/paper"), "--delay=0").stdout == "A paper on kettles\n"
+
+
+def test_in_python_it_gives_a_page_of_any_status(site):
+    assert get(site.url(), delay=0).markdown.startswith("# Kettles")
+    assert [
+        (got.status, got.error)
+        for got in (get(site.url(path), delay=0) for path in ("/none", "/private"))
+    ] == [(404, None), (None, "disallowed")]
+    with pytest.raises(ConfigError, match="out does not apply"):
+        get(site.url(), out="out")
+    Path("seeds.txt").write_text(site.url())
+    with pytest.raises(ConfigError, match="not an http"):
+        get("./seeds.txt")
+
+
+def test_a_robots_txt_that_was_fetched_with_credentials_is_not_kept(site):
+    for headers in ({"Authorization": "me"}, {}, {}, {"Authorization": "me"}):
+        get(site.url("/kettles"), delay=0, headers=headers)
+    assert ["authorization" in hit.headers for hit in site.hits if hit.path == "/robots.txt"] == [
+        True,
+        False,
+        True,
+    ]
+
+
+def test_parallel_gets_keep_the_crawl_delay_and_share_one_robots_txt(web):
+    site = web.site(
+        {"/robots.txt": text("User-agent: *\nCrawl-delay: 0.2"), "*": page(body="Hello")}
+    )
+    processes = [
+        subprocess.Popen([*COMMAND, "get", site.url(f"/{n}"), "--delay=0"], stdout=subprocess.PIPE)
+        for n in range(6)
+    ]
+    assert [process.communicate()[0] for process in processes] == [b"Hello\n"] * 6
+    assert len(site.hits) == 7 and keeps_delay(0.2, site)

@@ -1,0 +1,94 @@
+"""The MCP server, as the SDK's own client uses it."""
+
+import contextlib
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from tests.web import page, redirect, star, text
+
+LONG = "".join(f"<p>Paragraph {n}. {'Kettles boil water. ' * 20}" for n in range(120))
+
+
+@contextlib.asynccontextmanager
+async def server(*flags):
+    arguments = ["-m", "crawler", "mcp", "--delay=0", *flags]
+    async with Client(
+        StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
+    ) as client:
+
+        async def call(tool, **given):
+            result = await client.call_tool(tool, given)
+            return ("error: " if result.is_error else "") + result.content[0].text
+
+        call.client = client
+        yield call
+
+
+async def test_it_reads_in_parts_and_crawls_within_its_bounds(web):
+    site = web.site(
+        star(30)
+        | {
+            "/long": page(title="Long", body=LONG),
+            "/robots.txt": text("User-agent: *\nDisallow: /private"),
+        }
+    )
+    async with server("--private-hosts=all", "--max-pages=5") as call:
+        tools = (await call.client.list_tools()).tools
+        assert {tool.name: set(tool.input_schema["properties"]) for tool in tools} == {
+            "get": {"url", "part"},
+            "crawl": {"url", "max_pages"},
+        }
+
+        parts = [await call("get", url=site.url("/long"), part=n) for n in (1, 2, 3, 4)]
+        assert parts[0].startswith(
+            f"URL: {site.url('/long')}\nTitle: Long\nPart: 1 of 3; get part=2"
+        )
+        assert "".join(parts).count("Paragraph") == 120 and "has the parts 1 to 3" in parts[3]
+        assert max(map(len, parts)) < 21_000 and site.paths == ["/long"]
+
+        assert "disallowed" in await call("get", url=site.url("/private"))
+        assert (await call("get", url=site.url("/none"))).endswith("HTTP 404")
+        site.hits.clear()
+        listed = await call("crawl", url=site.url(), max_pages=1000, delay=0)
+        assert "outcome is limit" in listed and len(site.paths) == 5
+        assert "link" in await call("get", url=site.url()) and len(site.paths) == 5
+    assert os.listdir() == []
+
+
+async def test_a_model_reaches_only_the_private_hosts_of_the_config(web):
+    other = web.site({"*": page(body="Other")})
+    listed = web.site({"/": page(body="Listed"), "/away": redirect(other.url())})
+    other_port = web.site({"*": page(body="Other port")}, address=listed.address)
+    name = listed.origin.removeprefix("http://")
+    Path("own.toml").write_text(f'[hosts."{name}"]\nheaders = {{ Authorization = "me" }}')
+    Path("config.toml").write_text('private_hosts = "all"')
+    Path("seeds.txt").write_text(listed.url())
+    async with server("--config=own.toml") as call:
+        assert (await call("get", url=listed.url())).endswith("Listed")
+        for tool in ("get", "crawl"):
+            for url in (other.url(), listed.url("/away"), other_port.url()):
+                assert "private" in await call(tool, url=url)
+            for url in ("seeds.txt", "-", f"file://{Path('seeds.txt').resolve()}", name):
+                assert "only a URL that begins with http" in await call(tool, url=url)
+            assert "password" in await call(tool, url=f"http://me:secret@{name}/")
+    assert (
+        not other.hits and not other_port.hits and listed.hits[-1].headers["authorization"] == "me"
+    )
+
+
+async def test_a_model_cannot_send_a_hosts_credentials_to_another_port(web):
+    site = web.site({"*": page(body="Hello")})
+    Path("own.toml").write_text(f'[hosts."{site.host}"]\nheaders = {{ Authorization = "me" }}')
+    async with server("--config=own.toml") as call:
+        assert (await call("get", url=site.url())).endswith("Hello")
+    assert not any("authorization" in hit.headers for hit in site.hits)
+
+
+@pytest.mark.parametrize("flag", ["--header=Authorization: me", "--cookies=cookies.txt"])
+def test_credentials_are_taken_only_under_hosts(run, flag):
+    Path("cookies.txt").touch()
+    assert "under [hosts" in run("mcp", flag, status=2).stderr
