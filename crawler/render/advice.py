@@ -23,8 +23,8 @@ def on_scripts(summary: Summary) -> Iterator[str]:
         )
     for selector in summary.unmatched_clicks:
         yield (
-            f"--click {shlex.quote(selector)} matched on no page. If a script makes that button,"
-            " add --render always."
+            f"--click {shlex.quote(selector)} matched on no page, or only buttons that are "
+            "hidden or disabled. If a script makes that button, add --render always."
         )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
 
 Html = tuple[str, bytes]  # after its Content-Type
 
+_BUTTONS_STATE = re.compile(
+    r'<button\b[^>]*>[^<]*|\s(?:aria-)?disabled(?:="\w*")?|(?<=")disabled\s?|\stabindex="-?\d"'
+)
 _MOST_MISSES = 5  # in a row, among the several buttons that one selector matches
 
 
@@ -36,6 +40,7 @@ class Step:
     links: list[str] = field(default_factory=list)  # the documents that it has led to
     failure: str | None = None  # after which a part is missing that another try may get
     problem: str | None = None  # that may have cost a part, or was only a counter's
+    is_refused: bool = False  # the problem is of our own rules
 
 
 class OpenPage:
@@ -54,8 +59,7 @@ class OpenPage:
         self.problems: Problems = network.problems  # of its loading
         self.markup = load.rendered.html or ""  # with the rows of all its states
         self.earlier = Parsed()  # where those have led
-        self.matched: list[str] = []  # of `click`
-        self._pressed: Counter[str] = Counter()
+        self.pressed: Counter[str] = Counter()  # for `click`
         self._screens = 0
 
     async def show_all(self) -> None:
@@ -79,10 +83,23 @@ class OpenPage:
         await self._take_cookies()
         step.links = [link for link in map(urls.resolve_page, rendered.links) if link]
         step.failure = rendered.limit or problems.failed_on_own_site
+        if problems.turned_away - self.problems.turned_away:  # as it was not while it loaded
+            self.problems.turned_away |= problems.turned_away
+            step.failure = step.failure or problems.turned_away_on_own_site
+        step.is_refused = bool(problems.refused or rendered.has_posted_form)
         step.problem = problems.refused or problems.missing or problems.failed
         if rendered.has_posted_form:
             step.problem = f"{selector} posts a form, which only a handler's page.submit does"
         return step
+
+    async def is_another_state(self, before: str) -> bool:
+        """A button that is now disabled makes none, and nor does a clock that has moved on."""
+        now = self.rendered.html or ""
+        if _BUTTONS_STATE.sub("", before) == _BUTTONS_STATE.sub("", now):
+            return False
+        if await self._parsing.join_states(self._visited.reply, before, now) != Joined():
+            return True
+        return not await self._load.changes_by_itself()
 
     def encoded(self, markup: str) -> Html:
         """In the page's own encoding, since its links' queries are in that."""
@@ -111,21 +128,19 @@ class OpenPage:
             has_added = await self._press_while_it_adds(selector)
             if has_added or self.rendered.html != before:
                 others = (each for each in selectors if each not in (selector, *due))
-                due += [each for each in others if has_added or each not in self._pressed]
+                due += [each for each in others if has_added or each not in self.pressed]
 
     async def _press_while_it_adds(self, selector: str) -> bool:
         has_added, misses = False, 0
         while not self._is_over and misses < _MOST_MISSES:
-            if self._pressed.total() == limits.RENDER_CLICKS:
+            if self.pressed.total() == limits.RENDER_CLICKS:
                 words = f"click has pressed {limits.RENDER_CLICKS} times, and it may have more"
                 self.problems.of_clicks = self.problems.of_clicks or words
                 return False
             step = await self.press(selector, in_turn=True)
-            if step.press is not Press.MISSING and selector not in self.matched:
-                self.matched.append(selector)
             if step.press in (Press.MISSING, Press.DISABLED):
                 break
-            self._pressed[selector] += 1
+            self.pressed[selector] += 1
             is_new = not set(step.links) <= set(self.earlier.links)
             self.earlier.links = merging.joined(self.earlier.links, step.links)
             adds = step.has_changed and await self._keep(self.rendered.html or "")
@@ -144,13 +159,17 @@ class OpenPage:
 
     async def _scroll(self) -> bool:
         has_added, self._network.problems = False, self.problems
-        for _ in range(self._settings.scroll):
+        for count in range(1, self._settings.scroll + 1):
             before = self.rendered.html
             if not self._is_over:
                 await self._load.scroll()
             if self.rendered.html == before:
                 break
-            has_added |= await self._keep_scrolled()
+            is_growing = await self._keep_scrolled()
+            has_added |= is_growing
+            if is_growing and count == self._settings.scroll:
+                words = f"it was still growing when scroll = {count} was used up"
+                self.problems.of_clicks = self.problems.of_clicks or words
         return has_added
 
     async def _keep_scrolled(self) -> bool:

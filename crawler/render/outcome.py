@@ -27,6 +27,7 @@ class Problems:
     failed: str | None = None  # for now, as with a 503
     failed_on_own_site: str | None = None
     has_failed_at_start: bool = False  # on its own site; a later call is more likely a counter's
+    turned_away_on_own_site: str | None = None
     polled: str | None = None
     of_clicks: str | None = None  # and of scrolling
     has_failed_click: bool = False  # for now, on its own site

@@ -42,7 +42,8 @@ def keep_if_worse(old: StoredPage | None, result: Result) -> None:
     elif before and needed_scripts and record.ok and (rendering.is_partial or not record.rendered):
         # What has gone wrong each time, as a counter may, does not explain a small loss.
         enough = before.text_length / 2 if before.is_partial else before.text_length
-        result.has_failed = rendering.text_length < enough
+        lacks_part = rendering.needs_retry and not (before.is_partial or rendering.turned_away)
+        result.has_failed = rendering.text_length < enough or lacks_part
 
 
 def keep_if_turned_away(old: StoredPage | None, result: Result) -> None:
@@ -51,7 +52,7 @@ def keep_if_turned_away(old: StoredPage | None, result: Result) -> None:
     if not (old and before and now) or result.has_failed or result.is_replayed or result.is_same:
         return
     calls = [call for call in now.turned_away if call not in before.turned_away]
-    if calls and now.text_length < max(before.text_length, _NOTICE):
+    if calls and (now.needs_retry or now.text_length < max(before.text_length, _NOTICE)):
         old.link_info.is_refused = result.has_failed = True
         result.record.detail = f"its call to {calls[0]} is refused now"
 

@@ -227,6 +227,8 @@ class SubRequests:
             problems.missing = problems.missing or words
             if reply.status in (401, 403):
                 problems.turned_away.add(request.url.partition("?")[0][:_LONGEST_URL_SHOWN])
+                if request.purpose is Purpose.SUBREQUEST:
+                    problems.turned_away_on_own_site = problems.turned_away_on_own_site or words
             if asked.type == "Script":
                 problems.missing_script = problems.missing_script or words
 

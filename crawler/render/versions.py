@@ -23,7 +23,7 @@ async def fill(visited: Visited, browser: OpenPage, parsing: Parsing, *, is_gues
     result, reply, record = visited.result, visited.reply, visited.result.record
     assert result.rendering
     shell, sign, rendered = result.rendering.shell, result.rendering.sign, browser.rendered
-    clicks = merging.joined(result.link_info.clicks, browser.matched)
+    clicks = list(browser.pressed)
     served = await parsing.parse_version(
         visited, reply.headers.get("content-type"), reply.body or b""
     )

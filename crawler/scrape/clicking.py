@@ -50,15 +50,17 @@ class States:
     async def _click(self, selector: str) -> Page | None:
         self._conversation.count_request()
         async with self._one_at_a_time:
+            before = self._browser.rendered.html or ""
             step = await self._browser.press(selector)
             self.links += step.links
             self._matches[selector] = self._matches.get(selector) or step.press is not Press.MISSING
-            is_in_vain = not (step.has_changed or step.links)
+            is_new = step.has_changed and await self._browser.is_another_state(before)
+            is_in_vain = step.is_refused and not (is_new or step.links)
             if failure := step.failure or (step.problem if is_in_vain else None):
                 self._conversation.note_failure(f"after a click on {selector}, {failure}")
             elif step.problem:
                 outcome.note_partial(self._visited.result, step.problem)
-            if not step.has_changed or step.links:
+            if step.failure or step.links or not is_new:
                 return None
             page = await self._page_of(self._browser.rendered.html or "")
             record = self._visited.result.record

@@ -92,7 +92,7 @@ class Conversation:
 
     async def wait_until_host_is_free(self) -> None:
         """Of another handler that has posted."""
-        if self._turns.is_taken(self._visit):
+        if self._turns.is_taken(self._visit) and not self._page.reply.is_stored:
             self._park()
             await self._turns.wait_until_free(self._visit)
 

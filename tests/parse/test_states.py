@@ -10,6 +10,10 @@ ROWS = {
     "items": ("<ul>%s</ul>", "<li class=row>Item {n}"),
     "cards": ("<div class=grid>%s</div>", "<div class='card row' id=c{place}><h2>Item {n}</h2><p class=kind>tool</p><button>Buy</button></div>"),
     "plain boxes": ("<div>%s</div>", "<div class=row><div>Item {n}</div><div>tool</div><div>{n} left</div></div>"),
+    "long cards": ("<div>%s</div>", "<div class=row id=n{letters}><h2>Item {n}</h2><ul>" + "<li>a spec" * 12 + "</ul><button>Buy</button></div>"),
+    "cells": ("<div>%s</div>", "<div class=row><div class=cell>Item {n}</div>" + "<div class=cell>{parity}</div>" * 14 + "</div>"),
+    "dividers": ("<div>%s</div>", "<div class=row><h2>Item {n}</h2></div><p>In stock</p>"),
+    "terms": ("<dl>%s</dl>", "<dt class=row>Item {n}<dd>{parity}"),
     "links": ("<div>%s</div>", "<a class=row href=/{n}><img src=/{n}.png alt=''>Item {n}</a>"),
 }  # fmt: skip
 
@@ -17,7 +21,7 @@ ROWS = {
 def state(layout, numbers):
     box, row = ROWS[layout]
     rows = "".join(
-        row.format(n=n, place=place, parity=("even", "odd")[place % 2])
+        row.format(n=n, place=place, parity=("even", "odd")[n % 2], letters="x" * n)
         for place, n in enumerate(numbers)
     )
     pager = "".join(f"<li><a href=#>{n}</a>" for n in range(numbers[0], numbers[0] + 3))
@@ -59,7 +63,7 @@ def test_each_row_is_there_once_and_in_order(layout, spans):
     ("<div id=tab><p>Sizes</div>", "<div id=tab><p>Colours</div>", "Sizes Colours", True),
     ("<div><p>We use cookies</p><button>OK</button></div><main>Loading…</main>", "<main><p>Rows</main>", "Rows", True),
     ("<ul><li>A<button>More</button><li>B</ul>", "<ul><li>A<p>about A<button>Less</button><li>B</ul>", "A about A Less B", True),
-    ("<ul><li>same<li>same</ul>", "<ul><li>other<li>same</ul>", "other same same", True),
+    ("<ul><li>same<li>same</ul>", "<ul><li>other<li>same</ul>", "same same other same", True),
 ], ids=["counter", "tabs", "notice", "fold", "twins"])  # fmt: skip
 def test_what_is_no_list(earlier, later, text, has_added):
     html, added = joined(earlier.encode(), later.encode())
@@ -76,3 +80,23 @@ def test_served_rows_come_back_unless_scripts_have_reworded_them(layout):
     assert sorted(numbers_in(served_rows.put_back(served, shown))) == list(range(30))
     assert served_rows.put_back(served, shown.replace(b"Item", b"Thing")) is None
     assert served_rows.put_back(served, state(layout, range(30))) is None
+
+
+def cards(names, extra=""):
+    return "".join(f"<div class=card><h3>{name}</h3>{extra}</div>" for name in names)
+
+
+@pytest.mark.parametrize(("states", "names"), [
+    ([cards("ab", "<time>9 seconds ago</time>"), cards("abc", "<time>14 seconds ago</time>")], "abc"),
+    ([cards("ab", "<img src=/blank.gif>"), cards("abc", "<img src=/real.jpg>")], "abc"),
+    ([cards("a"), cards("b"), cards("c")], "abc"),
+    ([f"{cards(one)}<p>Free delivery</p>{cards(two)}" for one, two in (("ab", "cd"), ("ef", "gh"))], "abcdefgh"),
+    (["".join(f"<div class=line>{cards(line)}</div>" for line in lines) for lines in (["ab", "cd"], ["ef", "gh"])], "abcdefgh"),
+    ([f"<div id=panel-{name}><h3>{name}</h3><button>Choose</button></div>" for name in "abca"], "abc"),
+    (["".join(cards(name, "<b>-</b><p>An answer</p>" if name == opened else "<b>+</b>") for name in "abcd") for opened in "-abc"], "abcd"),
+], ids=["times", "lazy", "one a page", "promotion", "grid", "panels", "folds"])  # fmt: skip
+def test_rows_are_neither_doubled_nor_fused(states, names):
+    page = LexborHTMLParser(joined(*(each.encode() for each in states))[0])
+    assert sorted(heading.text() for heading in page.css("h3")) == list(names)
+    assert len({heading.parent.mem_id for heading in page.css("h3")}) == len(names)
+    assert "panel" in states[0] or "".join(heading.text() for heading in page.css("h3")) == names

@@ -204,3 +204,32 @@ def test_a_replay_finds_a_call_that_has_the_time_in_its_address(web, crawl):
     crawl(site, out="out")
     again = crawl(site, out="out", replay=True)
     assert (again["/"].text, again.summary.requests) == ("Kettle", 0)
+
+
+@pytest.mark.parametrize("clock", ["", "setInterval(() => time.textContent = Date.now(), 1000);"])
+def test_a_click_that_only_disables_its_button_or_meets_a_clock_changes_nothing(web, clock):
+    code = f"""show("<p id=time>0</p><ul id=list><li>row 1</ul><button id=more>More</button>"); {clock}
+        let count = 1;
+        more.onclick = () => ++count < 3 ? list.innerHTML = "<li>row 2" : more.disabled = {"false" if clock else "true"}"""
+    assert pager(web.site({"/": app(code)})).run().outcome == "finished"
+    assert [item["rows"] for item in items("out")] == [["row 1"], ["row 2"]]
+
+
+def test_a_click_whose_call_is_refused_now_leaves_the_rows_standing(web, crawl):
+    site = shop(web)
+    site.routes["/"] = site.routes["/"].replace(
+        "const rows =", "list.after('Loading…'); const rows ="
+    )
+    settings = {"click": ["#more"], "extract": ROWS, "out": "out", "max_depth": 0}
+    crawl(site, **settings)
+    site.routes["/api/2"] = text("", 403)
+    assert crawl(site, refresh=True, **settings)["/"].data["rows"] == ALL
+    assert pager(site, out=None).run().outcome == "unfinished"
+
+
+def test_a_list_that_outlasts_scroll_and_a_button_that_is_hidden_are_named(web, crawl):
+    code = "show('<ul id=list></ul><button id=more hidden></button>'); (onscroll = () => list.innerHTML += `<li style='height: 2000px'>row ${list.children.length}`)()"
+    summary = crawl(web.site({"/": app(code)}), scroll=2, click=["#more"]).summary
+    assert "still growing when scroll = 2" in summary.causes[0] and summary.unmatched_clicks == [
+        "#more"
+    ]

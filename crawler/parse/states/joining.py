@@ -1,35 +1,22 @@
 """Joins a page's new state, after a click or a scroll, with all that it has shown before.
 
 The two trees are walked side by side. What the new one lacks is put back in its old place, so a
-selector for a list's rows finds those of every state. Where it is unclear whether an element was
-changed or replaced, both are kept.
+selector for a list's rows finds those of every state. pairing.py says which element is which.
 """
 
 import re
-from collections import Counter, defaultdict, deque
-from typing import NamedTuple
+from collections import Counter
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawler.parse import shells
 from crawler.parse.parsed import Joined
-from crawler.parse.states.elements import (
-    CONTROLS,
-    ROW_TAGS,
-    Content,
-    content_of,
-    kind_of,
-    longest_list_in,
-    without_numbers,
-)
+from crawler.parse.states.elements import Element, children_of, content_of, without_numbers
+from crawler.parse.states.pairing import Pairing
 
+_CONTROLS = "button, input, select, textarea, [role=button], dialog, [role=dialog]"
 _PAGER = re.compile("paginat|pager|paging", re.IGNORECASE)
-
-
-class _Child(NamedTuple):
-    node: LexborNode
-    kind: str
-    content: Content
+_LONGEST_NOTICE = 20  # texts and links
 
 
 def join(earlier: bytes, later: bytes) -> Joined:
@@ -39,11 +26,11 @@ def join(earlier: bytes, later: bytes) -> Joined:
         return Joined()
     has_put_back, pending = False, [(old.body, new.body)]
     while pending:
-        parents = pending.pop()
-        changed, dropped = _compare(*parents)
+        old_parent, new_parent = pending.pop()
+        changed, dropped = _compare(old_parent, new_parent)
         pending += changed
         for row, before in reversed(dropped):
-            _put_back(row, parents[1], before)
+            _put_back(row, new_parent, before)
             has_put_back = True
     has_added = bool(_said(new.body) - _said(old.body))
     return Joined((new.html or "").encode() if has_put_back else None, has_added)
@@ -53,85 +40,56 @@ def _compare(
     old_parent: LexborNode, new_parent: LexborNode
 ) -> tuple[list[tuple[LexborNode, LexborNode]], list[tuple[LexborNode, LexborNode | None]]]:
     """The children that have changed, and those that are gone, each with the new one before it."""
-    old, new = _children(old_parent), _children(new_parent)
-    same: dict[Content, deque[_Child]] = defaultdict(deque)
-    for child in new:
-        same[child.content].append(child)
-    twins = [same[child.content].popleft() if same[child.content] else None for child in old]
-    matched = {twin.node.mem_id for twin in twins if twin}
-    others: dict[str, deque[_Child]] = defaultdict(deque)
-    for child in new:
-        if child.node.mem_id not in matched:
-            others[child.kind].append(child)
-    unmatched = Counter(child.kind for child, twin in zip(old, twins, strict=True) if not twin)
-    most_of_kind = unmatched | Counter({kind: len(each) for kind, each in others.items()})
-
-    changed, dropped, before = [], [], None
-    for child, twin in zip(old, twins, strict=True):
-        if not twin and others[child.kind]:
-            other = others[child.kind].popleft()
-            if _has_grown(child.content, other.content):
-                twin = other
-            elif _is_frame(child, other, most_of_kind[child.kind]):
-                changed.append((child.node, other.node))
-                twin = other
-            elif most_of_kind[child.kind] == 1 and _is_counter(child, other):
-                twin = other
-        if twin:
-            before = twin.node
-        elif _is_worth_keeping(child, is_row=most_of_kind[child.kind] > 1):
-            dropped.append((child.node, before))
+    children = children_of(old_parent)
+    pairing = Pairing(children, children_of(new_parent))
+    changed, before = [], None
+    dropped: list[tuple[LexborNode, LexborNode | None]] = []
+    for old in children:
+        pair = pairing.pairs.get(old)
+        if pair is None:
+            if _is_worth_keeping(old, is_row=old in pairing.rows):
+                dropped.append((old.node, before))
+            continue
+        if pair.may_have_lost_part and old.content != pair.new.content:
+            if _holds_only_elements(old) and _holds_only_elements(pair.new):
+                changed.append((old.node, pair.new.node))
+            elif _is_replaced(old, pair.new) and _is_worth_keeping(old, is_row=True):
+                dropped.append((old.node, before))
+        if pair.is_in_place:
+            before = pair.new.node
     return changed, dropped
 
 
-def _children(parent: LexborNode) -> list[_Child]:
-    elements = (node for node in parent.iter() if node.is_element_node)
-    children = (_Child(node, kind_of(node), content_of(node)) for node in elements)
-    return [child for child in children if not child.content.is_empty]
+def _holds_only_elements(element: Element) -> bool:
+    node = element.node
+    return node.tag not in ("tr", "img") and not node.text(deep=False).strip()
 
 
-def _has_grown(old: Content, new: Content) -> bool:
-    return not (Counter(old.texts + old.addresses) - Counter(new.texts + new.addresses))
+def _is_replaced(old: Element, new: Element) -> bool:
+    """Not if it has only grown, or is a counter such as "Showing 11 to 20 of 60"."""
+
+    def words(element: Element) -> set[str]:
+        return {each if each[0] == "<" else without_numbers(each) for each in element.content}
+
+    return not words(old) <= words(new)
 
 
-def _is_frame(old: _Child, new: _Child, siblings: int) -> bool:
-    """It stays while what it holds is replaced, unlike a row, which is one of a longer list."""
-    if old.node.tag in ROW_TAGS and siblings > 1:
+def _is_worth_keeping(child: Element, *, is_row: bool) -> bool:
+    """Not a notice with its buttons, a pager, or a word that more is on its way."""
+    first, *others = child.content
+    if not others and (_is_mere_loading(first) or (shells.says_loading(first) and not is_row)):
         return False
-    if old.node.tag == "tr" or any(_has_own_text(child.node) for child in (old, new)):
+    if _is_in_pager(child):
         return False
-    if not any(node.is_element_node for node in old.node.iter()):
-        return False  # as a picture
-    return siblings == 1 or max(map(longest_list_in, (old.node, new.node))) > siblings
+    return is_row or len(child.content) > _LONGEST_NOTICE or not child.node.css_first(_CONTROLS)
 
 
-def _has_own_text(element: LexborNode) -> bool:
-    return bool(element.text(deep=False).strip())
-
-
-def _is_counter(old: _Child, new: _Child) -> bool:
-    """As "Showing 11 to 20 of 60"."""
-    if old.node.tag in ROW_TAGS or old.content.addresses != new.content.addresses:
-        return False
-    return [*map(without_numbers, old.content.texts)] == [*map(without_numbers, new.content.texts)]
-
-
-def _is_worth_keeping(child: _Child, *, is_row: bool) -> bool:
-    """Not a notice with its buttons, a pager, or a word that the list is on its way."""
-    node, texts = child.node, child.content.texts
-    if len(texts) == 1 and not child.content.addresses and shells.says_loading(texts[0]):
-        return False
-    if _is_in_pager(node):
-        return False
-    return (
-        is_row or node.tag in ROW_TAGS or longest_list_in(node) > 3 or not node.css_first(CONTROLS)
-    )
-
-
-def _is_in_pager(node: LexborNode) -> bool:
+def _is_in_pager(child: Element) -> bool:
     """Numbers to press, in a box that says so."""
-    if not all(text.strip("….").isdecimal() or len(text) < 4 for text in content_of(node).texts):
+    texts = (piece for piece in child.content if piece[0] != "<")
+    if not all(text.isdecimal() or len(text) < 4 for text in texts):
         return False
+    node = child.node
     boxes = filter(None, (node, node.parent, node.parent and node.parent.parent))
     return any(box.tag == "nav" or _PAGER.search(box.attrs.get("class") or "") for box in boxes)
 
@@ -146,5 +104,11 @@ def _put_back(row: LexborNode, parent: LexborNode, before: LexborNode | None) ->
 
 
 def _said(body: LexborNode) -> Counter[str]:
-    content = content_of(body)
-    return Counter([*map(without_numbers, content.texts), *content.addresses])
+    """A counter that has moved on says the same, and so does a page that is only loading."""
+    pieces = (piece for piece in content_of(body) if not _is_mere_loading(piece))
+    said = Counter(piece if piece[0] == "<" else without_numbers(piece) for piece in pieces)
+    return said + Counter({"<img>": len(body.css("img"))})
+
+
+def _is_mere_loading(text: str) -> bool:
+    return shells.says_loading(text) and " " not in text.strip(" .…")

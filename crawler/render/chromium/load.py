@@ -86,6 +86,11 @@ class PageLoad:
         """`in_turn` has it press each of several matches before any of them again."""
         return await self._within_limits(self._press(selector, in_turn)) or Press.PRESSED
 
+    async def changes_by_itself(self) -> bool:
+        before = self.rendered.html
+        await self._within_limits(self._come_to_rest())
+        return self.rendered.html != before
+
     async def scroll(self) -> None:
         await self._within_limits(self._scroll())
 
@@ -201,9 +206,12 @@ class PageLoad:
         found = await self._call("Runtime.evaluate", expression=script, userGesture=True)
         outcome = next((p for p in Press if p == found["result"].get("value")), Press.MISSING)
         if outcome not in (Press.MISSING, Press.DISABLED):
-            await self._first_round()
-            await self._settle()
+            await self._come_to_rest()
         return outcome
+
+    async def _come_to_rest(self) -> None:
+        await self._first_round()
+        await self._settle()
 
     async def _scroll(self) -> None:
         """To the end, and back up until something is added, since a footer may hide the loader."""
