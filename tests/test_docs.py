@@ -150,6 +150,13 @@ def test_the_scraping_examples(example, run, capsys, monkeypatch):
     assert login.form == {"username": "me", "password": "secret"}
 
 
+def test_the_examples_for_agents(example, run, capsys):
+    assert run_commands(read("docs/agents.md"), example, run) == "# Docs\n"
+    (code,) = blocks(read("docs/agents.md"), "python")
+    exec(code.replace("https://example.org", example.origin), {})
+    assert capsys.readouterr().out == "# Docs\n"
+
+
 def test_the_readmes_commands(example, run):
     assert "unseen" in run_commands(read("README.md"), example, run)
     assert "Docs" in [row["heading"] for row in rows("pages.csv")]
