@@ -115,6 +115,7 @@ class Fields(Struct):
     rendered: bool | None = None  # False if it needs a browser and got none
     checked_at: str = ""  # later than `fetched_at` after a 304
     changed_at: str = ""  # when it was first fetched as it is now
+    refuses: list[str] = field(default_factory=list)  # the uses that its site has opted out of
 
     @property
     def ok(self) -> bool:
@@ -687,6 +688,7 @@ class Summary:
     spared: int = 0  # pages not rendered, since that added nothing to others of their kind
     buttons: list[Unpressed] = dataclasses.field(default_factory=list)
     unmatched_clicks: list[str] = dataclasses.field(default_factory=list)  # selectors
+    refuses: dict[str, list[str]] = dataclasses.field(default_factory=dict)  # uses, by origin
     out: Path | None = None
     requests: int = 0  # these three count one run only
     handled: int = 0  # URLs, also from the archive

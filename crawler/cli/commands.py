@@ -14,8 +14,9 @@ import click
 from crawler.cli import findings, options, summary
 from crawler.cli.terminal import say, show, show_log
 from crawler.errors import ConfigError
+from crawler.policy.signals import USES
 from crawler.reports.export.corpus import UNREADABLE
-from crawler.reports.export.export import FORMATS
+from crawler.reports.export.export import FORMATS, REFUSED
 from crawler.reports.export.markdown_files import LeftOut
 from crawler.reports.export.tables import csv_line
 from crawler.reports.plain import count
@@ -83,9 +84,12 @@ def explain(crawl: StoredCrawl, url: str) -> None:
 @click.option("--match", metavar="REGEX", help="Only the pages whose URL matches.")
 @click.option("--exclude", multiple=True, metavar="REGEX", help="Not the pages whose URL matches.")
 @click.option("--all", "keeps_all", is_flag=True, help="Keep copies and noindex pages in Markdown.")
-@click.option("--list-left-out", is_flag=True, help="Print each page that Markdown leaves out.")
+@click.option("--list-left-out", is_flag=True, help="Print each page that is left out.")
 @click.option("--urls/--no-urls", default=True, help="Keep links in Markdown, or only their text.")
 @click.option("--items", is_flag=True, help="Write the handlers' items in place of the pages.")
+@click.option(
+    "--use", multiple=True, type=click.Choice(USES), help="Not the pages whose site refuses this."
+)
 @click.option("--since", type=_Run(), help="Only what has changed since this run.")
 @click.option("--as-of", type=_Run(), help="The crawl as it stood when this run ended.")
 @click.option(
@@ -105,6 +109,7 @@ def export(
     list_left_out: bool,
     urls: bool,
     items: bool,
+    use: tuple[str, ...],
     since: int | None,
     as_of: int | None,
     config: str | None,
@@ -124,17 +129,19 @@ def export(
     def note(page: LeftOut) -> None:
         left_out[page.reason] += 1
         if list_left_out:
-            show(f"{page.url}  {page.reason}" + (f": {page.detail}" if page.detail else ""))
+            line = f"{page.url}  {page.reason}" + (f": {page.detail}" if page.detail else "")
+            (say if to == "-" else show)(line)  # never among the exported lines
 
     written = crawl.export(
         form, to, match=match, exclude=exclude, items=items, all=keeps_all, urls=urls,
-        since=since, as_of=as_of, on_left_out=note, **wanted,
+        use=use, since=since, as_of=as_of, on_left_out=note, **wanted,
     )  # fmt: skip
     if to != "-":
         say(f"Wrote {count(written, 'item' if items and since is None else 'page')} to {to}")
     for reason, pages in left_out.items():
         say(f"Left out {count(pages, 'page')} {reason}.")
-    if left_out.keys() - {UNREADABLE} and not list_left_out:
+    is_by_choice = (each != UNREADABLE and not each.startswith(REFUSED) for each in left_out)
+    if any(is_by_choice) and not list_left_out:
         say("--list-left-out names them, and --all keeps them.")
 
 

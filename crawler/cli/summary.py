@@ -102,13 +102,20 @@ def figures(summary: Summary) -> Iterator[str]:
         f"{h.host}, {count(h.pages, 'page')}, such as {h.example}: {h.reason}"
         for h in summary.holds
     ]
+    refuses = [f"{origin}: {', '.join(uses)}" for origin, uses in summary.refuses.items()]
     lists = {
         "trap": traps, "set aside": left, "held": held, "kept": summary.kept, "why": summary.causes,
+        "refuses": refuses,
     }  # fmt: skip
     for label, lines in lists.items():
         yield from (f"  {label:<9} {line}" for line in lines[:_SHOWN])
         if len(lines) > _SHOWN:
             yield f"  {label:<9} and more"
+    if summary.refuses:
+        yield (
+            "By Content-Signal in robots.txt, these uses are refused for some or all pages."
+            " export --use leaves such pages out."
+        )
     if summary.traps:
         yield "More may lie behind the URLs in these traps. To fetch them, pass --no-skip-traps."
     if summary.unsafe_example:

@@ -22,7 +22,8 @@ from crawler.errors import ConflictError
 from crawler.frontier import inbox, notes, queues, scope_seeds, subreplies, timings
 from crawler.frontier.arrivals import Arrivals, at_their_depths
 from crawler.frontier.changes import Changes
-from crawler.frontier.history import pending, runs
+from crawler.frontier.database import chunks
+from crawler.frontier.history import pending, runs, signals
 from crawler.frontier.inbox import Taken
 from crawler.frontier.leases import Grant, Leases, Usage
 from crawler.frontier.queues import Refill
@@ -161,6 +162,9 @@ class Frontier:
         arrived, to_judge, ask_again = self._arrivals.sort(batch.results, self.run)
         findings = novelty.Novelty(self.db, [(row, result) for row, _, result in arrived])
         updates = self._arrivals.updates_for(arrived)  # once the barren pages are marked
+        texts = {file.origin: file.text for file in batch.robots}
+        self.add_signals(signals.changed_by(self.db, texts, self.admission.settings.user_agent))
+        signals.fill_in(self.db, [update.page.record for update in updates])
         for update in updates:
             links += self.links.of_update(update, self.db.now())
         for row, _, result in to_judge:  # so that it can be seen where its items have moved
@@ -209,6 +213,18 @@ class Frontier:
         if self._hosts_with_due_links:
             hosts |= self.follow_due_links(self._hosts_with_due_links)
         return Saved({update.row.id: update.page for update in updates}, self.sizes_of(hosts))
+
+    def add_signals(self, by_origin: dict[str, bytes]) -> None:
+        if not by_origin:
+            return
+        hosts = {self.admission.settings.host_key(f"{origin}/") for origin in by_origin}
+        sizes = [size for some in chunks(hosts) for size in self.sizes_of(set(some)).values()]
+
+        def change(changes: Changes, had_conflict: bool) -> None:
+            signals.add(self.db, by_origin, self.run)
+            changes.has_replaced_lines = any(lines for _, lines in sizes)
+
+        self.commit(change)
 
     def sizes_of(self, hosts: set[str]) -> dict[str, tuple[int, int]]:
         sql = "SELECT name, queued, pages FROM hosts WHERE name IN (?*)"

@@ -9,6 +9,7 @@ import msgspec
 
 from crawler.frontier import notes
 from crawler.frontier.database import CHUNK, Database, Query, chunks
+from crawler.frontier.history.signals import SignalHistory
 from crawler.frontier.rerun import migrate
 from crawler.frontier.schema import IS_OK, QUEUED
 from crawler.models import (
@@ -152,15 +153,16 @@ class Reader:
         )
 
     def all_lines(self) -> Iterator[bytes]:
-        last = 0
+        last, signals = 0, SignalHistory(self.db)
         sql = "SELECT id, record, noted_in FROM pages WHERE id > ? ORDER BY id LIMIT ?"
         while chunk := self.db.rows(sql, last, _PAGES_AT_ONCE):
             last = chunk[-1][0]
             for _, line, noted_in in chunk:
                 is_not_due = noted_in < self._not_due_before
-                if is_not_due or b'"checked_at":' not in line:
+                if is_not_due or signals.last_run is not None or b'"refuses":' not in line:
                     record = migrate.complete_line(decode_record(line))
                     record.change = None if is_not_due else record.change
+                    record.refuses = signals.refuses(record.url)
                     line = msgspec.json.encode(record)
                 yield line
 

@@ -73,6 +73,10 @@ TABLES = {
         quota BIGINT NOT NULL DEFAULT 0""",
     "scope_seeds": "id {id}, source TEXT NOT NULL, url TEXT NOT NULL, moved_from TEXT",
     "robots": "origin TEXT PRIMARY KEY, fetched_at FLOAT NOT NULL, text TEXT NOT NULL",
+    # A row each time that an origin's Content-Signal has changed. See `history/signals.py`.
+    "signals": """
+        id {id}, origin TEXT NOT NULL, run BIGINT NOT NULL, last_page BIGINT NOT NULL,
+        signals {bytes} NOT NULL""",
     # Each worker adds to rows of its own, and a count is their sum.
     "counts": """
         name TEXT NOT NULL, worker BIGINT NOT NULL, value BIGINT NOT NULL,
@@ -89,6 +93,7 @@ _INDEXES = {  # each name starts with that of its table
     "requests_trapped": f"(detail{{then_id}}) WHERE {TRAPPED}",
     "versions_of_request": "(request, replaced_in)",
     "versions_by_run": "(replaced_in)",
+    "signals_of_origin": "(origin)",
     "subrequests_by_key": "(key)",
     "timings_by_run": "(run)",
     "hosts_active": f"(owner, last_start, id) WHERE {ACTIVE}",

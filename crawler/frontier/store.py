@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar, TypeVarTuple
 
 from crawler.frontier.frontier import Frontier
+from crawler.frontier.history import signals
+from crawler.models import Record
 
 T = TypeVar("T")
 Key = TypeVar("Key")
@@ -28,6 +30,7 @@ class Store:
         self.small_robots_file = Batched(self, reader.small_robots_files)
         self.page_of = Batched(self, reader.pages_of)
         self.row_of = Batched(self, reader.rows_of)
+        self.fill_in_refuses = Batched(self, self._with_refuses)
 
     async def call(self, step: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         async with self._lock:
@@ -48,6 +51,10 @@ class Store:
     def close(self) -> None:
         self.frontier.db.close()
         self._thread.shutdown(wait=False)
+
+    def _with_refuses(self, records: list[Record]) -> list[Record]:
+        signals.fill_in(self.frontier.db, records)
+        return records
 
 
 class Batched(Generic[Key, T]):

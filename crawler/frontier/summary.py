@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from crawler.frontier import missed, notes, subreplies
+from crawler.frontier.history import signals
 from crawler.frontier.reader import Reader
 from crawler.frontier.schema import IS_OK, PENDING_OR_HELD, PUT_OFF, TRAPPED
 from crawler.models import (
@@ -93,7 +94,8 @@ def summarize(reader: Reader, outcome: Outcome, out: Path | None) -> Summary:
     elif summary.skipped and outcome == "finished":
         first_rows = reader.select(f"id > 0 ORDER BY id LIMIT {ROWS_LOOKED_AT}")
         advice = advice_for(first_rows, notes.SETTINGS.read(reader.db))
-    summary = replace(summary, run=notes.ENDED_RUN.read(reader.db))
+    refuses = signals.refusing_origins(reader.db, _MOST_NAMED)
+    summary = replace(summary, run=notes.ENDED_RUN.read(reader.db), refuses=refuses)
     if notes.REFRESH_PLAN.read(reader.db).max_age:
         summary = replace(summary, doubted_dates=notes.DOUBTED_HOSTS.read(reader.db))
     if summary.held:

@@ -18,7 +18,7 @@ from crawler.policy import refusals
 from crawler.policy.transitions import Row
 
 _OF_THE_FETCH = ("fetched_at", "checked_at", "changed_at", "elapsed", "change")
-_OF_THE_PATH = ("depth", "referrer")
+_OF_THE_SITE = ("depth", "referrer", "refuses")
 
 
 class Update(Struct):
@@ -112,7 +112,7 @@ def is_gone(page: StoredPage) -> bool:
 
 def differs(old: StoredPage, new: StoredPage) -> bool:
     """Where one reply was made into both: would a reader of the old line need the new?"""
-    unchanged = {name: getattr(old.record, name) for name in (*_OF_THE_FETCH, *_OF_THE_PATH)}
+    unchanged = {name: getattr(old.record, name) for name in (*_OF_THE_FETCH, *_OF_THE_SITE)}
     if is_gone(old) != is_gone(new):
         return True
     return old.items != new.items or old.record != replace(new.record, **unchanged)

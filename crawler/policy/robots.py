@@ -17,7 +17,7 @@ from crawler import limits
 OWN_TOKEN = "mannerly"
 
 _INDEXED = 6  # characters of a rule that it is filed under
-_LINE_END = re.compile(r"\r\n?|\n")
+LINE_END = re.compile(r"\r\n?|\n")
 _TOKEN = re.compile(r"[\w-]+|\*(?!\S)", re.ASCII)
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}|[^!#$%&(-;=?-\[\]_a-z~]")
 _UNRESERVED = re.compile(r"[\w.~-]", re.ASCII)
@@ -68,7 +68,7 @@ class Robots:
                 if _NUMBER.fullmatch(value):
                     self.crawl_delay = max(self.crawl_delay, min(float(value), _LONGEST_DELAY))
             elif value:
-                rule = _rule(number, key, value)
+                rule = rule_for(number, key, value)
                 self._rules[rule.pieces[0].partition("?")[0][:_INDEXED]].append(rule)
         for rules in self._rules.values():
             rules.sort(key=lambda rule: rule[:2], reverse=True)
@@ -77,12 +77,12 @@ class Robots:
         """The line that disallows a path with its query, if one does."""
         if not self._rules or target == "/robots.txt":
             return None
-        target = _normalized(target).replace("*", "%2A").replace("$", "%24")
+        target, plain = spellings_of(target)
         lengths = range(min(len(target), _INDEXED) + 1)
         candidates = [self._rules[target[:n]] for n in lengths if target[:n] in self._rules]
         if sum(map(len, candidates)) * len(target) > limits.ROBOTS_WORK:
             return "robots.txt has too many rules to test so long a URL"
-        best, plain = None, _with_plain_query(target)
+        best = None
         for rules in candidates:
             rule = next((rule for rule in rules if rule.matches(target, plain)), None)
             if rule and (best is None or rule[:2] > best[:2]):  # the longest wins, then Allow
@@ -97,7 +97,7 @@ class Robots:
         rule_agents: set[str] = set()
         delay_agents: set[str] = set()
         after_rule = after_delay = False
-        for line in _lines(text):
+        for line in lines_of(text):
             _, key, value = line
             if key == "sitemap":
                 self.sitemaps.append(value)
@@ -137,14 +137,20 @@ def agent_token(user_agent: str) -> str:
     return token[0].lower() if token else "?"
 
 
-def _lines(text: str) -> Iterator[tuple[int, str, str]]:
-    for number, line in enumerate(_LINE_END.split(text), 1):
+def spellings_of(target: str) -> tuple[str, str]:
+    """What `Rule.matches` takes."""
+    target = _normalized(target).replace("*", "%2A").replace("$", "%24")
+    return target, _with_plain_query(target)
+
+
+def lines_of(text: str) -> Iterator[tuple[int, str, str]]:
+    for number, line in enumerate(LINE_END.split(text), 1):
         key, colon, value = line.partition("#")[0].partition(":")
         if colon:
             yield number, key.strip(" \t").lower(), value.strip(" \t")
 
 
-def _rule(number: int, key: str, value: str) -> Rule:
+def rule_for(number: int, key: str, value: str) -> Rule:
     pattern = _with_plain_query(_normalized(value))
     pieces = re.split(r"\*+", pattern.removesuffix("$").replace("$", "%24"))
     text = f"{key.capitalize()}: {value[:200]}"

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from crawler import urls
 from crawler.archive import damage, warc
 from crawler.archive.folder import DATABASE, is_in_use
 from crawler.errors import ConfigError, DisconnectedError
 from crawler.frontier import notes, timings
+from crawler.frontier.history.signals import SignalHistory
 from crawler.frontier.reader import Reader
 from crawler.frontier.sqlite import Sqlite
 from crawler.frontier.summary import summarize
@@ -52,10 +53,15 @@ class Source(Reader):
             self.name = printable(self.folder.resolve().name)
             self._folders.append(self.folder)
         self.read_notes()
+        self.read_signals()
         self.token = notes.TOKEN.read(self.db)
         self.seed_file_id = notes.SEED_FILE.read(self.db)
         self.limits_since = notes.LIMITS_SINCE.read(self.db)
         self.settings = notes.SETTINGS.read(self.db)
+
+    def read_signals(self) -> None:
+        """Again before each reading that gives lines, since a run may have come between."""
+        self.signals = SignalHistory(self.db)
 
     def timings(self) -> Iterator[timings.Timing]:
         """Every request of the latest run that sent any. 0.1.0 stored none."""
@@ -100,6 +106,12 @@ class Source(Reader):
     def document(self, page: StoredPage) -> tuple[str | None, bytes] | None:
         """What the page's line was made from."""
         return self.rendered(page) if page.has_rendered_copy else self.body(page)
+
+    def _pages(self, condition: str, *values: Any) -> list[tuple[int, StoredPage]]:
+        found = super()._pages(condition, *values)
+        for _, page in found:
+            page.record.refuses = self.signals.refuses(page.record.url)
+        return found
 
     def _read(
         self, read: Callable[[Path, Location, str], T | None], location: Location | None, url: str

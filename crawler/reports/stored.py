@@ -19,6 +19,7 @@ from crawler.frontier.sqlite import DamagedError
 from crawler.models import ExtractOptions, Summary
 from crawler.page import Page
 from crawler.parse.extract_rules import check_selectors
+from crawler.policy.signals import USES
 from crawler.reports.changes.diff import Difference, differences
 from crawler.reports.changes.past import Past, checked_run
 from crawler.reports.explain import Explanation, explain
@@ -98,6 +99,7 @@ class StoredCrawl:
         items: bool = False,
         all: bool = False,
         urls: bool = True,
+        use: Iterable[str] | str | None = None,
         since: int | None = None,
         as_of: int | None = None,
         on_left_out: Callable[[LeftOut], object] = lambda page: None,
@@ -107,11 +109,15 @@ class StoredCrawl:
         With `items`, the handlers' items are written in place of the pages. Returns their number.
         Unless `all` is set, `markdown` leaves out copies and noindex pages. `since` and `as_of`
         take the number of a run, and give what has changed since then, or what stood then.
+        `use` leaves out the pages whose site has opted out of it.
         """
         if since is not None and as_of is not None:
             raise ConfigError("since and as_of exclude each other")
         if format not in export.FORMATS:
             raise ConfigError(f"format: {format!r} is not one of {', '.join(export.FORMATS)}")
+        uses = [use] if isinstance(use, str) else list(use or ())
+        if unknown := [each for each in uses if each not in USES]:
+            raise ConfigError(f"use: {unknown[0]!r} is not one of {', '.join(USES)}")
         wanted = Settings.of(
             exclude=exclude, fields=fields, extract=extract or {}, main=main, strip=strip
         )
@@ -119,7 +125,10 @@ class StoredCrawl:
         with self._reading():
             if since is not None:
                 checked_run(self._source, since, "since")
-            selection = Selection(self._source_as_of(as_of), match, wanted.exclude, since)
+            selection = Selection(self._source_as_of(as_of), match, wanted.exclude, since, uses)
+            note_left_out = partial(self._call_back, on_left_out)
+            for page in export.refused(selection, format, is_of_items=items):
+                note_left_out(page)
             path = os.fspath(to)
             options = selection.stored_options.with_changes(wanted.extract_options)
             options = msgspec.structs.replace(options, keeps_urls=urls, keeps_digest=False)
@@ -130,7 +139,7 @@ class StoredCrawl:
             if format != "markdown":
                 return run_blocking(export.write_table(selection, options, format, path))
             options = msgspec.structs.replace(options, fields=("markdown",), extract={})
-            files = MarkdownFiles(options, all, partial(self._call_back, on_left_out))
+            files = MarkdownFiles(options, all, note_left_out)
             return run_blocking(export.write_folder(selection, files, path))
 
     def diff(
@@ -157,6 +166,7 @@ class StoredCrawl:
         self.close()
 
     def _source_as_of(self, run: int | None) -> Source:
+        self._source.read_signals()
         return self._source if run is None else Past(self._source, run)
 
     @contextmanager

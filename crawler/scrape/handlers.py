@@ -71,6 +71,7 @@ class Handlers:
                 wish = Wish.TAB if rule.render else Wish.RESPONSES
         async with contextlib.AsyncExitStack() as tab:
             browser = await services.renderer.render(visited, wish, tab)
+            await services.store.fill_in_refuses(visited.result.record)
             await self._run(visited, services, browser)
 
     async def _run(self, visited: Visited, services: Services, browser: OpenPage | None) -> None:

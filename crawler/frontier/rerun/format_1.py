@@ -8,6 +8,7 @@ _NEW_TABLES = (
     "requests",
     "versions",
     "pending",
+    "signals",
     "timings",
     "inbox",
     "forwarded",

@@ -9,6 +9,7 @@ to their last run, and each page's earlier versions to runs 1, 2 and so on.
 
 from crawler.frontier import notes, schema
 from crawler.frontier.database import Database
+from crawler.frontier.history import signals
 from crawler.frontier.rerun import format_1
 from crawler.models import NEWS, Record, StoredPage
 
@@ -57,7 +58,7 @@ def in_place(db: Database, version: int) -> None:
         for index in ("requests_pending", "requests_due"):
             schema.create_index(db, index)
         db.rows("ALTER TABLE versions RENAME TO old_versions")
-        for table in ("versions", "pending"):
+        for table in ("versions", "pending", "signals"):
             schema.create_table(db, table)
     run_of_page = _run_of_page(db, last, "old_" if version > 1 else None)
     db.rows("ALTER TABLE pages ADD COLUMN run BIGINT NOT NULL DEFAULT 1")
@@ -67,6 +68,7 @@ def in_place(db: Database, version: int) -> None:
         db.rows(_COPY_VERSIONS.format(old="old_"))
         db.rows("DROP TABLE old_versions")
     _note_runs(db, last)
+    _note_signals(db)
 
 
 def into_temporary_tables(db: Database, version: int, stored_in: str) -> None:
@@ -80,11 +82,12 @@ def into_temporary_tables(db: Database, version: int, stored_in: str) -> None:
     else:
         new = ", ".join(f"CAST({value} AS {kind}) AS {name}" for name, kind, value in _NEW_COLUMNS)
         db.rows(f"CREATE TEMPORARY VIEW requests AS SELECT *, {new} FROM {old}requests")
-        for table in ("versions", "pending", "notes"):
+        for table in ("versions", "pending", "signals", "notes"):
             schema.create_table(db, table, temporary=True)
         db.rows(f"INSERT INTO notes SELECT name, value FROM {old}notes")
         db.rows(_COPY_VERSIONS.format(old=old))
     _note_runs(db, last)
+    _note_signals(db)
 
 
 def _last_run(db: Database) -> int:
@@ -98,6 +101,12 @@ def _note_runs(db: Database, last: int) -> None:
     if notes.REFRESH.read(db):
         notes.REFRESH_RUN.write(db, last)
         notes.NEWS_RUN.write(db, last)
+
+
+def _note_signals(db: Database) -> None:
+    """Those of the stored robots.txt files, as if they had always held."""
+    user_agent = notes.SETTINGS.read(db).get("user_agent", "")
+    signals.add(db, signals.changed_by_stored_files(db, user_agent), run=0)
 
 
 def _run_of_page(db: Database, last: int, old: str | None) -> str:

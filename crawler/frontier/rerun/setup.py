@@ -15,7 +15,7 @@ from crawler.archive.files import warc_files
 from crawler.frontier import notes
 from crawler.frontier.database import chunks
 from crawler.frontier.frontier import WITHDRAWALS_DUE, Frontier
-from crawler.frontier.history import pending, runs
+from crawler.frontier.history import pending, runs, signals
 from crawler.frontier.opening import Remains
 from crawler.frontier.refresh import start
 from crawler.frontier.rerun import recovery
@@ -112,7 +112,10 @@ class Setup:
             )
         elif not is_new:
             self._render_anew(changed, has_browser)
-        with frontier.transaction():
+        migrated_run = notes.MIGRATED_RUN.read(self._db)
+        with frontier.transaction() as changes:
+            # The lines of an earlier release lack some fields.
+            changes.has_replaced_lines = 0 < migrated_run == frontier.run - 1
             self._db.rows(
                 "UPDATE hosts SET set_aside = NULL, detail = NULL, failed_urls = 0"
                 " WHERE set_aside IS NOT NULL OR failed_urls > 0"
@@ -162,6 +165,9 @@ class Setup:
 
     def _apply_settings(self, changed: set[str]) -> None:
         frontier = self._frontier
+        if "user_agent" in changed:
+            user_agent = frontier.admission.settings.user_agent
+            frontier.add_signals(signals.changed_by_stored_files(self._db, user_agent))
         if changed.intersection(stored_settings.VERDICTS):
             for rows in self._scan("id > 0"):
                 self._carry_waits_over(rows)

@@ -57,7 +57,7 @@ class Past(Source):
     def all_pages(self) -> Iterator[StoredPage]:
         yield from filter(None, map(self._as_it_stood, self._present.all_pages()))
         removed = versions.of_removed_lines(self.db, self._run)
-        yield from (_without_change(page) for page in removed if page.run <= self._run)
+        yield from (self._dated_back(page) for page in removed if page.run <= self._run)
 
     def page_of(self, row_id: int) -> StoredPage | None:
         page = self._present.page_of(row_id)
@@ -69,10 +69,9 @@ class Past(Source):
 
     def _as_it_stood(self, page: StoredPage) -> StoredPage | None:
         found = versions.as_of(self.db, page, self._run)
-        return found and _without_change(found)
+        return found and self._dated_back(found)
 
-
-def _without_change(page: StoredPage) -> StoredPage:
-    """That speaks of the latest refresh, which may have come later."""
-    page.record.change = UNSET
-    return page
+    def _dated_back(self, page: StoredPage) -> StoredPage:
+        page.record.change = UNSET  # which speaks of the latest refresh
+        page.record.refuses = self.signals.refuses(page.record.url, self._run)
+        return page

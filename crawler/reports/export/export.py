@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 
 from crawler.errors import ConfigError, StorageError
-from crawler.models import ExtractOptions, Record, Shell, StoredPage
-from crawler.policy import redirects
+from crawler.models import ExtractOptions, Record, StoredPage
 from crawler.reports.export import items, tables, updates
 from crawler.reports.export.manifest import Owner
-from crawler.reports.export.markdown_files import MarkdownFiles
+from crawler.reports.export.markdown_files import LeftOut, MarkdownFiles, has_markdown
 from crawler.reports.export.mirror import FRONT_PAGE, Mirror
 from crawler.reports.export.names import Names
-from crawler.reports.export.selection import Selection
+from crawler.reports.export.selection import Selection, has_content
 from crawler.reports.export.target import Target, one_file
 from crawler.reports.plain import count
 from crawler.reports.source import Source
@@ -24,6 +23,25 @@ from crawler.workers.pool import Pool
 log = logging.getLogger(__name__)
 
 FORMATS = ("jsonl", "csv", "markdown", "mirror")
+REFUSED = "whose site has opted out of"
+
+
+def refused(selection: Selection, form: str, *, is_of_items: bool) -> Iterator[LeftOut]:
+    """The pages that this export would have without its `uses`."""
+    if selection.uses and not selection.source.settings.get("robots", True):
+        log.warning("the crawl was made with --no-robots, so --use may not know what sites refuse")
+    for page in selection.refused_pages():
+        if _is_exported(selection.source, page, "items" if is_of_items else form):
+            uses = [use for use in page.record.refuses if use in selection.uses]
+            yield LeftOut(page.record.url, f"{REFUSED} {' and '.join(uses)}", None)
+
+
+def _is_exported(source: Source, page: StoredPage, form: str) -> bool:
+    if form == "items":
+        return bool(page.items)
+    if form == "mirror":
+        return has_content(source, page)
+    return form in ("jsonl", "csv") or has_markdown(source, page)
 
 
 def write_items(selection: Selection, form: str, to: str) -> int:
@@ -69,6 +87,8 @@ async def _lines(
             record.change = updates.change_of(selection, page)
         yield record
     if selection.since is not None:
+        for page in updates.newly_refused(selection):
+            yield updates.gone(page.record)
         for record in updates.removed_lines(selection):
             yield updates.gone(record)
 
@@ -92,9 +112,10 @@ async def write_folder(selection: Selection, files: MarkdownFiles | Mirror, to: 
     ):
         # Names do not depend on the selection, so that a page keeps its file from export to export.
         for page in source.all_pages():
-            has_file = page.record.has_body and not _is_mere_redirect(source, page)
-            if has_file and (suffix := files.suffix_of(page.record)):
+            if has_content(source, page) and (suffix := files.suffix_of(page.record)):
                 names.give(page.record.unique_url, *suffix)
+        for page in selection.refused_pages():
+            names.take_back(page.record.unique_url)  # so that its file of an earlier export goes
         for page in selection.pages():
             if name := names.of(page.record.unique_url):
                 target.check(name)
@@ -125,11 +146,3 @@ def _unless_some_are_lost(written: int, selection: Selection) -> int:
             "has lost; run the crawl's command again to fetch what is missing"
         )
     return written
-
-
-def _is_mere_redirect(source: Source, page: StoredPage) -> bool:
-    """A page that a script has left may show content that its target never gave us."""
-    if not (page.rendering and page.record.redirect):
-        return False
-    target = source.page_at(redirects.end_of(page.record.url, source.redirect_of))
-    return page.rendering.shell is Shell.EMPTY or (target is not None and target.record.ok)

@@ -52,10 +52,15 @@ def write_csv(file: BinaryIO, selection: Selection) -> int:
 
 def _updates(selection: Selection) -> Iterator[dict[str, object]]:
     for page in selection.pages():
+        if not updates.is_news(selection, page):
+            continue
         if page.items:
             items = list(map(msgspec.Raw, page.items.splitlines()))
             yield updates.name_of(page.record) | {"items": items}
         elif updates.had_items(selection, page):
+            yield updates.gone(page.record)
+    for page in updates.newly_refused(selection):
+        if page.items or updates.had_items(selection, page):
             yield updates.gone(page.record)
     yield from map(updates.gone, updates.removed_lines(selection, lambda page: page.items))
 

@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from crawler.models import PDF_TYPE, ExtractOptions, Record
+from crawler.models import PDF_TYPE, ExtractOptions, Record, StoredPage
 from crawler.parse import sniff
 from crawler.reports.export import variants
 from crawler.reports.export.corpus import UNREADABLE, Corpus
 from crawler.reports.export.names import HTML_SUFFIXES, Names
-from crawler.reports.export.selection import Selection
+from crawler.reports.export.selection import Selection, has_content
 from crawler.reports.export.target import Target
+from crawler.reports.source import Source
 from crawler.workers.pool import Pool
 from crawler.workers.tasks import Task, task_for
 
@@ -38,7 +39,8 @@ class MarkdownFiles(NamedTuple):
     keeps_all: bool
     on_left_out: Callable[[LeftOut], object]
 
-    def suffix_of(self, record: Record) -> tuple[str, tuple[str, ...]] | None:
+    @staticmethod
+    def suffix_of(record: Record) -> tuple[str, tuple[str, ...]] | None:
         if sniff.is_markdown(record.content_type, record.url):
             return ".md", (".markdown", ".mdx", ".txt", *HTML_SUFFIXES)
         return (".md", HTML_SUFFIXES) if record.is_html or record.content_type == PDF_TYPE else None
@@ -99,6 +101,10 @@ class MarkdownFiles(NamedTuple):
             pages = (page for page in selection.pages() if corpus.has(page.record.unique_url))
             async for _, record in selection.records(self.options, pool, pages):
                 yield record
+
+
+def has_markdown(source: Source, page: StoredPage) -> bool:
+    return MarkdownFiles.suffix_of(page.record) is not None and has_content(source, page)
 
 
 def _is_unreadable(record: Record) -> bool:

@@ -7,7 +7,8 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 
 import msgspec
 
-from crawler.models import PDF_TYPE, ExtractOptions, Record, StoredPage
+from crawler.models import PDF_TYPE, ExtractOptions, Record, Shell, StoredPage
+from crawler.policy import redirects
 from crawler.reports.source import Source
 from crawler.settings.config import check_pattern
 from crawler.workers.pool import Pool
@@ -25,7 +26,9 @@ class Selection:
         match: str | None,
         exclude: Iterable[str] = (),
         since: int | None = None,
+        uses: Iterable[str] = (),
     ) -> None:
+        self.uses = frozenset(uses)
         self.source, self.stored_options, self.since = source, source.options(), since
         self._match = check_pattern(match or "")
         self._exclude = [check_pattern(pattern) for pattern in exclude]
@@ -46,10 +49,40 @@ class Selection:
                     if asset := self.source.page_at(url):
                         pending += filter(None, [asset.record.redirect, *asset.link_info.assets])
 
+    def whole(self, source: Source) -> Selection:
+        """The same choice of pages from that source, whenever they were stored."""
+        exclude = (pattern.pattern for pattern in self._exclude)
+        return Selection(source, self._match.pattern, exclude, uses=self.uses)
+
     def pages(self) -> Iterator[StoredPage]:
+        return (page for page in self._candidates() if self.allows(page.record.refuses))
+
+    def refused_pages(self) -> Iterator[StoredPage]:
+        """Those that are left out because their site has opted out of a use."""
+        if not self.uses or self.source.signals.last_run is None:
+            return iter(())
+        return (page for page in self._candidates() if not self.allows(page.record.refuses))
+
+    def allows(self, refuses: list[str]) -> bool:
+        return self.uses.isdisjoint(refuses)
+
+    def earlier_refuses(self, page: StoredPage) -> list[list[str]]:
+        """Those that a reader may have been given, at the end of the run `since` or later."""
+        assert self.since is not None
+        return self.source.signals.earlier(page, self.since)
+
+    def _candidates(self) -> Iterator[StoredPage]:
         source, since = self.source, self.since
-        pages = source.all_pages() if since is None else source.pages_since(since)
+        if since is None:
+            pages = source.all_pages()
+        elif (source.signals.last_run or 0) <= since:
+            pages = source.pages_since(since)
+        else:
+            pages = (p for p in source.all_pages() if p.run > since or self._has_new_refuses(p))
         return (page for page in pages if self.has(page.record.url))
+
+    def _has_new_refuses(self, page: StoredPage) -> bool:
+        return any(earlier != page.record.refuses for earlier in self.earlier_refuses(page))
 
     def must_parse(self, options: ExtractOptions) -> bool:
         stored = self.stored_options
@@ -99,6 +132,14 @@ class Selection:
         if self.lost <= _LOST_PAGES_NAMED:
             log.warning("%s is left out: its body is damaged or missing", page.record.url)
         return None
+
+
+def has_content(source: Source, page: StoredPage) -> bool:
+    """A page that a script has left may show content that its target never gave us."""
+    if not (page.record.has_body and page.rendering and page.record.redirect):
+        return page.record.has_body
+    target = source.page_at(redirects.end_of(page.record.url, source.redirect_of))
+    return page.rendering.shell is not Shell.EMPTY and not (target and target.record.ok)
 
 
 def _has_text(record: Record) -> bool:

@@ -53,6 +53,7 @@ async def write_csv(
     count = 0
     async for record in records:
         line: dict[str, Any] = record if isinstance(record, dict) else asdict(record)
+        line["refuses"] = "\n".join(line.get("refuses", ()))
         data = line.get("data") or {}
         url, *rest = map(line.get, own)
         rest = [None if value is msgspec.UNSET else value for value in rest]

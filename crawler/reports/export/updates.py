@@ -18,7 +18,22 @@ def change_of(selection: Selection, page: StoredPage) -> Change:
     assert selection.since is not None
     if revisit.is_gone(page):
         return "gone"
-    return "changed" if versions.as_of(selection.source.db, page, selection.since) else "new"
+    source, since = selection.source, selection.since
+    was_allowed = selection.allows(source.signals.refuses(page.record.url, since))
+    return "changed" if was_allowed and versions.as_of(source.db, page, since) else "new"
+
+
+def is_news(selection: Selection, page: StoredPage) -> bool:
+    """For a form without `refuses`: it has a new version, or its site has lifted a refusal."""
+    assert selection.since is not None
+    return page.run > selection.since or not all(
+        map(selection.allows, selection.earlier_refuses(page))
+    )
+
+
+def newly_refused(selection: Selection) -> Iterator[StoredPage]:
+    pages = selection.refused_pages()
+    return (page for page in pages if any(map(selection.allows, selection.earlier_refuses(page))))
 
 
 def removed_lines(
