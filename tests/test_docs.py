@@ -1,12 +1,14 @@
 """The docs' examples run, and their tables are those of the code."""
 
 import ast
+import contextlib
 import csv
 import json
 import os
 import re
 import shlex
 import shutil
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
@@ -63,7 +65,17 @@ def rows(name):
         return list(csv.DictReader(file))
 
 
+def indexed(word):
+    """Runs the recipe's script, and searches the index that it keeps."""
+    (code,) = blocks(read("docs/recipes.md"), "python")
+    subprocess.run([sys.executable, "-c", code], check=True)
+    with contextlib.closing(sqlite3.connect("index.db")) as db:
+        found = db.execute("SELECT url FROM docs WHERE docs MATCH ?", [word])
+        return sorted(url.split("/", 3)[3] for (url,) in found)
+
+
 RECIPES = {
+    "Keep": lambda said: indexed("Docs") == ["docs/"],
     "Feed": lambda said: "# Docs" in next(Path("manual").rglob("index.md")).read_text(),
     "Pull": lambda said: [row["products.price"] for row in rows("products.csv")] == ["", "3"],
     "Check": lambda said: "0 broken links, 0 missing anchors, 1 untested" in said,
@@ -78,6 +90,24 @@ RECIPES = {
 )
 def test_recipes(recipe, example, run):
     assert RECIPES[recipe.split()[0]](run_commands(recipe, example, run))
+
+
+def test_the_index_follows_an_edit_a_deletion_and_a_refusal(example, run):
+    def night():
+        run(example.url("/docs/"), "--profile=docs", "--out=crawls/docs", "--refresh")
+        return indexed("kettle")
+
+    example.routes |= {
+        "/docs/": page("a", "b", body="<h1>Docs</h1>"),
+        "/docs/a": page(body="<h1>A</h1><h2 id=boil>Boil</h2>Fill the kettle."),
+        "/docs/b": page(body="<h1 id=b>B</h1>Clean the kettle."),
+    }
+    assert night() == night() == ["docs/a#boil", "docs/b#b"]
+    example.routes["/docs/a"] = page(body="<h2 id=boil>Boil</h2>Wait.<h2 id=pour>Pour</h2>A kettle")
+    del example.routes["/docs/b"]
+    assert night() == ["docs/a#pour"]
+    example.routes["/robots.txt"] = text("Content-Signal: search=no")
+    assert night() == []
 
 
 def test_the_nightly_script(example, monkeypatch):

@@ -15,6 +15,7 @@ from crawler.cli import findings, options, summary
 from crawler.cli.terminal import say, show, show_log
 from crawler.errors import ConfigError
 from crawler.policy.signals import USES
+from crawler.reports.export.chunks.chunks import USUAL_SIZE
 from crawler.reports.export.corpus import UNREADABLE
 from crawler.reports.export.export import FORMATS, REFUSED
 from crawler.reports.export.markdown_files import LeftOut
@@ -83,9 +84,10 @@ def explain(crawl: StoredCrawl, url: str) -> None:
 @click.option("--to", default="-", metavar="PATH", help="A file, or a folder. [standard output]")
 @click.option("--match", metavar="REGEX", help="Only the pages whose URL matches.")
 @click.option("--exclude", multiple=True, metavar="REGEX", help="Not the pages whose URL matches.")
-@click.option("--all", "keeps_all", is_flag=True, help="Keep copies and noindex pages in Markdown.")
+@click.option("--all", "keeps_all", is_flag=True, help="Keep copies and noindex pages.")
 @click.option("--list-left-out", is_flag=True, help="Print each page that is left out.")
 @click.option("--urls/--no-urls", default=True, help="Keep links in Markdown, or only their text.")
+@click.option("--chunk-size", type=int, help=f"The most characters of a chunk. [{USUAL_SIZE}]")
 @click.option("--items", is_flag=True, help="Write the handlers' items in place of the pages.")
 @click.option(
     "--use", multiple=True, type=click.Choice(USES), help="Not the pages whose site refuses this."
@@ -108,6 +110,7 @@ def export(
     keeps_all: bool,
     list_left_out: bool,
     urls: bool,
+    chunk_size: int | None,
     items: bool,
     use: tuple[str, ...],
     since: int | None,
@@ -134,10 +137,13 @@ def export(
 
     written = crawl.export(
         form, to, match=match, exclude=exclude, items=items, all=keeps_all, urls=urls,
-        use=use, since=since, as_of=as_of, on_left_out=note, **wanted,
+        use=use, chunk_size=chunk_size, since=since, as_of=as_of, on_left_out=note, **wanted,
     )  # fmt: skip
     if to != "-":
-        say(f"Wrote {count(written, 'item' if items and since is None else 'page')} to {to}")
+        noun = "item" if items and since is None else "page"
+        if form == "chunks":
+            noun = "chunk" if since is None else "line"
+        say(f"Wrote {count(written, noun)} to {to}")
     for reason, pages in left_out.items():
         say(f"Left out {count(pages, 'page')} {reason}.")
     is_by_choice = (each != UNREADABLE and not each.startswith(REFUSED) for each in left_out)

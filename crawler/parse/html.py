@@ -5,7 +5,7 @@ from collections.abc import Callable
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawler import limits, urls
-from crawler.models import Anchors, ExtractOptions, Fingerprint, Shell
+from crawler.models import PDF_TYPE, Anchors, ExtractOptions, Fingerprint, Shell
 from crawler.parse import (
     assets,
     bugs,
@@ -21,7 +21,8 @@ from crawler.parse import (
     structured,
 )
 from crawler.parse.content import content
-from crawler.parse.markdown.markdown import markdown
+from crawler.parse.markdown import anchors as heading_anchors
+from crawler.parse.markdown.markdown import markdown, with_places
 from crawler.parse.parsed import Document, Parsed, Texts, pack_anchors
 from crawler.parse.tree import Tree, rels
 from crawler.parse.unshown import buttons, placeholders
@@ -134,13 +135,19 @@ def _add_fields(parsed: Parsed, tree: Tree, document: Document) -> None:
     options, url = document.options, document.url
     fields = options.fields
     with bugs.field(" and ".join(fields), parsed, url):
+        if document.wants_places and document.media_type != PDF_TYPE:  # which comes with marks
+            heading_anchors.mark_all(tree.dom)
         main = _main_element(tree.dom, options)
         if "text" in fields:
             with bugs.field("text", parsed, url):
                 parsed.text = content.text(main)
         if "markdown" in fields:
             with bugs.field("markdown", parsed, url):
-                parsed.markdown = markdown(main, tree.absolute, urls=options.keeps_urls)
+                if document.wants_places:
+                    written = with_places(main, tree.absolute, urls=options.keeps_urls)
+                    parsed.markdown, parsed.places = written
+                else:
+                    parsed.markdown = markdown(main, tree.absolute, urls=options.keeps_urls)
 
 
 def _texts(dom: LexborHTMLParser, options: ExtractOptions) -> Texts:

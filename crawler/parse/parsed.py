@@ -22,6 +22,14 @@ class Document(Struct):
     is_rendered: bool = False  # its body is the page as a browser showed it
     wants_labels: bool = False  # of its links
     click: tuple[str, ...] = ()
+    wants_places: bool = False
+
+
+class Place(NamedTuple):
+    """A line of a page's Markdown that is a heading, or that a fragment leads to."""
+
+    anchor: str | None
+    title: str  # of a heading, without markup
 
 
 class Texts(Struct):
@@ -59,6 +67,7 @@ class Parsed(Struct, omit_defaults=True):
     texts: Texts | None = None
     text: str | None = None
     markdown: str | None = None
+    places: dict[int, Place] = field(default_factory=dict)  # by line, if they are wanted
     structured: dict[str, Any] | None = None
     data: dict[str, Any] | None = None
     lines: list[str] | None = None  # those that are compared, if a task asks for them

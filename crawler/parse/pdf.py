@@ -11,8 +11,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from crawler import limits
-from crawler.models import PARTIAL
+from crawler.models import PARTIAL, PDF_TYPE
 from crawler.parse import html, right_to_left
+from crawler.parse.markdown import anchors
 from crawler.parse.parsed import Document, Parsed
 
 _HYPHEN_AT_LINE_END = re.compile("[\x02\ufffe](?:\r\n)?")  # as PDFium marks it
@@ -62,7 +63,7 @@ def _add_content(parsed: Parsed, pdf: Any, document: Document) -> None:
     for number, text in enumerate(texts):
         if text is not None:
             lines = _lines(text, words)
-            blocks += _blocks(lines, headings[number])
+            blocks += _blocks(lines, headings[number], f'{anchors.MARK}="page={number + 1}"')
             scans += not lines and _has_pictures(pdf, number)
     broken = texts.count(None)
     if not blocks and broken:
@@ -80,9 +81,11 @@ def _add_content(parsed: Parsed, pdf: Any, document: Document) -> None:
         parsed.detail = f"{PARTIAL}: {', and '.join(unread)}"
     options = replace(document.options, main="body", strip=())
     markup = "".join(blocks).encode()
-    page = Document(document.url, "text/html", "text/html; charset=utf-8", markup, options)
+    page = Document(document.url, PDF_TYPE, "text/html; charset=utf-8", markup, options)
+    page.wants_places = document.wants_places
     converted = html.parse_fields(page)
     parsed.text, parsed.markdown = converted.text, converted.markdown
+    parsed.places = converted.places
 
 
 def _read_page(pdf: Any, number: int) -> str | None:
@@ -141,18 +144,18 @@ def _bare(heading: str) -> str:
     return _NUMBERING.sub("", " ".join(heading.replace("_", " ").split())).casefold()
 
 
-def _blocks(lines: list[str], headings: dict[str, int]) -> Iterator[str]:
+def _blocks(lines: list[str], headings: dict[str, int], mark: str) -> Iterator[str]:
     lengths = sorted(map(len, lines))
     full = _FULL_LINE * max(lengths[len(lengths) * 3 // 4] if lengths else 0, 50)
     paragraph: list[str] = []
     for line in lines:
         level = headings.pop(_bare(line), None) if headings else None
         if paragraph and (level or _BULLET.match(line) or len(paragraph[-1]) < full):
-            yield f"<p>{escape(' '.join(paragraph))}</p>"
+            yield f"<p {mark}>{escape(' '.join(paragraph))}</p>"
             paragraph = []
         if level:
-            yield f"<h{level}>{escape(line)}</h{level}>"
+            yield f"<h{level} {mark}>{escape(line)}</h{level}>"
         else:
             paragraph.append(line)
     if paragraph:
-        yield f"<p>{escape(' '.join(paragraph))}</p>"
+        yield f"<p {mark}>{escape(' '.join(paragraph))}</p>"

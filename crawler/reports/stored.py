@@ -24,6 +24,7 @@ from crawler.reports.changes.diff import Difference, differences
 from crawler.reports.changes.past import Past, checked_run
 from crawler.reports.explain import Explanation, explain
 from crawler.reports.export import export
+from crawler.reports.export.chunks.chunks import LEAST_SIZE, USUAL_SIZE, Chunks
 from crawler.reports.export.items import items_of
 from crawler.reports.export.markdown_files import LeftOut, MarkdownFiles
 from crawler.reports.export.mirror import Mirror
@@ -100,21 +101,23 @@ class StoredCrawl:
         all: bool = False,
         urls: bool = True,
         use: Iterable[str] | str | None = None,
+        chunk_size: int | None = None,
         since: int | None = None,
         as_of: int | None = None,
         on_left_out: Callable[[LeftOut], object] = lambda page: None,
     ) -> int:
-        """Write `jsonl` or `csv` to a file, `markdown` or `mirror` to a folder.
+        """Write `jsonl`, `csv` or `chunks` to a file, `markdown` or `mirror` to a folder.
 
         With `items`, the handlers' items are written in place of the pages. Returns their number.
-        Unless `all` is set, `markdown` leaves out copies and noindex pages. `since` and `as_of`
-        take the number of a run, and give what has changed since then, or what stood then.
-        `use` leaves out the pages whose site has opted out of it.
+        Unless `all` is set, `markdown` and `chunks` leave out copies and noindex pages. `use`
+        leaves out those whose site has opted out of it. `since` and `as_of` take the number of a
+        run, and give what has changed since then, or what stood then.
         """
         if since is not None and as_of is not None:
             raise ConfigError("since and as_of exclude each other")
         if format not in export.FORMATS:
             raise ConfigError(f"format: {format!r} is not one of {', '.join(export.FORMATS)}")
+        size = _checked_chunk_size(chunk_size, format)
         uses = [use] if isinstance(use, str) else list(use or ())
         if unknown := [each for each in uses if each not in USES]:
             raise ConfigError(f"use: {unknown[0]!r} is not one of {', '.join(USES)}")
@@ -136,10 +139,12 @@ class StoredCrawl:
                 return export.write_items(selection, format, path)
             if format == "mirror":
                 return run_blocking(export.write_folder(selection, Mirror(), path))
-            if format != "markdown":
+            if format in ("jsonl", "csv"):
                 return run_blocking(export.write_table(selection, options, format, path))
             options = msgspec.structs.replace(options, fields=("markdown",), extract={})
             files = MarkdownFiles(options, all, note_left_out)
+            if format == "chunks":
+                return run_blocking(export.write_chunks(selection, Chunks(files, size), path))
             return run_blocking(export.write_folder(selection, files, path))
 
     def diff(
@@ -190,3 +195,13 @@ class StoredCrawl:
         except Exception as error:
             self._callback_error = error
             raise
+
+
+def _checked_chunk_size(size: int | None, format: str) -> int:
+    if size is None:
+        return USUAL_SIZE
+    if format != "chunks":
+        raise ConfigError("chunk_size: it is only for --format chunks")
+    if not isinstance(size, int) or size < LEAST_SIZE:
+        raise ConfigError(f"chunk_size: {size!r} is not a whole number of at least {LEAST_SIZE}")
+    return size

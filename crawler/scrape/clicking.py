@@ -68,6 +68,7 @@ class States:
     async def _page_of(self, markup: str) -> Page:
         html, reply = self._browser.encoded(markup), self._visited.reply
         record = await self._parsing.record_of_state(self._visited, *html)
+        record.refuses = self._visited.result.record.refuses
         page = Page.of(record, reply.headers, reply.body, html)
         page.attach(self._options, self._conversation, self)
         await self.add_responses(page)

@@ -73,7 +73,7 @@ class Conversation:
         """`stored` answers all its requests, in a replay."""
         assert page.permit.visit
         self._client, self._parsing = services.client, services.parsing
-        self._admission = services.store.frontier.admission
+        self._store, self._admission = services.store, services.store.frontier.admission
         self._page, self._visit, self._turns = page, page.permit.visit, page.host.turns
         self._stored: dict[str, deque[Exchange]] = defaultdict(deque)
         for exchange in stored or ():
@@ -262,6 +262,7 @@ class Conversation:
         own = self._page.result
         meta = (own.record.meta or {}) | payload.meta
         record = await self._parsing.record_of(own, request, reply, meta, permit)
+        await self._store.fill_in_refuses(record)
         has_failed = not (record.ok or record.status in (404, 410))
         page = (FailedPage if has_failed else Page).of(record, reply.headers, reply.body, None)
         page.attach(self._admission.settings.extract_options, self)

@@ -44,7 +44,7 @@ class Stored:
         with tarfile.open(Path(__file__).parent / f"{format}/{kind}-{stage}.tar.xz") as tar:
             tar.extractall(filter="data")
         self.expected = [
-            {"rendered": None} | line | dict.fromkeys(NEW_TIMES, line["fetched_at"])
+            {"rendered": None, "refuses": []} | line | dict.fromkeys(NEW_TIMES, line["fetched_at"])
             for line in map(json.loads, Path("expected.jsonl").read_text().splitlines())
         ]
         self.where = ["out"]
@@ -100,6 +100,17 @@ def shown(path, words):
 def unpack(request):
     url = request.getfixturevalue("new_database")() if request.param == "postgres" else None
     return lambda format, stage: Stored(format, request.param, stage, url)
+
+
+@in_each_format
+def test_its_lines_get_the_signals_of_its_stored_robots_txt(web, format):
+    stored = Stored(format, "sqlite", "finished", None)
+    with contextlib.closing(sqlite3.connect("out/crawl.db")) as db, db:
+        db.execute("UPDATE robots SET text = ? || text", ["Content-Signal: ai-train=no\n"])
+        db.execute("UPDATE robots SET fetched_at = ?", [time.time()])
+    assert {line["url"]: line["refuses"] for line in stored.records()}[f"{HOME}/"] == ["ai-train"]
+    stored.go_on(web.site({"*": text("", 404)}), retries=0)
+    assert lines("out")[f"{HOME}/"]["refuses"] == ["ai-train"]
 
 
 @in_each_format

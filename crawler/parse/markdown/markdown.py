@@ -9,9 +9,10 @@ from selectolax.lexbor import LexborNode
 
 from crawler.parse.content import marks
 from crawler.parse.content.outline import BLOCKS, HEADINGS
-from crawler.parse.markdown import code_blocks, formulas, notes, tables
+from crawler.parse.markdown import anchors, code_blocks, formulas, notes, tables
 from crawler.parse.markdown import inline as inline
 from crawler.parse.markdown.inline import Kind, Run
+from crawler.parse.parsed import Place
 
 Absolute = Callable[[str], str]
 
@@ -30,6 +31,15 @@ _MOST_BLOCKS_IN_A_LINK = 3  # each repeats the URL
 def markdown(main: LexborNode, absolute: Absolute, *, urls: bool = True) -> str:
     """Without `urls`, a link is only its text, and an image its alt text."""
     return "\n".join(_Writer(absolute, urls=urls).write(main))
+
+
+def with_places(
+    main: LexborNode, absolute: Absolute, *, urls: bool
+) -> tuple[str, dict[int, Place]]:
+    """The same Markdown, of an element whose anchors are marked."""
+    writer = _Writer(absolute, urls=urls)
+    writer.places = {}
+    return "\n".join(writer.write(main)), writer.places
 
 
 @dataclass
@@ -65,6 +75,8 @@ class _Writer:
         self.link: str | None = None
         self.blocks_in_link = 0
         self.heading: LexborNode | None = None
+        self.places: dict[int, Place] | None = None  # by line, if they are wanted
+        self.anchor: str | None = None
 
     def write(self, root: LexborNode) -> list[str]:
         self.pending.append(root)
@@ -153,6 +165,8 @@ class _Writer:
             return
         self._end_paragraph()
         classes = (node.attrs.get("class") or "").split()
+        if self.places is not None:
+            self._set("anchor", node.attrs.get(anchors.MARK))
         if tag in HEADINGS:
             self._set("heading", node)
             self._set("style", self.style & ~inline.BOLD)
@@ -277,8 +291,8 @@ class _Writer:
     def _end_paragraph(self) -> None:
         if not self.runs:
             return
-        line = inline.render(self.runs)
-        self.runs = []
+        runs, self.runs = self.runs, []
+        line = inline.render(runs)
         if not line:
             return
         if self.in_cell:
@@ -289,6 +303,10 @@ class _Writer:
             self._add_block([f"{'#' * level} {closed}"])
         else:
             self._add_block(inline.as_paragraph(line).split("\n"), is_paragraph=True)
+        if self.places is not None and (self.heading or self.anchor):
+            words = "".join(run.text for run in runs if not _is_image(run)).split()
+            title = " ".join(words) if self.heading else ""
+            self.places[len(self.lines) - 1] = Place(self.anchor, title)
         self.blocks_in_link += 1
         if self.blocks_in_link >= _MOST_BLOCKS_IN_A_LINK:
             self.link = None
@@ -320,6 +338,10 @@ class _Writer:
                 is_in_item = depth > 0 and self.containers[depth - 1].owner is not None
                 return is_in_item and container.marker in ("- ", "1. ")
         return False
+
+
+def _is_image(run: Run) -> bool:
+    return run.kind is Kind.MARKUP and run.text.startswith("![")
 
 
 def _image_sources(image: LexborNode) -> list[str]:

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Iterator
 from crawler.errors import ConfigError, StorageError
 from crawler.models import ExtractOptions, Record, StoredPage
 from crawler.reports.export import items, tables, updates
+from crawler.reports.export.chunks.chunks import Chunks
 from crawler.reports.export.manifest import Owner
 from crawler.reports.export.markdown_files import LeftOut, MarkdownFiles, has_markdown
 from crawler.reports.export.mirror import FRONT_PAGE, Mirror
@@ -22,7 +23,7 @@ from crawler.workers.pool import Pool
 
 log = logging.getLogger(__name__)
 
-FORMATS = ("jsonl", "csv", "markdown", "mirror")
+FORMATS = ("jsonl", "csv", "markdown", "chunks", "mirror")
 REFUSED = "whose site has opted out of"
 
 
@@ -93,13 +94,23 @@ async def _lines(
             yield updates.gone(record)
 
 
+async def write_chunks(selection: Selection, chunks: Chunks, to: str) -> int:
+    if selection.must_parse(chunks.files.options):
+        selection.source.require_bodies()
+    _warn_if_partial(selection.source)
+    async with _workers() as pool, contextlib.aclosing(chunks.lines(selection, pool)) as lines:
+        with one_file(to) as file:
+            written = await tables.write_jsonl(file, lines)
+    return _unless_some_are_lost(written, selection, "line")
+
+
 async def write_folder(selection: Selection, files: MarkdownFiles | Mirror, to: str) -> int:
     source = selection.source
     form = "mirror" if isinstance(files, Mirror) else "markdown"
     if selection.since is not None:
         raise ConfigError(
             f"since: --format {form} brings a whole folder up to date, and touches only the files"
-            " that have changed; leave --since out, or use --format jsonl"
+            " that have changed; leave --since out, or use --format jsonl or chunks"
         )
     if isinstance(files, Mirror) or selection.must_parse(files.options):
         source.require_bodies()
@@ -139,10 +150,10 @@ def _warn_if_partial(source: Source) -> None:
         log.warning("%s, so this export is partial", cause)
 
 
-def _unless_some_are_lost(written: int, selection: Selection) -> int:
+def _unless_some_are_lost(written: int, selection: Selection, noun: str = "page") -> int:
     if selection.lost:
         raise StorageError(
-            f"wrote {count(written, 'page')}, and left out {selection.lost:,} that the archive "
+            f"wrote {count(written, noun)}, and left out {selection.lost:,} that the archive "
             "has lost; run the crawl's command again to fetch what is missing"
         )
     return written

@@ -38,6 +38,7 @@ class MarkdownFiles(NamedTuple):
     options: ExtractOptions
     keeps_all: bool
     on_left_out: Callable[[LeftOut], object]
+    is_quiet: bool = False
 
     @staticmethod
     def suffix_of(record: Record) -> tuple[str, tuple[str, ...]] | None:
@@ -47,7 +48,9 @@ class MarkdownFiles(NamedTuple):
 
     async def write(self, selection: Selection, names: Names, target: Target, pool: Pool) -> int:
         with contextlib.closing(Corpus(selection.source)) as corpus:
-            await self._choose(corpus, selection, names, pool)
+            await self.choose(corpus, selection, pool)
+            for url, _, _ in corpus.left_out():
+                names.take_back(url)  # so that its file of an earlier export goes
             written = 0
             async for record in self._kept(corpus, selection, pool):
                 front_matter = _front_matter(record, corpus.date_of(record.unique_url))
@@ -56,13 +59,14 @@ class MarkdownFiles(NamedTuple):
                 written += 1
             return written
 
-    async def _choose(self, corpus: Corpus, selection: Selection, names: Names, pool: Pool) -> None:
+    async def choose(self, corpus: Corpus, selection: Selection, pool: Pool) -> None:
         """Pages are compared with their links, even if they are written without."""
-        async for page, record in selection.records(replace(self.options, keeps_urls=True), pool):
-            if not names.of(record.unique_url):
-                continue
+        options = replace(self.options, keeps_urls=True)
+        pages = (page for page in selection.pages() if has_markdown(selection.source, page))
+        async for page, record in selection.records(options, pool, pages):
             if _is_unreadable(record):
-                log.warning("%s is left out: %s", record.url, record.detail)
+                if not self.is_quiet:
+                    log.warning("%s is left out: %s", record.url, record.detail)
                 self.on_left_out(LeftOut(record.url, UNREADABLE, record.detail))
             else:
                 corpus.add(page, record)
@@ -72,7 +76,6 @@ class MarkdownFiles(NamedTuple):
             await self._read_possible_copies(corpus, selection, pool)
             corpus.thin_out()
         for left_out in map(LeftOut._make, corpus.left_out()):
-            names.take_back(left_out.url)  # so that its file of an earlier export goes
             self.on_left_out(left_out)
 
     async def _read_possible_copies(self, corpus: Corpus, selection: Selection, pool: Pool) -> None:

@@ -1,0 +1,1 @@
+"""Pages as pieces of Markdown that an index can hold and cite."""
