@@ -92,11 +92,10 @@ def changed_by_stored_files(db: Database, user_agent: str) -> dict[str, bytes]:
 
 def add(db: Database, by_origin: dict[str, bytes], run: int) -> None:
     """Inside a transaction."""
-    db.many(
-        "INSERT INTO signals (origin, run, last_page, signals)"
-        " VALUES (?, ?, (SELECT coalesce(max(id), 0) FROM pages), ?)",
-        [(origin, run, encoded) for origin, encoded in by_origin.items()],
-    )
+    sql = """INSERT INTO signals (origin, run, last_page, signals)
+        VALUES (?, ?, (SELECT coalesce(max(id), 0) FROM pages), ?)"""
+    for origin, encoded in by_origin.items():
+        db.rows(sql, origin, run, encoded)
 
 
 def refusing_origins(db: Database, most: int) -> dict[str, list[str]]:

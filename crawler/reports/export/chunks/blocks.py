@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from crawler.reports.export.texts import IMAGE, LINK
@@ -37,7 +38,7 @@ class Block:
         """What goes before its other lines."""
         return _MARKER.sub(" ", self.prefix)
 
-    @property
+    @cached_property
     def fence(self) -> str:
         found = _FENCE.match(self.lines[0], len(self.prefix))
         return found[0] if found else ""
