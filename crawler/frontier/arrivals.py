@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from crawler import urls
 from crawler.archive.crawl_files import CrawlFiles
-from crawler.frontier.history import versions
-from crawler.frontier.reader import Reader
+from crawler.frontier.database import chunks
+from crawler.frontier.history import signals, versions
+from crawler.frontier.reader import Reader, as_rows, row_query
 from crawler.frontier.refresh.state import Refresh
 from crawler.models import Kind, Result, State, StoredPage
 from crawler.policy import refusals, revisit
@@ -30,6 +31,7 @@ class Sorted(NamedTuple):
     to_save: list[Arrival]
     to_judge: list[Arrival]  # they may be losses
     to_ask_again: list[str]  # URLs, now that we have a cookie
+    signals: dict[str, bytes]  # of their origins
 
 
 class Arrivals:
@@ -39,12 +41,12 @@ class Arrivals:
 
     def sort(self, results: list[Result], run: int) -> Sorted:
         """Those that are no longer wanted are dropped."""
-        rows = self._reader.rows_by_id([result.request.id for result in results])
+        rows, by_origin = self._rows_and_signals(results)
         pairs = [(rows[result.request.id], result) for result in results]
         accepted, to_ask_again = self._loops.check([pair for pair in pairs if _is_wanted(*pair)])
         with_line = [row.id for row, _ in accepted if row.has_line]
         stored = dict(zip(with_line, self._reader.pages_of(with_line), strict=True))
-        found, losses = Sorted([], [], to_ask_again), self._refresh.losses
+        found, losses = Sorted([], [], to_ask_again, by_origin), self._refresh.losses
         for row, result in accepted:
             arrival = Arrival(row, stored.get(row.id), result)
             self._access.take_secrets(result.link_info.requests)
@@ -69,6 +71,17 @@ class Arrivals:
         for update in nearer:
             update.page = pages[update.row.id]
         return updates
+
+    def _rows_and_signals(self, results: list[Result]) -> tuple[dict[int, Row], dict[str, bytes]]:
+        """In one round trip."""
+        if not results:
+            return {}, {}
+        row_ids = chunks(result.request.id for result in results)
+        of_rows = [row_query("id IN (?*)", some) for some in row_ids]
+        of_signals = signals.queries_for(urls.origin_of(result.record.url) for result in results)
+        found = self._reader.db.together(of_rows + of_signals)
+        rows = {row.id: row for some in found[: len(of_rows)] for row in as_rows(some)}
+        return rows, dict(row for some in found[len(of_rows) :] for row in some)
 
     def _fail_if_worse(self, row: Row, old: StoredPage | None, result: Result, run: int) -> None:
         """A failure leaves the old page standing, and is tried again by the next run."""

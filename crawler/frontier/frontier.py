@@ -159,12 +159,12 @@ class Frontier:
         links = self._links_to_seeds(batch.added, "added")
         taken = self.leases.take_inbox(all_of_it=False) if batch.takes_inbox else Taken([], [])
         outdated = [result.request.key for result in batch.results if result.is_outdated]
-        arrived, to_judge, ask_again = self._arrivals.sort(batch.results, self.run)
-        findings = novelty.Novelty(self.db, [(row, result) for row, _, result in arrived])
-        updates = self._arrivals.updates_for(arrived)  # once the barren pages are marked
         texts = {file.origin: file.text for file in batch.robots}
         self.add_signals(signals.changed_by(self.db, texts, self.admission.settings.user_agent))
-        signals.fill_in(self.db, [update.page.record for update in updates])
+        arrived, to_judge, ask_again, by_origin = self._arrivals.sort(batch.results, self.run)
+        findings = novelty.Novelty(self.db, [(row, result) for row, _, result in arrived])
+        updates = self._arrivals.updates_for(arrived)  # once the barren pages are marked
+        signals.fill_in((update.page.record for update in updates), by_origin)
         for update in updates:
             links += self.links.of_update(update, self.db.now())
         for row, _, result in to_judge:  # so that it can be seen where its items have moved

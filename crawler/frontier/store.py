@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar, TypeVarTuple
 
+from crawler import urls
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.history import signals
 from crawler.models import Record
@@ -53,7 +54,8 @@ class Store:
         self._thread.shutdown(wait=False)
 
     def _with_refuses(self, records: list[Record]) -> list[Record]:
-        signals.fill_in(self.frontier.db, records)
+        origins = (urls.origin_of(record.url) for record in records)
+        signals.fill_in(records, signals.present_of(self.frontier.db, origins))
         return records
 
 

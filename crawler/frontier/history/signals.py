@@ -13,7 +13,7 @@ from typing import NamedTuple
 import msgspec
 
 from crawler import urls
-from crawler.frontier.database import Database, chunks
+from crawler.frontier.database import Database, Query, chunks
 from crawler.models import Record, StoredPage
 from crawler.policy import signals
 from crawler.policy.signals import USES, Signal, Signals
@@ -64,17 +64,25 @@ class SignalHistory:
         return [_Period(*row) for row in self._db.rows(sql, origin)]
 
 
-def fill_in(db: Database, records: list[Record]) -> None:
-    """Give them the `refuses` that hold now."""
-    origins = [urls.origin_of(record.url) for record in records]
-    present = _present(db, origins)
-    for record, origin in zip(records, origins, strict=True):
-        record.refuses = _refuses(present[origin], record.url) if origin in present else []
+def queries_for(origins: Iterable[str]) -> list[Query]:
+    """Their rows, put into a dict, are the present signals by origin."""
+    sql = "SELECT origin, signals FROM signals WHERE origin IN (?*) ORDER BY id"
+    return [(sql, (some,)) for some in chunks(set(origins))]
+
+
+def present_of(db: Database, origins: Iterable[str]) -> dict[str, bytes]:
+    return dict(row for sql, values in queries_for(origins) for row in db.rows(sql, *values))
+
+
+def fill_in(records: Iterable[Record], present: dict[str, bytes]) -> None:
+    for record in records:
+        encoded = present.get(urls.origin_of(record.url))
+        record.refuses = _refuses(encoded, record.url) if encoded else []
 
 
 def changed_by(db: Database, texts: dict[str, str], user_agent: str) -> dict[str, bytes]:
     """`texts` has a robots.txt for each origin. Returns the signals that are to be added."""
-    present = _present(db, texts)
+    present = present_of(db, texts)
     read = {each: msgspec.json.encode(signals.read(texts[each], user_agent)) for each in texts}
     return {origin: new for origin, new in read.items() if new != present.get(origin, _NONE)}
 
@@ -111,11 +119,6 @@ def refusing_origins(db: Database, most: int) -> dict[str, list[str]]:
         refused = {signal.use for signal in _decoded(encoded) if not signal.allows}
         refusing[origin] = [use for use in USES if use in refused]
     return refusing
-
-
-def _present(db: Database, origins: Iterable[str]) -> dict[str, bytes]:
-    sql = "SELECT origin, signals FROM signals WHERE origin IN (?*) ORDER BY id"
-    return dict(row for some in chunks(set(origins)) for row in db.rows(sql, some))
 
 
 def _refuses(encoded: bytes, url: str) -> list[str]:
