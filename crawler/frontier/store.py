@@ -7,7 +7,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar, TypeVarTuple
 
+from crawler import urls
 from crawler.frontier.frontier import Frontier
+from crawler.frontier.history import signals
+from crawler.models import Record
 
 T = TypeVar("T")
 Key = TypeVar("Key")
@@ -28,6 +31,7 @@ class Store:
         self.small_robots_file = Batched(self, reader.small_robots_files)
         self.page_of = Batched(self, reader.pages_of)
         self.row_of = Batched(self, reader.rows_of)
+        self.fill_in_refuses = Batched(self, self._with_refuses)
 
     async def call(self, step: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         async with self._lock:
@@ -48,6 +52,11 @@ class Store:
     def close(self) -> None:
         self.frontier.db.close()
         self._thread.shutdown(wait=False)
+
+    def _with_refuses(self, records: list[Record]) -> list[Record]:
+        origins = (urls.origin_of(record.url) for record in records)
+        signals.fill_in(records, signals.present_of(self.frontier.db, origins))
+        return records
 
 
 class Batched(Generic[Key, T]):

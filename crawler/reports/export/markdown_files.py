@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from crawler.models import PDF_TYPE, ExtractOptions, Record
+from crawler.models import PDF_TYPE, ExtractOptions, Record, StoredPage
 from crawler.parse import sniff
 from crawler.reports.export import variants
 from crawler.reports.export.corpus import UNREADABLE, Corpus
 from crawler.reports.export.names import HTML_SUFFIXES, Names
-from crawler.reports.export.selection import Selection
+from crawler.reports.export.selection import Selection, has_content
 from crawler.reports.export.target import Target
+from crawler.reports.source import Source
 from crawler.workers.pool import Pool
 from crawler.workers.tasks import Task, task_for
 
@@ -37,15 +38,19 @@ class MarkdownFiles(NamedTuple):
     options: ExtractOptions
     keeps_all: bool
     on_left_out: Callable[[LeftOut], object]
+    is_quiet: bool = False
 
-    def suffix_of(self, record: Record) -> tuple[str, tuple[str, ...]] | None:
+    @staticmethod
+    def suffix_of(record: Record) -> tuple[str, tuple[str, ...]] | None:
         if sniff.is_markdown(record.content_type, record.url):
             return ".md", (".markdown", ".mdx", ".txt", *HTML_SUFFIXES)
         return (".md", HTML_SUFFIXES) if record.is_html or record.content_type == PDF_TYPE else None
 
     async def write(self, selection: Selection, names: Names, target: Target, pool: Pool) -> int:
         with contextlib.closing(Corpus(selection.source)) as corpus:
-            await self._choose(corpus, selection, names, pool)
+            await self.choose(corpus, selection, pool)
+            for url, _, _ in corpus.left_out():
+                names.take_back(url)  # so that its file of an earlier export goes
             written = 0
             async for record in self._kept(corpus, selection, pool):
                 front_matter = _front_matter(record, corpus.date_of(record.unique_url))
@@ -54,13 +59,14 @@ class MarkdownFiles(NamedTuple):
                 written += 1
             return written
 
-    async def _choose(self, corpus: Corpus, selection: Selection, names: Names, pool: Pool) -> None:
+    async def choose(self, corpus: Corpus, selection: Selection, pool: Pool) -> None:
         """Pages are compared with their links, even if they are written without."""
-        async for page, record in selection.records(replace(self.options, keeps_urls=True), pool):
-            if not names.of(record.unique_url):
-                continue
+        options = replace(self.options, keeps_urls=True)
+        pages = (page for page in selection.pages() if has_markdown(selection.source, page))
+        async for page, record in selection.records(options, pool, pages):
             if _is_unreadable(record):
-                log.warning("%s is left out: %s", record.url, record.detail)
+                if not self.is_quiet:
+                    log.warning("%s is left out: %s", record.url, record.detail)
                 self.on_left_out(LeftOut(record.url, UNREADABLE, record.detail))
             else:
                 corpus.add(page, record)
@@ -70,7 +76,6 @@ class MarkdownFiles(NamedTuple):
             await self._read_possible_copies(corpus, selection, pool)
             corpus.thin_out()
         for left_out in map(LeftOut._make, corpus.left_out()):
-            names.take_back(left_out.url)  # so that its file of an earlier export goes
             self.on_left_out(left_out)
 
     async def _read_possible_copies(self, corpus: Corpus, selection: Selection, pool: Pool) -> None:
@@ -99,6 +104,10 @@ class MarkdownFiles(NamedTuple):
             pages = (page for page in selection.pages() if corpus.has(page.record.unique_url))
             async for _, record in selection.records(self.options, pool, pages):
                 yield record
+
+
+def has_markdown(source: Source, page: StoredPage) -> bool:
+    return MarkdownFiles.suffix_of(page.record) is not None and has_content(source, page)
 
 
 def _is_unreadable(record: Record) -> bool:
