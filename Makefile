@@ -42,7 +42,8 @@ $(BIN)/python:
 	$(PYTHON) -m venv --clear .venv-lowest
 	$(PYTHON) -c 'import tomllib; \
 		project = tomllib.load(open("$<", "rb"))["project"]; \
-		needed = project["dependencies"] + project["optional-dependencies"]["postgres"]; \
+		extras = project["optional-dependencies"]; \
+		needed = project["dependencies"] + extras["postgres"] + extras["mcp"]; \
 		print("\n".join(needed).replace(">=", "=="))' > .venv-lowest/pins.txt
 	.venv-lowest/bin/pip install --quiet --requirement .venv-lowest/pins.txt --editable '.[dev]'
 	touch $@

@@ -30,6 +30,7 @@ def scratch() -> Iterator[Path]:
 def launch(command: list[object], folder: Path, **options: object) -> subprocess.Popen[bytes]:
     environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
     environment["PYTHONPATH"] = str(ROOT)
+    environment["XDG_CACHE_HOME"] = str(Path(folder, "cache"))  # so that no run waits for another
     return subprocess.Popen(list(map(str, command)), cwd=folder, env=environment, **options)
 
 

@@ -103,6 +103,7 @@ class Web:
         facts = {
             "URL": page.url,
             "Title": page.title and page.title[:_LONGEST_TITLE],
+            "Its site refuses these uses": ", ".join(page.refuses),
             "Note": page.detail if (page.detail or "").startswith(PARTIAL) else None,
         }
         head = "".join(f"{name}: {value}\n" for name, value in facts.items() if value)

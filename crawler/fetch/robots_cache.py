@@ -126,7 +126,8 @@ class RobotsCache:
             return
         async with kept_for(origin, self._settings.user_agent, self._settings.timeout) as kept:
             if (text := kept.read()) is not None:
-                self._learn(host, RobotsFile(origin, text, self._now()))
+                self._learn(host, file := RobotsFile(origin, text, self._now()))
+                await self._commit(file)
             elif (text := await self._download(host, origin, kind, had_file)) is not None:
                 kept.write(text)
 

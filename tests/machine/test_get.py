@@ -107,3 +107,10 @@ def test_parallel_gets_keep_the_crawl_delay_and_share_one_robots_txt(web):
     ]
     assert [process.communicate()[0] for process in processes] == [b"Hello\n"] * 6
     assert len(site.hits) == 7 and keeps_delay(0.2, site)
+
+
+def test_a_page_has_its_sites_wishes_also_from_a_kept_robots_txt(web):
+    site = web.site({"/robots.txt": text("Content-Signal: ai-train=no"), "/": page()})
+    assert [get(site.url(), delay=0).refuses for _ in range(2)] == [["ai-train"]] * 2 and len(
+        site.hits
+    ) == 3
