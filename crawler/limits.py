@@ -1,4 +1,4 @@
-"""Bounds on what the web may send. Each has a row in docs/limits.md."""
+"""Bounds on what the web may send. docs/limits.md lists those that a user may meet."""
 
 MIB = 1024 * 1024
 

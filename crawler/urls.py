@@ -2,6 +2,7 @@
 
 Outside this module a URL is a string in one form: absolute, http(s), ASCII, and without
 credentials. It has no fragment, unless that is a route: a page of a JavaScript site, as `#/guide`.
+yarl's `join` is not used, since it differs from browsers and respells escapes.
 """
 
 import fnmatch

@@ -48,7 +48,8 @@ class Scheduler:
     seconds apart, whatever their keys. A key waits while its next job's group does.
 
     With `manual_start`, the delays begin when the slot's holder calls `started()`. With
-    `reserve`, the last free slot is kept for a more urgent key due within that many seconds.
+    `reserve`, the last free slot is kept for a more urgent key due within that many seconds, if its
+    group will let it start by then too. A group's last slot is never kept.
     """
 
     def __init__(
@@ -211,6 +212,7 @@ class Scheduler:
 
         At most `read_ahead` items are read beyond those yielded. An error or an early exit
         cancels the rest. `key` and `group` may be functions that make one from an item.
+        By default it reads ahead by twice the limit, and further if `key` is a function.
         """
         blocking = _check_job(fn, priority, timeout)
         check.limit("read_ahead", read_ahead)

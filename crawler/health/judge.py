@@ -1,4 +1,7 @@
-"""Puts replies to their origin's `Health`, and holds the suspects until it has a verdict."""
+"""Puts replies to their origin's `Health`, and holds the suspects until it has a verdict.
+
+A check has no task of its own. One of the held requests carries it out.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

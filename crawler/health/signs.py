@@ -38,6 +38,7 @@ _LINK = re.compile(rb"<a\b.*?(?:</a|\Z)", re.I | re.S)
 _TARGET = re.compile(rb"""<(?:a|img)\s[^<>]*?(?:href|src)=["']?([^"'\s<>]*)""", re.IGNORECASE)
 _MOUNT_NODE = re.compile(rb"<div id=[^<>]*></div>")
 _WAY_BACK = re.compile(rb"=(/|%2f|https?[:%])", re.IGNORECASE)
+# Short numbers are no tokens, or numbered pages would be alike.
 _TOKEN = re.compile(rb"(?<![\w.:+=-])(?=[a-zA-Z_.:+=-]*\d)[\w.:+=-]{8,}")
 
 

@@ -3,6 +3,7 @@
 An element's tag, role or name only makes it a suspect. It stays if it holds much of the page's
 prose, whatever it is marked, and a name alone does not remove it from among the text. The surest
 kinds go first, so that the later rules measure their suspects against a cleaner page.
+Boxes of one name are weighed together, so a page of classified ads keeps them.
 """
 
 import re

@@ -1,4 +1,7 @@
-"""A page's elements with the amount of text in each, measured in one pass."""
+"""A page's elements with the amount of text in each, measured in one pass.
+
+Prose is code, and the text outside links in blocks that are long enough to hold a sentence.
+"""
 
 import re
 from collections.abc import Callable, Iterator
