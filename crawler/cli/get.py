@@ -52,7 +52,8 @@ def get(
     if problem := one_page.why_unusable(page, summary):
         raise CrawlError(f"{page.url}: {problem}")
     output = _as_json(page, settings["fields"]) if form == "json" else _in_format(page, form)
-    sys.stdout.write(_CONTROLS.sub("", output).rstrip("\n") + "\n" if output else "")
+    text = _CONTROLS.sub("", output).rstrip("\n") + "\n" if output else ""
+    sys.stdout.buffer.write(text.encode(errors="replace"))  # UTF-8 in any locale, as exports are
     partial = [page.detail] if page.detail and page.detail.startswith(PARTIAL) else []
     say(*(f"warning: {line}" for line in (*partial, *on_scripts(summary))))
 
