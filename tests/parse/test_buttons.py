@@ -68,6 +68,41 @@ def test_a_button_that_leads_to_more_is_named(markup, selector, label):
     assert found(ROWS + markup) == Button(selector, label, is_notice=False)
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        f'<div class="gallery">{ROWS}<button data-it>Load more</button></div>',
+        f'<div class="filters-layout">{ROWS}<button data-it>Show more</button></div>',
+        f"<section>{ROWS}<footer><button data-it>Show more</button></footer></section>",
+        f"{ROWS}<p>Showing 20 of 60</p><button data-it>Show more</button>",
+        f"{ROWS}<div><p>20 / 60</p><progress></progress><button data-it>Show more</button></div>",
+        f"{ROWS}<button data-it>Show all 60</button>",
+        f'{ROWS}<p class="pagination"><button>1</button><button data-it>&rsaquo;</button>'
+        "<button>&raquo;</button></p>",
+        f'<div class="facets"><button>Load more</button></div>{ROWS}<button data-it>Next</button>',
+    ],
+)
+def test_a_button_is_found_in_the_usual_layouts(content):
+    assert found(content)
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<button data-it class="load-more-mobile">Load more</button>'
+        '<button data-it class="wide">Load more</button>',
+        '<button data-it hidden>Show more</button><button data-it id="wide">Show more</button>',
+        '<a data-it href="#" id="narrow">Load more</a><button data-it>Load more</button>',
+        '<div class="pager"><button data-it>Next</button></div>'
+        '<div class="carousel"><button>Next</button></div>',
+    ],
+)
+def test_the_selector_matches_each_copy_of_the_button_and_nothing_else(markup):
+    tree, body = page(ROWS + markup)
+    matches = tree.dom.css(with_contains(buttons.find(tree, body).selector))
+    assert {node.html for node in matches} == {node.html for node in tree.dom.css("[data-it]")}
+
+
 def test_a_long_label_is_cut():
     assert len(found(f"{ROWS}<button data-it>Load more {'kettles ' * 9}</button>").label) == 60
 
@@ -84,6 +119,8 @@ def test_a_long_label_is_cut():
         f"{ROWS}<div hidden><button>Load more</button></div>",
         f'{ROWS}<div class="swiper"><button>Next</button></div>',
         f'{ROWS}<button aria-label="Next">&gt;</button>',
+        f"{ROWS}<button>&rsaquo;</button>",
+        f"{ROWS}<p>A kettle in steel.</p><button>Show more</button>",
         f"<header>{ROWS}<button>Show more</button></header>",
         f'{ROWS}<button aria-expanded="false">Show more</button>',
         "<ul><li>A</li><li>B</li><li>C</li><li hidden>D</li></ul><button>Show more</button>",

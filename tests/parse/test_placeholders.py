@@ -40,6 +40,18 @@ def sign(content, *script):
         ("<div></div>", "h1 + div"),
         (f'<div id="offers"></div>{INTRO}', "div#offers"),
         (f'{INTRO}<div id="products"></div>{INTRO}', "div#products"),
+        ('<div id="search-results">Loading…</div>', "div#search-results"),
+        ('<div class="job-search"><p class="search-wait">Loading…</p></div>', "p.search-wait"),
+        (
+            '<div class="sidebar-layout"><div id="products"></div></div>',
+            "div#products, div.sidebar-layout",
+        ),
+        ('<div><svg class="animate-spin"></svg></div>', "svg.animate-spin"),
+        ('<div id="a"><img src="/i/ajax-loader.gif?v=2"></div>', "div#a > img"),
+        ('<div id="a"><img src="/a.png" alt="Loading"></div>', "div#a > img"),
+        (f'<div id="a"><h2>Loading...</h2></div>{INTRO}', "div#a > h2"),
+        (f'<div id="a"><p>Loading products</p></div>{INTRO}', "div#a > p"),
+        (f'<div id="a">Produkte werden geladen</div>{INTRO}', "div#a"),
         ('<div id="box-4711"></div>', "h1 + div"),
     ],
 )
@@ -54,6 +66,10 @@ def test_a_page_that_waits_is_named_by_its_sign(content, name):
         f"<h2>Loading…</h2>{INTRO}",
         "<p>It says <span>Loading…</span> for a while.</p><pre>Loading...</pre>",
         "<ul><li>Loading data</li></ul><p>{{ price }}</p>",
+        f"<p>Loading the kettle</p>{INTRO}<h2>And then…</h2>",
+        f'{INTRO}<div id="search-results"></div>',
+        f'{ROWS}<div><img src="loading.gif" data-src="a.png"></div><p><img src="loader.jpg"></p>',
+        f'<p>It shows <img src="spinner.gif"> for a while.</p>{ROWS}',
         f'<div class="clearfix"></div>{ROWS}<div></div>',
         f'{ROWS}<img class="lazy loading" src="a.png"><div class="image-skeleton"></div>',
         f'{ROWS}<p hidden>Loading…</p><p style="display: none">Loading…</p>',
@@ -83,6 +99,13 @@ def test_an_empty_box_amid_text_counts_if_a_script_is_there_for_it(script):
     content = f'{INTRO}<div id="offers"></div>{INTRO}'
     assert sign(content) is None
     assert sign(content, script) == "div#offers"
+
+
+@pytest.mark.parametrize("filling", [INTRO * 5, '<a href="/a">Kettles</a>' * 200], ids=["p", "a"])
+@pytest.mark.parametrize("name", ['class="footer"', 'id="siteFooter"', 'class="sidebar"'])
+def test_what_fills_a_footer_or_a_sidebar_does_not_make_a_plain_document(name, filling):
+    content = f'<!--{SENTENCE * 60}--><p id="a">Loading…</p><div {name}>{filling}</div>'
+    assert sign(content) == "p#a"
 
 
 def test_a_mark_of_a_framework_counts_even_after_a_long_text():

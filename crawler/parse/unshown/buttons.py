@@ -30,6 +30,7 @@ _CONTROLS = (
 )
 _AROUND_LABEL = re.compile(r"^[\W_]+|[^\w\u0900-\u097f]+$")
 _LOADS = ("hx-get", "hx-post", "data-hx-get", "wire:click", "data-page", "data-next", "data-url")
+_COUNT = re.compile(r"\d\D+\d")  # "Showing 20 of 60"
 _MORE = word_set("loadmore moreresults moreposts moreproducts")
 _PAGER = word_set("pagination pager paging paginate paginator pagenav")
 _MENU_TAGS = word_set("header footer aside dialog")
@@ -59,19 +60,30 @@ def find(tree: Tree, body: bytes) -> Button | None:
     if plain.is_plain(tree, body):
         return None
     controls = list(_controls(tree.dom))
-    accepting = islice(filter(_accepts, controls), _MOST_EXAMINED)
+    accepting = list(islice(filter(_accepts, controls), _MOST_EXAMINED))
     for control in islice(filter(_can_be_pressed, accepting), _MOST_TRIED):
         notice = _notice_around(control.node)
         if not (notice and _hides_content(notice, tree.dom)):
             continue
-        if selector := selecting.selector_of(control.node, tree.dom):
+        if selector := _selector(control, accepting, tree.dom):
             return Button(selector, control.label, is_notice=True)
-    for promises in (_promises_loading, _promises_next, _promises_more):  # the surest first
-        promising = islice(filter(promises, controls), _MOST_EXAMINED)
+    for promises, is_in_place in (  # the surest first
+        (_promises_loading, _is_for_content),
+        (_promises_next, _is_for_content),
+        (_promises_more, _is_for_content),
+        (_says_load_more, _acts_on_the_page),  # the names around it may have misled
+    ):
+        promising = list(filter(is_in_place, islice(filter(promises, controls), _MOST_EXAMINED)))
         for control in islice(filter(_leads_to_more, promising), _MOST_TRIED):
-            if selector := selecting.selector_of(control.node, tree.dom):
+            if selector := _selector(control, promising, tree.dom):
                 return Button(selector, control.label, is_notice=False)
     return None
+
+
+def _selector(control: _Control, others: list[_Control], dom: LexborHTMLParser) -> str | None:
+    """A page may have one button above a list and below it, or for each width of screen."""
+    copies = (other for other in others if other is not control and other.label == control.label)
+    return selecting.selector_of([control.node, *(copy.node for copy in copies)], dom)
 
 
 def _controls(dom: LexborHTMLParser) -> Iterator[_Control]:
@@ -97,7 +109,7 @@ def _is_link(node: LexborNode) -> bool:
 
 
 def _can_be_pressed(control: _Control) -> bool:
-    around = list(islice(names.ancestors(control.node), _DEEPEST))
+    around = _around(control)
     for node in (control.node, *around[:1]):
         attributes = node.attributes
         is_disabled = "disabled" in attributes or attributes.get("aria-disabled") == "true"
@@ -108,35 +120,51 @@ def _can_be_pressed(control: _Control) -> bool:
 
 def _promises_loading(control: _Control) -> bool:
     is_named = bool(control.words & _MORE) and len(control.label) <= _LONGEST_ODD_LABEL
-    return is_named or wording.LOAD_MORE.fullmatch(control.says) is not None
+    return is_named or _says_load_more(control)
+
+
+def _says_load_more(control: _Control) -> bool:
+    return wording.LOAD_MORE.fullmatch(control.says) is not None
 
 
 def _promises_next(control: _Control) -> bool:
-    return "next" in control.words or wording.NEXT.fullmatch(control.says) is not None
+    is_marked = "next" in control.words or control.label in wording.NEXT_ARROWS
+    return is_marked or wording.NEXT.fullmatch(control.says) is not None
 
 
 def _promises_more(control: _Control) -> bool:
     return "showmore" in control.words or wording.SHOW_MORE.fullmatch(control.says) is not None
 
 
+def _acts_on_the_page(control: _Control) -> bool:
+    return not (_is_wrapper(control.node) or _navigates(control))
+
+
+def _is_for_content(control: _Control) -> bool:
+    if _words_near(control) & _NOT_FOR_CONTENT or not _acts_on_the_page(control):
+        return False
+    return _is_in_pager(control) or not any(map(_is_menu, _around(control)))
+
+
 def _leads_to_more(control: _Control) -> bool:
     if control.attributes.get("aria-hidden") == "true" or not _can_be_pressed(control):
-        return False
-    around = list(islice(names.ancestors(control.node), _DEEPEST))
-    near = control.words.union(*(names.words(node.attributes) for node in around[:_NEAR]))
-    if near & _NOT_FOR_CONTENT or _is_wrapper(control.node) or _navigates(control, around):
-        return False
-    is_in_pager = bool(near & _PAGER) or any(map(_is_called_pager, around[:_NEAR]))
-    if not is_in_pager and any(map(_is_menu, around)):
         return False
     if _promises_loading(control) or any(name in control.attributes for name in _LOADS):
         return True
     if _promises_next(control):
         has_text = any(map(str.isalpha, "".join(selecting.texts(control.node))))
         is_called_next = has_text and wording.NEXT.fullmatch(control.says) is not None
-        is_in_form = any(node.tag == "form" for node in around[:_NEAR])
-        return is_in_pager or (is_called_next and not is_in_form)
-    return not _opens_a_fold(control, near) and _follows_a_list(control.node)
+        is_in_form = any(node.tag == "form" for node in _around(control, _NEAR))
+        return _is_in_pager(control) or (is_called_next and not is_in_form)
+    return not _opens_a_fold(control) and _follows_a_list(control.node)
+
+
+def _around(control: _Control, most: int = _DEEPEST) -> list[LexborNode]:
+    return list(islice(names.ancestors(control.node), most))
+
+
+def _words_near(control: _Control) -> frozenset[str]:
+    return control.words.union(*(names.words(node.attributes) for node in _around(control, _NEAR)))
 
 
 def _is_wrapper(node: LexborNode) -> bool:
@@ -149,9 +177,9 @@ def _is_wrapper(node: LexborNode) -> bool:
     return is_blank or any(child.tag in ("a", "button", "input") for child in inner)
 
 
-def _navigates(control: _Control, around: list[LexborNode]) -> bool:
+def _navigates(control: _Control) -> bool:
     """It is in a link, or it sends a form."""
-    get = control.attributes.get
+    get, around = control.attributes.get, _around(control)
     if any(map(_is_link, around)) or "location" in (get("onclick") or ""):
         return True
     if "__doPostBack" in (get("href") or ""):
@@ -163,26 +191,56 @@ def _navigates(control: _Control, around: list[LexborNode]) -> bool:
     return submits and any(not {"hx-get", "hx-post"} & form.attributes.keys() for form in forms)
 
 
-def _is_called_pager(node: LexborNode) -> bool:
-    return "pagina" in (node.attrs.get("aria-label") or "")[:_LONGEST_LABEL].lower()
+def _is_in_pager(control: _Control) -> bool:
+    labels = (node.attrs.get("aria-label") or "" for node in _around(control, _NEAR))
+    is_called_so = any("pagina" in label[:_LONGEST_LABEL].lower() for label in labels)
+    return is_called_so or bool(_words_near(control) & _PAGER)
 
 
 def _is_menu(node: LexborNode) -> bool:
+    if node.tag == "footer" and node.parent and node.parent.tag in ("section", "main"):
+        return False
     get = node.attrs.get
     is_carousel = get("aria-roledescription") == "carousel"
     return node.tag in _MENU_TAGS or get("role") in _MENU_ROLES or is_carousel
 
 
-def _opens_a_fold(control: _Control, near: frozenset[str]) -> bool:
+def _opens_a_fold(control: _Control) -> bool:
     toggles = ("aria-expanded", "aria-haspopup", "data-toggle", "data-bs-toggle")
-    is_in_nav = any(node.tag == "nav" for node in islice(names.ancestors(control.node), _NEAR))
-    return is_in_nav or bool(near & _FOLDS) or any(name in control.attributes for name in toggles)
+    is_in_nav = any(node.tag == "nav" for node in _around(control, _NEAR))
+    is_toggle = any(name in control.attributes for name in toggles)
+    return is_in_nav or is_toggle or bool(_words_near(control) & _FOLDS)
 
 
 def _follows_a_list(button: LexborNode) -> bool:
+    """A count, a progress bar or another button may stand between them."""
+    place = button
+    for _ in range(_NEAR):
+        places = (place, *islice(names.ancestors(place), _NEAR))
+        before = next(filter(None, map(names.previous_element, places)), None)
+        if before is None:
+            return False
+        if _ends_with_a_list(before):
+            return True
+        if not _may_stand_between(before):
+            return False
+        place = before
+    return False
+
+
+def _may_stand_between(node: LexborNode) -> bool:
+    if node.tag == "button":
+        return True
+    text = " ".join("".join(selecting.texts(node)).split())
+    if len(text) > _LONGEST_LABEL or names.is_hidden(node.attributes):
+        return False
+    is_bar = node.tag in ("progress", "hr", "br") or "progress" in names.words(node.attributes)
+    return is_bar or (node.tag not in ("ul", "ol", "table") and _COUNT.search(text) is not None)
+
+
+def _ends_with_a_list(node: LexborNode) -> bool:
     """And none of the list's rows waits, hidden, to be shown."""
-    places = (button, *islice(names.ancestors(button), _NEAR))
-    last = next(filter(None, map(names.previous_element, places)), None)
+    last: LexborNode | None = node
     for _ in range(_NEAR):
         if (
             last is None
@@ -190,14 +248,14 @@ def _follows_a_list(button: LexborNode) -> bool:
             or _FOLDS & names.words(last.attributes)
         ):
             return False
-        if _ends_a_list(last):
+        if _is_last_row(last):
             return True
         child = last.last_child
         last = child if child is None or child.is_element_node else names.previous_element(child)
     return False
 
 
-def _ends_a_list(last: LexborNode) -> bool:
+def _is_last_row(last: LexborNode) -> bool:
     row: LexborNode | None = last
     for _ in range(_SHORTEST_LIST - 1):
         row = names.previous_element(row) if row else None

@@ -11,7 +11,7 @@ Attributes = dict[str, str | None]
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # These say what an element has or how it is styled, and not what it is.
-_NO_NAME = re.compile(r"(tag|category|has|no|with|not)[-_]|.*[:\[(]")
+_NO_NAME = re.compile(r"(tag|category|has|no|with|not)[-_]|.*([:\[(]|[lL]ayout$)")
 _IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z_-]{0,39}")  # so it needs no escaping
 _GENERATED = re.compile(r"^(css|sc|jsx|svelte|astro)-|[A-Z]{2}[a-z]?[A-Z][a-z]|[a-z][A-Z]{2}[a-z]")
 _LONGEST_NAMES = 300  # characters

@@ -20,6 +20,7 @@ _LITTLE = 1000
 _MUCH = 2500
 _LONGEST_LINE = 70
 _MOST_NAMED = 3
+_MOST_UNSURE = 10  # parts
 
 # Only a page that may have a framework's mark is read to its end.
 _MAY_HAVE_MARK = re.compile(rb"-(?:trigger=|frame |fragment |island |intersect=|for=|repeat=)")
@@ -29,11 +30,12 @@ _BINDINGS = ("x-for", "x-html", "x-text", "v-html", "v-text", "ng-bind", "ng-vie
 _TEMPLATE_ROOTS = "#app, [v-cloak], [v-if], [ng-app], [data-ng-app], [ng-controller]"
 _BOUNDARY = re.compile(r"(.*)B:([\da-f]+)")
 _EXPRESSION = re.compile(r"\{\{ ?[\w$][^{}]*\}\}")
-_LINES = word_set("div p span td li ul ol section main center output")
+_LINES = word_set("div p span td li ul ol section main center output") | HEADINGS
 _BOXES = word_set("div ul ol dl section article main table tbody")
 _SPINNERS = word_set("spinner loading loader skeleton shimmer animatepulse animatespin")
 _SPINNERS |= word_set("placeholderglow placeholderwave circularprogress")
 _FOR_MEDIA = word_set("img image images lazy lazyload video player avatar icon thumbnail")
+_LAZY_SOURCE = re.compile(r"srcset|data-.*(src|lazy|original)")
 _LISTS = word_set(
     "products results items rows list listing listings posts articles entries feed catalog"
     " catalogue jobs events"
@@ -100,6 +102,9 @@ class _Page:
                 and (self._is_unfilled(element) or self._is_empty_place(element))
             ):
                 found.append(_name(element.node))
+        if self.content.size < _MUCH:
+            for node in self.content.unsure[:_MOST_UNSURE]:
+                found += _signs_in_unsure_part(node)
         return found
 
     def _framework_mark(self, element: Element) -> str | None:
@@ -136,7 +141,7 @@ class _Page:
         line = _line(element)
         if _EXPRESSION.search(line):
             return self._has_template_root  # or else it is a text about templates
-        return wording.TRAILS_OFF.fullmatch(line) is not None
+        return element.tag not in HEADINGS and wording.TRAILS_OFF.fullmatch(line) is not None
 
     def _is_empty_place(self, element: Element) -> bool:
         if not _is_empty_box(element):
@@ -174,17 +179,54 @@ class _Page:
         return {a or b for script in scripts for a, b in _NAMED_IN_SCRIPT.findall(script)}
 
 
+def _signs_in_unsure_part(node: LexborNode) -> list[str]:
+    """An empty box is none here: it waits for the reader to search."""
+    part = survey.of_unsure_part(node, _MUCH)
+    if part.size >= _MUCH:
+        return []
+    return [_name(element.node) for element in part.elements if _shows_waiting(element)]
+
+
 def _shows_waiting(element: Element) -> bool:
     """A line that says so, a spinner, a skeleton, or a table that has only its head."""
     if element.tag == "thead":
         return element.size > 0 and _is_all_of_its_table(element.node)
+    if element.tag in survey.PICTURES:
+        return element.parent is not None and not element.parent.size and _spins(element)
     if element.size > _LONGEST_LINE:
         return False
-    if element.attributes.get("aria-busy") == "true" or wording.LOADING.fullmatch(_line(element)):
+    if element.attributes.get("aria-busy") == "true":
         return True
-    if element.size or not element.attributes:
+    if element.size:
+        return _says_loading(element)
+    return bool(element.attributes) and _names_a_spinner(names.words(element.attributes))
+
+
+def _says_loading(element: Element) -> bool:
+    """A heading or a topic has text after it, or is an item of a list."""
+    line = _line(element)
+    if not line:
         return False
-    words = names.words(element.attributes)
+    stands_alone = element.tag in _BOXES or element.ends_its_parent
+    if wording.LOADING.fullmatch(line):
+        return stands_alone or element.tag not in HEADINGS
+    return stands_alone and element.tag != "li" and bool(wording.LOADING_OR_TOPIC.fullmatch(line))
+
+
+def _spins(picture: Element) -> bool:
+    attributes = picture.attributes
+    if any(map(_LAZY_SOURCE.match, attributes)):  # then it waits only for another picture
+        return False
+    label = (attributes.get("alt") or attributes.get("aria-label") or "")[:_LONGEST_LINE]
+    if wording.LOADING.fullmatch(label.lower()):
+        return True
+    file = (attributes.get("src") or "")[-_LONGEST_LINE:].rpartition("/")[2].partition("?")[0]
+    if file.endswith((".gif", ".svg")):
+        return _names_a_spinner(names.words(attributes) | names.words_of(file))
+    return picture.tag == "svg" and _names_a_spinner(names.words(attributes))
+
+
+def _names_a_spinner(words: frozenset[str]) -> bool:
     return not _SPINNERS.isdisjoint(words) and _FOR_MEDIA.isdisjoint(words)
 
 

@@ -4,14 +4,13 @@ import re
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
-from crawler.parse.content import content
 from crawler.parse.tree import Tree
+from crawler.parse.unshown import survey
 
 _SMALL = 4000  # bytes, which take no time to search
 _LINKS_OF_AN_INDEX = 60
+_SAMPLED_LINKS = 8
 _PROSE = "p ~ p ~ p ~ p ~ p"
-_MENUS = ("nav", "header", "footer", "aside")
-_IN_MENUS = f":is({', '.join(_MENUS)}, [role=navigation], [class*=menu]) a"
 _LONGEST_CACHED_SCRIPT = 5000
 _ADDS_CONTENT = re.compile(
     r"fetch|XMLHttp|ajax|import|append|insert|createElement|replaceChild|\.write|cookie|Socket"
@@ -37,12 +36,17 @@ def _judge(tree: Tree, body: bytes) -> bool:
     if body.rfind(b"</button>") >= 0 or body.rfind(b"hx-trigger") >= 0:  # quicker than `in`
         return False
     prose = tree.dom.css_first(_PROSE)
-    if prose and not content.is_within(prose, _MENUS):
-        return True
-    links = len(tree.hrefs)
-    return (
-        links >= _LINKS_OF_AN_INDEX and links - len(tree.dom.css(_IN_MENUS)) >= _LINKS_OF_AN_INDEX
-    )
+    return (prose is not None and survey.is_in_content(prose)) or _is_index(tree)
+
+
+def _is_index(tree: Tree) -> bool:
+    """Its content has many links. Those between two samples in the content are taken to be too."""
+    if len(tree.hrefs) < _LINKS_OF_AN_INDEX:
+        return False
+    links = tree.dom.tags("a")
+    step = len(links) // _SAMPLED_LINKS + 1
+    in_content = filter(survey.is_in_content, links[::step])
+    return any(passed * step >= _LINKS_OF_AN_INDEX for passed, _ in enumerate(in_content))
 
 
 def _adds_content(script: str) -> bool:

@@ -6,19 +6,40 @@ from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawler.parse.unshown import names
+from crawler.parse.unshown import names, wording
 
 _MOST_NODES = 40  # in a button
 _LONGEST_WORDS = 60
 _MOST_CLASSES = 4
 _MOST_ANCESTORS = 4
+_MOST_JOINED = 3
 _TELLING = names.word_set("more loadmore next older accept agree allow")
 _ATTRIBUTES = ("aria-label", "data-testid", "data-role", "data-action", "title", "value", "rel")
 _VARYING = re.compile(r"[\d()]+|\s{2,}|[^\S ]")  # such as the count in "Show 20 more"
 
 
-def selector_of(button: LexborNode, dom: LexborHTMLParser) -> str | None:
-    """It may match copies of the button too, as in a pager above a list and one below it."""
+def selector_of(buttons: list[LexborNode], dom: LexborHTMLParser) -> str | None:
+    """Matches a button and its copies, of which a browser may show any one, and nothing else."""
+    wanted = {button.mem_id for button in buttons}
+    selectors: list[str] = []
+    missing = set(wanted)
+    for button in buttons[:_MOST_JOINED]:
+        if button.mem_id in missing:
+            best, most = "", set[int]()
+            for selector, matched in _selectors(button, wanted, dom):
+                if len(matched) > len(most):
+                    best, most = selector, matched
+                if missing <= matched:
+                    break
+            selectors.append(best)
+            missing -= most
+    return ", ".join(filter(None, selectors)) or None
+
+
+def _selectors(
+    button: LexborNode, wanted: set[int], dom: LexborHTMLParser
+) -> Iterator[tuple[str, set[int]]]:
+    """Those that match it and no element but the wanted ones, each with what it matches."""
     own = list(_own_selectors(button))
     tries = own + [(f"{scope} {css}", words) for scope in _scopes(button) for css, words in own]
     if button.parent:
@@ -32,11 +53,9 @@ def selector_of(button: LexborNode, dom: LexborHTMLParser) -> str | None:
             found[css] = dom.css(css)
         # The real `:contains()` takes quadratic time on elements that are nested.
         matches = (node for node in found[css] if not words or words in "".join(texts(node)))
-        first = next(matches, None)
-        is_first = first is not None and first.mem_id == button.mem_id
-        if is_first and all(_is_copy(other, button) for other in matches):
-            return f"{css}:contains({_quoted(words)})" if words else css
-    return None
+        matched = {node.mem_id for node in islice(matches, len(wanted) + 1)}
+        if button.mem_id in matched and matched <= wanted:
+            yield f"{css}:contains({_quoted(words)})" if words else css, matched
 
 
 def texts(button: LexborNode) -> list[str]:
@@ -64,7 +83,7 @@ def _own_selectors(button: LexborNode) -> Iterator[tuple[str, str]]:
         yield f"{tag}.{name}", ""
     pieces = (piece.strip() for text in texts(button) for piece in _VARYING.split(text))
     words = max(pieces, key=len, default="")[:_LONGEST_WORDS]
-    if words.isprintable() and any(map(str.isalpha, words)):
+    if words in wording.NEXT_ARROWS or (words.isprintable() and any(map(str.isalpha, words))):
         if tag in ("button", "a"):
             yield tag, words
         elif classes or "role" in button.attrs:  # or else all that is around it matches too
@@ -84,12 +103,6 @@ def _scopes(button: LexborNode) -> Iterator[str]:
         if name not in (ancestor.tag, "*"):
             yield way.strip()
             return
-
-
-def _is_copy(other: LexborNode, button: LexborNode) -> bool:
-    keys = ("aria-label", "value", "class")
-    has_same_attributes = all(other.attrs.get(key) == button.attrs.get(key) for key in keys)
-    return has_same_attributes and texts(other) == texts(button)
 
 
 def _quoted(text: str) -> str:

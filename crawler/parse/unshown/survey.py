@@ -1,12 +1,15 @@
 """Walks a page's content once, to measure it and to list its elements."""
 
 from dataclasses import dataclass, field
+from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawler.parse.unshown import names
 from crawler.parse.unshown.names import Attributes, word_set
 
+PICTURES = word_set("img svg")
+_DEEPEST = 60
 _UNSEEN = word_set("script style noscript link meta br -comment")
 _BESIDE_TAGS = word_set("nav header footer aside dialog button select textarea label")
 _BESIDE_ROLES = word_set(
@@ -14,13 +17,14 @@ _BESIDE_ROLES = word_set(
 )
 _BESIDE_WORDS = word_set(
     "nav navbar navigation menu submenu megamenu breadcrumb breadcrumbs header masthead topbar"
-    " footer sidebar toc modal popup dialog drawer overlay offcanvas dropdown tooltip toast"
+    " footer toc modal popup dialog drawer overlay offcanvas dropdown tooltip toast"
     " cookie cookies consent gdpr ad ads adslot adunit advert advertisement adsbygoogle gpt dfp"
-    " likes sponsor sponsors sponsored taboola outbrain search searchbox docsearch"
+    " likes sponsor sponsors sponsored taboola outbrain searchbox docsearch"
     " autocomplete lightbox comment comments"
     " disqus giscus utterances respond share sharing social newsletter subscribe signup login cart"
     " minicart chat captcha recaptcha related recommended recommendations"
 )
+_UNSURE_WORDS = word_set("search sidebar")  # "job-search" may well be the content
 _MEDIA = word_set("img svg video audio iframe embed object canvas input hr")
 _QUOTING = word_set("pre code kbd samp math a")  # their text counts, but is no sign
 
@@ -31,6 +35,7 @@ class Element:
     tag: str
     attributes: Attributes
     start: int  # characters of content before it
+    parent: "Element | None" = None
     size: int = 0  # and within it
     has_media: bool = False  # or anything else that is no text of the content, such as a menu
 
@@ -38,25 +43,51 @@ class Element:
     def is_empty(self) -> bool:
         return not (self.size or self.has_media)
 
+    @property
+    def ends_its_parent(self) -> bool:
+        parent = self.parent
+        return parent is None or self.start + self.size == parent.start + parent.size
+
 
 @dataclass(slots=True)
 class Survey:
     elements: list[Element] = field(default_factory=list)  # in the order of the page
     size: int = 0  # characters
     pictures: int = 0
+    unsure: list[LexborNode] = field(default_factory=list)  # left out, perhaps wrongly
 
 
 def of_content(
     dom: LexborHTMLParser, enough: float, *, without: LexborNode | None = None
 ) -> Survey:
     """Leaves out menus, widgets and what is hidden. Stops once it has seen enough characters."""
-    survey, media = Survey(), 0
     root = dom.css_first("main:not([hidden])") or dom.body
     if root is None:
-        return survey
+        return Survey()
+    return _walk(root, enough, without.mem_id if without else None, _UNSURE_WORDS)
+
+
+def of_unsure_part(part: LexborNode, enough: float) -> Survey:
+    return _walk(part, enough, None, frozenset())
+
+
+def is_in_content(node: LexborNode) -> bool:
+    """Says no when in doubt."""
+    for ancestor in islice(names.ancestors(node), _DEEPEST):
+        tag, attributes = ancestor.tag or "", ancestor.attributes
+        if tag == "main":
+            break
+        if _is_beside(tag, attributes, holds_title=False) or _is_named(attributes, _UNSURE_WORDS):
+            return False
+    return True
+
+
+def _walk(
+    root: LexborNode, enough: float, left_out: int | None, unsure_words: frozenset[str]
+) -> Survey:
+    survey, media = Survey(), 0
     title = root.css_first("h1")
     wrappers = {node.mem_id for node in names.ancestors(title)} if title else set()
-    left_out = without.mem_id if without else None
     opened = [(Element(root, root.tag or "", root.attributes, 0), media)]
     survey.elements.append(opened[0][0])
     node = root.child
@@ -72,16 +103,23 @@ def of_content(
         elif tag in _MEDIA:
             media += 1
             survey.pictures += tag in ("img", "video", "iframe")
+            if tag in PICTURES:
+                picture = Element(node, tag, node.attributes, survey.size, opened[-1][0])
+                picture.has_media = True
+                survey.elements.append(picture)
         elif tag not in _UNSEEN:
-            attributes = node.attributes
-            if node.mem_id == left_out or _is_beside(tag, attributes, node.mem_id in wrappers):
+            attributes, holds_title = node.attributes, node.mem_id in wrappers
+            if node.mem_id == left_out or _is_beside(tag, attributes, holds_title):
                 media += not names.is_hidden(attributes)
+            elif not holds_title and tag != "article" and _is_named(attributes, unsure_words):
+                survey.unsure.append(node)
+                media += 1
             elif tag in _QUOTING:
                 survey.size += len(node.text(strip=True))
                 survey.pictures += node.css_first("img") is not None if tag == "a" else 0
                 media += 1
             else:
-                opened.append((Element(node, tag, attributes, survey.size), media))
+                opened.append((Element(node, tag, attributes, survey.size, opened[-1][0]), media))
                 survey.elements.append(opened[-1][0])
                 node = node.child
                 continue
@@ -113,4 +151,8 @@ def _is_beside(tag: str, attributes: Attributes, holds_title: bool) -> bool:
         return False
     if attributes.get("role") in _BESIDE_ROLES or names.is_hidden(attributes):
         return True
-    return tag != "article" and not _BESIDE_WORDS.isdisjoint(names.words(attributes))
+    return tag != "article" and _is_named(attributes, _BESIDE_WORDS)
+
+
+def _is_named(attributes: Attributes, words: frozenset[str]) -> bool:
+    return bool(attributes) and not words.isdisjoint(names.words(attributes))

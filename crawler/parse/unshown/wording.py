@@ -16,6 +16,10 @@ LOADING = re.compile(
     r"|読み込み中|加载中|載入中|로딩 ?중)[.!]?"
     rf"|(.{{0,25}}\W)?({_LOADING})(\W.{{0,40}})?(\.\.\.|…)"
 )
+LOADING_OR_TOPIC = re.compile(
+    rf"({_LOADING})( \S+){{1,3}}|(\S+ ){{1,3}}(wird|werden) geladen\.?"
+    r"|.{1,12}(読み込み|加载|載入)中"
+)
 TRAILS_OFF = re.compile(r"[^\W\d]\S*( \S+){0,2} ?(\.\.\.|…)")  # as "Loading…" does in any language
 
 LOAD_MORE = re.compile(
@@ -29,13 +33,15 @@ LOAD_MORE = re.compile(
 )
 # These also open a fold.
 SHOW_MORE = re.compile(
-    r"(show|see|view) (\d+ )?more\b.*|(mehr|weitere)( \w+)? (anzeigen|zeigen)"
+    r"(show|see|view|load) ((\d+ )?more|all)\b.*|(mehr|weitere|alle)( \w+){0,2} (anzeigen|zeigen)"
+    r"|tout (voir|afficher)|(voir|afficher) tou[st].*|(ver|mostrar) tod[oa].*|показать вс[её].*"
     r"|(voir|afficher) plus.*|(ver|mostrar) (más|mais).*|mostra (altr[oie]|di più).*|toon meer"
     r"|meer (tonen|weergeven)|pokaż więcej|zobrazit (další|více)|visa (fler|mer)|vis (flere|mere?)"
     r"|näytä lisää|показать больше|показати (ще|більше)|daha fazla( göster)?|xem thêm"
     r"|(lihat|tampilkan) lebih banyak|عرض المزيد|और देखें"
     r"|もっと見る|さらに表示|(查看|显示|顯示)更多|더 ?보기"
 )
+NEXT_ARROWS = frozenset(">\u203a»→\u276f⟩〉▶►")
 NEXT = re.compile(
     r"(go to )?next( page)?|older|weiter|nächste( seite)?|(page )?suivante?|(página )?siguiente"
     r"|próxim[oa]( página)?|seguinte|(pagina )?successiv[oa]|avanti|volgende( pagina)?"
