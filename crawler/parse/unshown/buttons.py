@@ -171,10 +171,8 @@ def _is_wrapper(node: LexborNode) -> bool:
     """The link or the button in it is what counts."""
     if node.tag in ("a", "button", "input"):
         return False
-    inner = list(islice(node.iter(), _NEAR))
-    inner += [grandchild for child in inner for grandchild in islice(child.iter(), _NEAR)]
     is_blank = not "".join(selecting.texts(node)).strip()
-    return is_blank or any(child.tag in ("a", "button", "input") for child in inner)
+    return is_blank or node.css_first("a, button, input") is not None
 
 
 def _navigates(control: _Control) -> bool:

@@ -46,10 +46,14 @@ def words_of(names: str) -> frozenset[str]:
 
 
 def is_hidden(attributes: Attributes) -> bool:
-    style = (attributes.get("style") or "")[:_LONGEST_STYLE]
-    if "hidden" in attributes or (style and _HIDING_STYLE.search(style)):
+    style = attributes.get("style")
+    if "hidden" in attributes or (style and _HIDING_STYLE.search(style, 0, _LONGEST_STYLE)):
         return True
-    classes = (attributes.get("class") or "")[:_LONGEST_NAMES]
+    return _classes_hide((attributes.get("class") or "")[:_LONGEST_NAMES])
+
+
+@lru_cache(maxsize=4096)
+def _classes_hide(classes: str) -> bool:
     return not (_HIDING_CLASSES.isdisjoint(classes.split()) or _SHOWN_IF_WIDE.search(classes))
 
 

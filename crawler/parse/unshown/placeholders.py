@@ -60,7 +60,10 @@ def find(tree: Tree, body: bytes) -> str | None:
     if plain.is_plain(tree, body):
         return None
     has_framework = _MAY_HAVE_MARK.search(body) or body.rfind(b"wire:init") >= 0
-    signs = sorted(set(_Page(_with_streamed_parts(tree), inf if has_framework else _MUCH).signs()))
+    page = _Page(_with_streamed_parts(tree), inf if has_framework else _MUCH)
+    if page.content.size >= _MUCH and not has_framework:
+        return None
+    signs = sorted(set(page.signs()))
     if signs and any(map(shells.is_fallback, tree.dom.css("noscript"))):
         return None
     if len(signs) > _MOST_NAMED:

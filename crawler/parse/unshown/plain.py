@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import accumulate
 from weakref import WeakKeyDictionary
 
 from crawler.parse.tree import Tree
@@ -10,6 +11,7 @@ from crawler.parse.unshown import survey
 _SMALL = 4000  # bytes, which take no time to search
 _LINKS_OF_AN_INDEX = 60
 _SAMPLED_LINKS = 8
+_LONG_TEXT = 2500  # characters
 _PROSE = "p ~ p ~ p ~ p ~ p"
 _LONGEST_CACHED_SCRIPT = 5000
 _ADDS_CONTENT = re.compile(
@@ -36,17 +38,23 @@ def _judge(tree: Tree, body: bytes) -> bool:
     if body.rfind(b"</button>") >= 0 or body.rfind(b"hx-trigger") >= 0:  # quicker than `in`
         return False
     prose = tree.dom.css_first(_PROSE)
-    return (prose is not None and survey.is_in_content(prose)) or _is_index(tree)
+    return (prose is not None and survey.is_in_content(prose)) or _has_many_links(tree)
 
 
-def _is_index(tree: Tree) -> bool:
-    """Its content has many links. Those between two samples in the content are taken to be too."""
+def _has_many_links(tree: Tree) -> bool:
+    """Its content is an index, or a long text with links. A sample tells where the links are."""
     if len(tree.hrefs) < _LINKS_OF_AN_INDEX:
         return False
     links = tree.dom.tags("a")
     step = len(links) // _SAMPLED_LINKS + 1
     in_content = filter(survey.is_in_content, links[::step])
-    return any(passed * step >= _LINKS_OF_AN_INDEX for passed, _ in enumerate(in_content))
+    if next(in_content, None) is None:
+        return False
+    main = tree.dom.css_first("main, [role=main]") if step < _LINKS_OF_AN_INDEX else None
+    if main and len(main.text(strip=True)) >= _LONG_TEXT:
+        return True
+    counts = accumulate(step for _ in in_content)  # of the links between two such samples
+    return any(count >= _LINKS_OF_AN_INDEX for count in counts)
 
 
 def _adds_content(script: str) -> bool:

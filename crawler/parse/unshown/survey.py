@@ -1,6 +1,7 @@
 """Walks a page's content once, to measure it and to list its elements."""
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -27,6 +28,12 @@ _BESIDE_WORDS = word_set(
 _UNSURE_WORDS = word_set("search sidebar")  # "job-search" may well be the content
 _MEDIA = word_set("img svg video audio iframe embed object canvas input hr")
 _QUOTING = word_set("pre code kbd samp math a")  # their text counts, but is no sign
+
+
+class _Place(Enum):
+    CONTENT = auto()
+    UNSURE = auto()
+    BESIDE = auto()
 
 
 @dataclass(slots=True)
@@ -64,27 +71,25 @@ def of_content(
     root = dom.css_first("main:not([hidden])") or dom.body
     if root is None:
         return Survey()
-    return _walk(root, enough, without.mem_id if without else None, _UNSURE_WORDS)
+    return _walk(root, enough, without.mem_id if without else None, enters_unsure=False)
 
 
 def of_unsure_part(part: LexborNode, enough: float) -> Survey:
-    return _walk(part, enough, None, frozenset())
+    return _walk(part, enough, None, enters_unsure=True)
 
 
 def is_in_content(node: LexborNode) -> bool:
     """Says no when in doubt."""
     for ancestor in islice(names.ancestors(node), _DEEPEST):
         tag, attributes = ancestor.tag or "", ancestor.attributes
-        if tag == "main":
+        if tag == "main" or attributes.get("role") == "main":
             break
-        if _is_beside(tag, attributes, holds_title=False) or _is_named(attributes, _UNSURE_WORDS):
+        if _place(tag, attributes) is not _Place.CONTENT:
             return False
     return True
 
 
-def _walk(
-    root: LexborNode, enough: float, left_out: int | None, unsure_words: frozenset[str]
-) -> Survey:
+def _walk(root: LexborNode, enough: float, left_out: int | None, *, enters_unsure: bool) -> Survey:
     survey, media = Survey(), 0
     title = root.css_first("h1")
     wrappers = {node.mem_id for node in names.ancestors(title)} if title else set()
@@ -108,10 +113,11 @@ def _walk(
                 picture.has_media = True
                 survey.elements.append(picture)
         elif tag not in _UNSEEN:
-            attributes, holds_title = node.attributes, node.mem_id in wrappers
-            if node.mem_id == left_out or _is_beside(tag, attributes, holds_title):
+            attributes = node.attributes
+            place = _place_of_wrapper(tag) if node.mem_id in wrappers else _place(tag, attributes)
+            if place is _Place.BESIDE or node.mem_id == left_out:
                 media += not names.is_hidden(attributes)
-            elif not holds_title and tag != "article" and _is_named(attributes, unsure_words):
+            elif place is _Place.UNSURE and not enters_unsure:
                 survey.unsure.append(node)
                 media += 1
             elif tag in _QUOTING:
@@ -142,17 +148,22 @@ def size_beside(dom: LexborHTMLParser, left_out: LexborNode, enough: int) -> int
     return size
 
 
-def _is_beside(tag: str, attributes: Attributes, holds_title: bool) -> bool:
-    if holds_title:  # then "sidebar" or "header" is the name of a layout
-        return tag in ("nav", "footer", "dialog")
+def _place_of_wrapper(tag: str) -> _Place:
+    """Around the page's title, "sidebar" or "header" is the name of a layout."""
+    return _Place.BESIDE if tag in ("nav", "footer", "dialog") else _Place.CONTENT
+
+
+def _place(tag: str, attributes: Attributes) -> _Place:
     if tag in _BESIDE_TAGS:
-        return True
+        return _Place.BESIDE
     if not attributes:
-        return False
+        return _Place.CONTENT
     if attributes.get("role") in _BESIDE_ROLES or names.is_hidden(attributes):
-        return True
-    return tag != "article" and _is_named(attributes, _BESIDE_WORDS)
+        return _Place.BESIDE
+    return _Place.CONTENT if tag == "article" else _place_by_words(names.words(attributes))
 
 
-def _is_named(attributes: Attributes, words: frozenset[str]) -> bool:
-    return bool(attributes) and not words.isdisjoint(names.words(attributes))
+def _place_by_words(words: frozenset[str]) -> _Place:
+    if not _BESIDE_WORDS.isdisjoint(words):
+        return _Place.BESIDE
+    return _Place.CONTENT if _UNSURE_WORDS.isdisjoint(words) else _Place.UNSURE
