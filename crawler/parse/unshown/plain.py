@@ -11,7 +11,7 @@ from crawler.parse.unshown import survey
 _SMALL = 4000  # bytes, which take no time to search
 _LINKS_OF_AN_INDEX = 60
 _SAMPLED_LINKS = 8
-_LONG_TEXT = 2500  # characters
+_LONG_TEXT = 1000  # characters, about as many as five paragraphs have
 _PROSE = "p ~ p ~ p ~ p ~ p"
 _LONGEST_CACHED_SCRIPT = 5000
 _ADDS_CONTENT = re.compile(
