@@ -10,6 +10,7 @@ from crawler.parse.unshown import survey
 
 _SMALL = 4000  # bytes, which take no time to search
 _LINKS_OF_AN_INDEX = 60
+_MOST_LINKS_IN_MENUS = 1000
 _SAMPLED_LINKS = 8
 _LONG_TEXT = 1000  # characters, about as many as five paragraphs have
 _PROSE = "p ~ p ~ p ~ p ~ p"
@@ -45,6 +46,8 @@ def _has_many_links(tree: Tree) -> bool:
     """Its content is an index, or a long text with links. A sample tells where the links are."""
     if len(tree.hrefs) < _LINKS_OF_AN_INDEX:
         return False
+    if len(tree.hrefs) > _MOST_LINKS_IN_MENUS:
+        return True
     links = tree.dom.tags("a")
     step = len(links) // _SAMPLED_LINKS + 1
     in_content = filter(survey.is_in_content, links[::step])
