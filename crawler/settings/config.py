@@ -104,8 +104,7 @@ class Settings(Struct, frozen=True, dict=True):
         str | None,
         About(
             Topic.OUTPUT,
-            "The folder that the crawl is kept in. In Python there is no default, so nothing is "
-            "kept unless you set this.",
+            "The crawl's folder. In Python, nothing is kept unless you set this.",
             default="crawls/NAME",
         ),
     ] = None
@@ -113,46 +112,35 @@ class Settings(Struct, frozen=True, dict=True):
         str | None,
         About(
             Topic.OUTPUT,
-            "The name of the crawl. It names the default folder, and identifies a shared crawl in"
-            " its database.",
+            "Names the default folder, and a shared crawl in its database.",
             default="made from the seeds and the profile",
         ),
     ] = None
     concurrency: Annotated[
         Count,
-        About(Topic.POLITENESS, "The most requests that may be in flight at once, over all hosts."),
+        About(Topic.POLITENESS, "The most requests in flight at once, over all hosts."),
     ] = 32
     per_host: Annotated[
         Count,
-        About(
-            Topic.POLITENESS,
-            "The most requests that may be in flight at once to one host, over all its ports.",
-        ),
+        About(Topic.POLITENESS, "The most requests in flight at once to one host."),
     ] = 1
     delay: Annotated[
         Seconds,
         About(
             Topic.POLITENESS,
-            "The least time, in seconds, between two requests arriving at one host. If robots.txt"
-            " asks for a longer Crawl-delay, that is used instead.",
+            "The least time, in seconds, between two requests to one host. A longer Crawl-delay in"
+            " robots.txt wins.",
         ),
     ] = 1.0
     per_ip: Annotated[
         Count,
-        About(
-            Topic.POLITENESS,
-            "Give one IP address at most the load of this many hosts, however many names it has."
-            " This does not apply behind a proxy, or to a host with its own limits under"
-            " `[hosts]`.",
-        ),
+        About(Topic.POLITENESS, "Give one IP address at most the load of this many hosts."),
     ] = 4
     group_by: Annotated[
         Literal["host", "domain"] | None,
         About(
             Topic.POLITENESS,
-            "Which sites share one `per_host` limit and one `delay`. With `host`, a host shares "
-            "them with its `www.` name. With `domain`, all hosts of a registered domain share "
-            "them.",
+            "Whether `per_host` and `delay` apply to each `host` or to each registered `domain`.",
             default="`host`, or `domain` when `scope` is `domain`",
         ),
     ] = None
@@ -167,9 +155,7 @@ class Settings(Struct, frozen=True, dict=True):
     include: Annotated[
         Words,
         About(
-            Topic.SCOPE,
-            "Crawl only the pages whose URL matches one of these regular expressions. Assets, "
-            "sitemaps and outside links do not have to match.",
+            Topic.SCOPE, "Crawl only the pages whose URL matches one of these regular expressions."
         ),
     ] = ()
     exclude: Annotated[
@@ -182,26 +168,18 @@ class Settings(Struct, frozen=True, dict=True):
     ] = ()
     max_depth: Annotated[
         Number | None,
-        About(
-            Topic.LIMITS,
-            "Follow at most this many links in a row from a seed. A redirect does not count as a "
-            "link.",
-        ),
+        About(Topic.LIMITS, "Follow at most this many links in a row from a seed."),
     ] = None
     max_pages: Annotated[
         Count | None,
         About(
             Topic.LIMITS,
-            "Stop after this many pages, counted over all runs of the crawl. Every line of output"
-            " counts, including redirects and errors.",
+            "Stop after this many pages, counted over all runs. Redirects and errors count too.",
         ),
     ] = None
     max_time: Annotated[
         Duration | None,
-        About(
-            Topic.LIMITS,
-            "Stop this run after this many seconds. You can also give a unit, as in `30m` or `2h`.",
-        ),
+        About(Topic.LIMITS, "Stop this run after this many seconds, or a time such as `30m`."),
     ] = None
     max_age: Annotated[
         Duration | None,
@@ -214,24 +192,21 @@ class Settings(Struct, frozen=True, dict=True):
     max_pages_per_host: Annotated[
         Count,
         About(
-            Topic.LIMITS,
-            "Stop after this many pages from one host, counted as for `max_pages`. Its "
-            "other URLs stay queued.",
+            Topic.LIMITS, "Take at most this many pages from one host. Its other URLs stay queued."
         ),
     ] = 100_000
     drop_params: Annotated[
         Words,
         About(
-            Topic.SCOPE,
-            "Remove the query parameters with these names from every link. A name may contain `*`.",
+            Topic.SCOPE, "Remove these query parameters from every link. A name may contain `*`."
         ),
     ] = ("utm_*", "fbclid", "gclid", "replytocom")
     skip_traps: Annotated[
         bool,
         About(
             Topic.SCOPE,
-            "Skip URL patterns that have stopped giving new content, paths that nest for ever and"
-            " the feeds of single pages, and remove session ids from links.",
+            "Skip endless URL patterns and the feeds of single pages, and remove session ids from"
+            " links.",
         ),
     ] = True
     skip_unsafe: Annotated[
@@ -246,8 +221,7 @@ class Settings(Struct, frozen=True, dict=True):
         str,
         About(
             Topic.POLITENESS,
-            "The User-Agent header to send. Its first product name decides which group of rules "
-            "in robots.txt applies.",
+            "The User-Agent header. Its first product name chooses the rules in robots.txt.",
             default="Mannerly/VERSION",
         ),
     ] = f"Mannerly/{__version__}"
@@ -255,8 +229,7 @@ class Settings(Struct, frozen=True, dict=True):
         str | None,
         About(
             Topic.POLITENESS,
-            "A URL or email address where site owners can reach you. It is added to the "
-            "User-Agent header.",
+            "A URL or email address for site owners, which is added to the User-Agent header.",
         ),
     ] = None
     robots: Annotated[
@@ -266,33 +239,27 @@ class Settings(Struct, frozen=True, dict=True):
     robots_meta: Annotated[
         bool,
         About(
-            Topic.POLITENESS,
-            "Do not follow the links of a page that says `nofollow` in its robots meta tag or its"
-            " X-Robots-Tag header.",
+            Topic.POLITENESS, "Obey `nofollow` in a page's robots meta tag or X-Robots-Tag header."
         ),
     ] = True
     timeout: Annotated[
         Duration,
         About(
-            Topic.NETWORK,
-            "Give up on a request if its whole reply has not arrived after this many seconds. The"
-            " scripts of a rendered page get as long.",
+            Topic.NETWORK, "How many seconds a whole reply, or a rendered page's scripts, may take."
         ),
     ] = 60.0
     retries: Annotated[
         Number,
         About(
             Topic.NETWORK,
-            "How often to retry after a temporary failure, such as a timeout, a dropped "
-            "connection, a 429 or a 5xx.",
+            "How often to retry after a temporary failure, such as a timeout or a 5xx.",
         ),
     ] = 2
     patience: Annotated[
         Seconds,
         About(
             Topic.NETWORK,
-            "How long to wait for a host, or the network, that has stopped answering. After that,"
-            " its URLs are left for the next run.",
+            "How long to wait for a host, or the network, that has stopped answering.",
             default="10m",
         ),
     ] = 600.0
@@ -300,17 +267,14 @@ class Settings(Struct, frozen=True, dict=True):
         Size,
         About(
             Topic.LIMITS,
-            "The largest body to read, measured after decompression. Give a number of bytes, or a"
-            " size such as `5MB`.",
+            "The largest body to read, after decompression, in bytes or as in `5MB`.",
             default="25 MB",
         ),
     ] = DEFAULT_MAX_SIZE
     types: Annotated[
         Words,
         About(
-            Topic.SCOPE,
-            "Read the bodies of these types, given as short names or media types. A reply of "
-            "another type gets a line of output, but its body is not read.",
+            Topic.SCOPE, "Read only the bodies of these types, given as short names or media types."
         ),
     ] = ("html", "text", "xml", "json", "pdf")
     private_hosts: Annotated[
@@ -324,8 +288,7 @@ class Settings(Struct, frozen=True, dict=True):
         str | None,
         About(
             Topic.NETWORK,
-            "Send requests through the HTTP proxy at this URL. An empty value means no proxy. "
-            "Hosts listed in `$no_proxy` are reached directly.",
+            "The URL of an HTTP proxy. An empty value means no proxy.",
             default="`$http_proxy` and `$https_proxy`",
         ),
     ] = None
@@ -341,25 +304,19 @@ class Settings(Struct, frozen=True, dict=True):
         dict[str, str],
         About(
             Topic.LOGIN,
-            "Send these headers to the seeds' origins. On the command line, give each as"
-            " `--header 'Name: value'`. With seeds on several sites, a header that may be a secret"
-            " must be under `[hosts]`.",
+            "Send these headers to the seeds' sites. Give each as `--header 'Name: value'`.",
         ),
     ] = field(default_factory=dict)
     cookies: Annotated[
         str | None,
         About(
             Topic.LOGIN,
-            "Start with the cookies in this `cookies.txt` file, as browsers' extensions and curl"
-            " write it. Only those for the seeds' domains are loaded.",
+            "Start with the cookies that this `cookies.txt` file has for the seeds' domains.",
         ),
     ] = None
     sitemaps: Annotated[
         bool,
-        About(
-            Topic.SCOPE,
-            "Also read the sitemaps that robots.txt names. If it names none, try `/sitemap.xml`.",
-        ),
+        About(Topic.SCOPE, "Also read the sitemaps that robots.txt names, or else `/sitemap.xml`."),
     ] = False
     assets: Annotated[
         bool,
@@ -372,9 +329,7 @@ class Settings(Struct, frozen=True, dict=True):
     check_external: Annotated[
         bool,
         About(
-            Topic.SCOPE,
-            "Request each link that leaves the scope once, to see whether it works. Canonical"
-            " and hreflang URLs then count as links.",
+            Topic.SCOPE, "Request each link that leaves the scope once, to see whether it works."
         ),
     ] = False
     render: Annotated[
@@ -424,8 +379,7 @@ class Settings(Struct, frozen=True, dict=True):
         str | None,
         About(
             Topic.OUTPUT,
-            "A CSS selector for the main content. On a page where it matches nothing, the usual"
-            " rules find the content.",
+            "A CSS selector for the main content. Where it matches nothing, the usual rules apply.",
         ),
     ] = None
     strip: Annotated[
@@ -435,24 +389,23 @@ class Settings(Struct, frozen=True, dict=True):
         dict[str, Any],
         About(
             Topic.OUTPUT,
-            "Add data found by CSS selectors to each line of output. On the command line, "
-            "`name=selector` takes the first match and `name[]=selector` takes every match.",
+            "Add data found by CSS selectors to each line. `name=selector` takes the first match,"
+            " and `name[]=selector` takes all.",
         ),
     ] = field(default_factory=dict)
+    # They are tried on each line as `diff` shows it.
     ignore: Annotated[
         Words,
         About(
             Topic.RERUN,
-            "In a refresh, text that matches one of these regular expressions is no change. They"
-            " are tried on each line as `diff` shows it.",
+            "In a refresh, text that matches one of these regular expressions is no change.",
         ),
     ] = ()
     database: Annotated[
         str | None,
         About(
             Topic.OUTPUT,
-            "Keep the crawl in the PostgreSQL database at this URL, so that several machines can "
-            "share it.",
+            "The URL of a PostgreSQL database, through which several machines share the crawl.",
         ),
     ] = None
     hosts: dict[str, dict[str, Any]] = field(default_factory=dict)

@@ -1,4 +1,9 @@
-"""Learns from each page whether it brought anything new. All that is learnt is kept on disk."""
+"""Learns from each page whether it brought anything new. All that is learnt is kept on disk.
+
+A page is barren if it says nothing that is new on its host, or if it says noindex on a site that
+does not say so everywhere. Menus, footers and the date in its own URL do not count. URLs that only
+barren pages lead to are fetched last.
+"""
 
 from __future__ import annotations
 

@@ -132,6 +132,7 @@ class Corpus:
         self._db.close()
 
     def _leave_out_noindex(self) -> None:
+        """Not if its site's seed says so too, a sitemap lists it, or it once did not say so."""
         sql = "SELECT url, site FROM pages WHERE is_noindex AND url NOT IN listed"
         for url, site in self._db.execute(sql):
             if site not in self._noindex_sites:
