@@ -55,6 +55,9 @@ async def fetch_one(
     if last and (last.error or not last.redirect):
         return last, crawler.summary
     target = last.redirect if last and last.redirect else seed.url
+    if last and any(page.url == target for page in pages):
+        last.error, last.detail = "redirect-loop", "its redirects and refreshes lead back"
+        return last, crawler.summary
     return _missing(target, crawler.summary), crawler.summary
 
 

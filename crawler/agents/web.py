@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
+import contextlib
 import time
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 from crawler import one_page, urls
 from crawler.crawl import Crawler
@@ -22,6 +25,7 @@ PART = 20_000  # characters
 DEFAULTS: dict[str, Any] = {"max_pages": 50, "max_time": 50.0}  # clients often wait for a minute
 NOT_FOR_SERVER = ("seeds", "out", "name", "database", "max_age", "fields")
 
+_CALLS_AT_ONCE = 4
 _KEPT_SECONDS = 300
 _KEPT_CHARACTERS = 20_000_000
 _LONGEST_TITLE = 200
@@ -45,6 +49,8 @@ class Web:
         _check_credentials(self._settings)
         # So that the parts of a text are of one version, and cost one request.
         self._texts: OrderedDict[str, Text] = OrderedDict()
+        self._hosts: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._calls = asyncio.Semaphore(min(_CALLS_AT_ONCE, self._settings.concurrency))
 
     @property
     def max_pages(self) -> int:
@@ -52,14 +58,10 @@ class Web:
 
     async def get(self, url: str, part: int) -> str:
         url = _checked(url)
-        text = self._texts.get(url)
-        if text is None or (part == 1 and time.monotonic() > text.read_at + _KEPT_SECONDS):
-            values = {k: v for k, v in self._values_for(url).items() if k not in one_page.FIXED}
-            page, summary = await one_page.fetch_one(url, None, None, values)
-            if problem := one_page.why_unusable(page, summary):
-                raise CrawlError(f"{page.url}: {problem}")
-            text = self._keep(page)
-            self._texts[url] = text
+        text = self._kept(url, part)
+        if text is None:
+            async with self._turn_for(url):
+                text = self._kept(url, part) or await self._read(url)
         parts = _parts_of(text.body)
         if not 1 <= part <= len(parts):
             raise CrawlError(f"it has the parts 1 to {len(parts)}")
@@ -72,7 +74,7 @@ class Web:
         most = min(max(max_pages or self.max_pages, 1), self.max_pages)
         values: dict[str, Any] = {"scope": "path"} | self._values_for(url) | {"max_pages": most}
         lines = []
-        async with Crawler(Request(url), **values) as crawler:
+        async with self._turn_for(url), Crawler(Request(url), **values) as crawler:
             async for page in crawler:
                 if page.ok and not page.redirect and _markdown_of(page):
                     self._keep(page)
@@ -86,6 +88,26 @@ class Web:
         listed = _parts_of("\n".join(lines))
         rest = "\nThe list is cut; crawl a narrower path." if len(listed) > 1 else ""
         return f"{_ending(crawler.summary)} Read a page with get.\n\n{listed[0]}{rest}"
+
+    def _kept(self, url: str, part: int) -> Text | None:
+        text = self._texts.get(url)
+        is_old = text and part == 1 and time.monotonic() > text.read_at + _KEPT_SECONDS
+        return None if is_old else text
+
+    async def _read(self, url: str) -> Text:
+        values = {k: v for k, v in self._values_for(url).items() if k not in one_page.FIXED}
+        page, summary = await one_page.fetch_one(url, None, None, values)
+        if problem := one_page.why_unusable(page, summary):
+            raise CrawlError(f"{page.url}: {problem}")
+        text = self._texts[url] = self._keep(page)
+        return text
+
+    @contextlib.asynccontextmanager
+    async def _turn_for(self, url: str) -> AsyncIterator[None]:
+        """Each call is a crawl of its own, so calls at once would multiply the limits."""
+        host = self._settings.host_key(url)
+        async with self._hosts.setdefault(host, asyncio.Lock()), self._calls:
+            yield
 
     def _values_for(self, url: str) -> dict[str, Any]:
         """A seed may be private by default, since a person has typed it. Here none has."""
@@ -140,13 +162,14 @@ def _is_listed(origin: str, settings: Settings) -> bool:
 
 
 def _may_get_secrets(entry_name: str, url: str) -> bool:
-    """A seed's origin gets its host's headers even on another port, or over plain http."""
+    """Only for a call to that very host, and not on another port or over plain http."""
     origin = urls.origin_of(url)
     name, port = urls.address_of(origin)
-    if entry_name == name + port_of(origin):
+    names = name, urls.host_of(origin), f"www.{name}"
+    if entry_name in (each + port_of(origin) for each in names):
         return True
     is_local = not urls.has_public_suffix(name)  # and so may well have no https
-    return entry_name != name or (not port and (origin.startswith("https:") or is_local))
+    return entry_name in names and not port and (origin.startswith("https:") or is_local)
 
 
 def _without_secrets(entry: dict[str, Any]) -> dict[str, Any]:
@@ -170,8 +193,12 @@ def _parts_of(text: str) -> list[str]:
 
 def _ending(summary: Summary) -> str:
     left = f", and {summary.waiting:,} more were found" if summary.waiting else ""
-    reasons = [*(host.reason for host in summary.hosts_left), *summary.causes[:3], summary.advice]
-    why = "" if summary.outcome == "limit" else "".join(f" {each}." for each in reasons if each)
+    reasons = [host.reason for host in summary.hosts_left] + summary.causes[:3]
+    if summary.outcome == "limit":
+        reasons = reasons[:1] or ["Its pages or its time are used up"]
+    elif summary.advice:
+        reasons.append("No link led further within that path")
+    why = "".join(f" {reason.rstrip('.')}." for reason in reasons)
     return (
         f"The crawl's outcome is {summary.outcome}: {summary.pages:,} URLs were tried{left}.{why}"
     )

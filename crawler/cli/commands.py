@@ -28,13 +28,10 @@ _BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl"}
 _EXPORT_SETTINGS = ("fields", "extract", "main", "strip")
 
 
-class _Run(click.ParamType[int]):
-    name = "run"
-
-    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        if not (value.isascii() and value.isdecimal() and len(value) < 19):
-            self.fail("it takes the number of a run, which status gives", param, ctx)
-        return int(value)
+def _run_number(context: click.Context, option: click.Parameter, value: str | None) -> int | None:
+    if value is not None and not (value.isascii() and value.isdecimal() and len(value) < 19):
+        raise click.BadParameter("it takes the number of a run, which status gives")
+    return None if value is None else int(value)
 
 
 def reads_a_crawl(function: Callable[..., int | None]) -> click.Command:
@@ -92,8 +89,15 @@ def explain(crawl: StoredCrawl, url: str) -> None:
 @click.option(
     "--use", multiple=True, type=click.Choice(USES), help="Not the pages whose site refuses this."
 )
-@click.option("--since", type=_Run(), help="Only what has changed since this run.")
-@click.option("--as-of", type=_Run(), help="The crawl as it stood when this run ended.")
+@click.option(
+    "--since", metavar="RUN", callback=_run_number, help="Only what has changed since this run."
+)
+@click.option(
+    "--as-of",
+    metavar="RUN",
+    callback=_run_number,
+    help="The crawl as it stood when this run ended.",
+)
 @click.option(
     "--config", metavar="FILE", help="Take fields, extract, main and strip from this file."
 )
@@ -156,7 +160,12 @@ export.params += options.setting_options(*_EXPORT_SETTINGS)
 
 @reads_a_crawl
 @click.argument("url", required=False)
-@click.option("--since", type=_Run(), help="The net change since this run. [the last refresh]")
+@click.option(
+    "--since",
+    metavar="RUN",
+    callback=_run_number,
+    help="The net change since this run. [the last refresh]",
+)
 @click.option("--match", metavar="REGEX", help="Only the URLs that match, also sitemaps and feeds.")
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
 @click.option("--folder", multiple=True, metavar="FOLDER", help="A worker's, for a shared crawl.")

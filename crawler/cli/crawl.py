@@ -30,7 +30,7 @@ Other commands, each with its own --help:
   get URL            print one page, as Markdown by default
   status CRAWL       where a crawl stands
   explain CRAWL URL  what became of a URL, and why
-  export CRAWL       as JSON Lines, CSV, Markdown or an offline mirror
+  export CRAWL       as JSON Lines, CSV, Markdown, chunks or an offline mirror
   diff CRAWL [URL]   what has changed, in the last refresh or since a run
   links CRAWL        broken links, missing anchors and redirect chains
   report CRAWL       one HTML page about a crawl

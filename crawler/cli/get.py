@@ -20,6 +20,7 @@ from crawler.settings.config import Topic, declared
 
 _FORMATS = ("markdown", "text", "html", "json", "links")
 _OF_CRAWLS = ("scope", "include", "skip_traps", "archive", "ignore", "robots_meta")
+_LINE_END = re.compile(r"\r\n?|[\v\f]")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -52,7 +53,7 @@ def get(
     if problem := one_page.why_unusable(page, summary):
         raise CrawlError(f"{page.url}: {problem}")
     output = _as_json(page, settings["fields"]) if form == "json" else _in_format(page, form)
-    text = _CONTROLS.sub("", output).rstrip("\n") + "\n" if output else ""
+    text = _CONTROLS.sub("", _LINE_END.sub("\n", output)).rstrip("\n") + "\n" if output else ""
     sys.stdout.buffer.write(text.encode(errors="replace"))  # UTF-8 in any locale, as exports are
     partial = [page.detail] if page.detail and page.detail.startswith(PARTIAL) else []
     say(*(f"warning: {line}" for line in (*partial, *on_scripts(summary))))

@@ -146,18 +146,18 @@ class RobotsCache:
                 earlier = await self._store.call_quick(self._reader.robots_file, origin)
                 text = earlier.text if earlier else text
             file = RobotsFile(origin, text, self._now(), warc=records)
-            self._learn(host, file)
-            self._machine.note_crawl_delay(origin, host.origin(origin).crawl_delay or 0)
+            self._learn(host, file, is_fetched=True)
             await self._commit(file)
             final = urls.origin_of(reply.url)
             if final != origin and reply.url == f"{final}/robots.txt" and not reply.redirect:
                 await self._commit(replace(file, origin=final, warc=b""))  # theirs too
             return text
 
-    def _learn(self, host: Host, file: RobotsFile) -> None:
+    def _learn(self, host: Host, file: RobotsFile, *, is_fetched: bool = False) -> None:
         known = Rules.of(file, self._settings.user_agent)
         self._remember(file.origin, known)
         host.set_crawl_delay(host.origin(file.origin), known.rules.crawl_delay)
+        self._machine.note_crawl_delay(file.origin, known.rules.crawl_delay, is_fetched=is_fetched)
         file.sitemaps = known.rules.sitemaps
 
     async def _fetch_with_redirects(

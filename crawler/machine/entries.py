@@ -51,13 +51,14 @@ def pause_left(entry: Entry, now: float) -> float:
 def wait_for(entry: Entry, asker: Asker, now: float) -> float:
     """A crawl with no delay keeps only what the site has asked for."""
     wait = max(pause_left(entry, now), 0.0)
-    if entry.writer != asker.id:  # or else its own scheduler has seen to the delay
-        of_site = entry.crawl_delay if asker.crawl_delay is not None else 0.0
+    of_site = entry.crawl_delay if asker.crawl_delay is not None else 0.0
+    if not (asker.delay or of_site):
+        return wait
+    if entry.writer != asker.id or of_site > asker.delay:  # or its own scheduler has seen to it
         delay = max(asker.delay, entry.delay if asker.delay else 0.0, of_site)
         wait = max(wait, entry.written_at + delay - now)
-        if delay and entry.is_being_written and now < entry.written_at + _LONGEST_WRITE:
-            wait = max(wait, _SOON)
-    if asker.delay and _is_claimed_by_another(entry, asker, now):
+    is_in_use = entry.is_being_written and now < entry.written_at + _LONGEST_WRITE
+    if (is_in_use and entry.writer != asker.id) or _is_claimed_by_another(entry, asker, now):
         wait = max(wait, _SOON)
     return wait
 
@@ -70,8 +71,9 @@ def claimed(entry: Entry, asker: Asker, now: float) -> Entry:
 
 
 def written(entry: Entry, asker: Asker, now: float, *, is_done: bool) -> Entry:
-    crawl_delay = asker.crawl_delay or 0.0
-    own_delay = asker.delay if asker.delay > crawl_delay else 0.0
+    """The site's Crawl-delay stays, since the asker may not have read it yet."""
+    crawl_delay = asker.crawl_delay or entry.crawl_delay
+    own_delay = asker.delay if asker.delay > (asker.crawl_delay or 0) else 0.0
     claimed_at = 0.0 if entry.claimant == asker.id else entry.claimed_at
     return entry._replace(
         written_at=now, writer=asker.id, is_being_written=not is_done, delay=own_delay,

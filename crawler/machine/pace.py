@@ -32,8 +32,8 @@ class MachinePace:
 
     def wait_for(self, origin: str, pace: Pace, *, is_writing: bool = False) -> float:
         """Seconds until its turn. If that is 0, `is_writing` takes the turn."""
-        if not (pace.delay or pace.crawl_delay):
-            return self._wait_with_no_delay(origin, pace)
+        if self._is_free(origin, pace):
+            return 0.0
         site, wait = urls.site_of(origin), 0.0
 
         def change(entry: Entry) -> Entry:
@@ -49,30 +49,35 @@ class MachinePace:
         return wait
 
     async def wait_for_turn(self, origin: str, pace: Pace, longest: float) -> float:
-        """Returns the rest of a pause, or of a wait that is over `longest`, without waiting."""
+        """Returns the rest of a pause, or a wait that is over `longest`, without waiting."""
+        site = urls.site_of(origin)
         while wait := self.wait_for(origin, pace):
-            pause = entries.pause_left(self._table.read(urls.site_of(origin)), now())
-            if pause > _LOOK or wait > longest:
+            waited = now() - self._waiting_since[site] if self.is_get else 0
+            if waited + wait > longest:
+                return waited + wait
+            if entries.pause_left(self._table.read(site), now()) > _LOOK:
                 return wait
             await asyncio.sleep(min(wait, _LOOK))
         return 0.0
 
     def note_written(self, origin: str, pace: Pace) -> None:
-        if pace.delay or pace.crawl_delay:
+        if not self._is_free(origin, pace):
             site = urls.site_of(origin)
             asker = self._asker(site, pace)
             self._table.change(site, lambda old: entries.written(old, asker, now(), is_done=True))
             self._waiting_since.pop(site, None)
 
-    def note_crawl_delay(self, origin: str, seconds: float) -> None:
-        """It runs from the request for the robots.txt that gave it."""
+    def note_crawl_delay(self, origin: str, seconds: float, *, is_fetched: bool) -> None:
+        """If its robots.txt was fetched just now, it runs from that request."""
 
         def change(entry: Entry) -> Entry:
-            written_at = entry.written_at if entry.writer == self._id else now()
-            return entry._replace(written_at=written_at, writer=self._id, crawl_delay=seconds)
+            if is_fetched and seconds and entry.writer != self._id:
+                entry = entry._replace(written_at=now(), writer=0)
+            return entry._replace(crawl_delay=seconds)
 
-        if seconds:
-            self._table.change(urls.site_of(origin), change)
+        site = urls.site_of(origin)
+        if self._obeys_robots and (seconds or self._table.read(site).crawl_delay):
+            self._table.change(site, change)
 
     def note_pause(self, origin: str, seconds: float) -> None:
         self._table.change(urls.site_of(origin), lambda old: entries.paused(old, seconds, now()))
@@ -80,19 +85,19 @@ class MachinePace:
     def close(self) -> None:
         self._table.close()
 
-    def _wait_with_no_delay(self, origin: str, pace: Pace) -> float:
+    def _is_free(self, origin: str, pace: Pace) -> bool:
+        """It has no delay, and the site has asked for none. That is looked up only now and then."""
+        if pace.delay or pace.crawl_delay:
+            return False
         moment = now()
-        if moment < self._free_until.get(origin, 0) <= moment + _LOOK:
-            return 0.0
-        site = urls.site_of(origin)
-        entry = self._table.read(site)
-        if entries.on_clock(entry, moment) != entry:
-            self._table.change(site, lambda old: entries.on_clock(old, now()))
-        wait = entries.wait_for(entries.on_clock(entry, moment), self._asker(site, pace), moment)
-        if len(self._free_until) > _MOST_SITES:
-            self._free_until.clear()
-        self._free_until[origin] = 0 if wait else moment + _LOOK
-        return wait
+        if not moment < self._free_until.get(origin, 0) <= moment + _LOOK:
+            entry = self._table.read(urls.site_of(origin))
+            if entries.pause_left(entry, moment) > 0 or (entry.crawl_delay and self._obeys_robots):
+                return False
+            if len(self._free_until) > _MOST_SITES:
+                self._free_until.clear()
+            self._free_until[origin] = moment + _LOOK
+        return True
 
     def _asker(self, site: str, pace: Pace) -> Asker:
         crawl_delay = pace.crawl_delay if self._obeys_robots else None

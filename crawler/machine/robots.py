@@ -46,7 +46,9 @@ async def kept_for(origin: str, user_agent: str, patience: float) -> AsyncIterat
             name = folder.hash_of(f"{origin} {user_agent}").hex()
             file = folder.open_private(folder.path_of(f"robots/{name}"), create=True)
             give_up_at = clock() + patience
-            while not folder.try_lock(file) and clock() < give_up_at:
+            while KeptRobots(file).read() is None and not folder.try_lock(file):
+                if clock() > give_up_at:
+                    break
                 await asyncio.sleep(_LOOK)
         yield KeptRobots(file)
     finally:

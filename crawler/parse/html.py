@@ -187,7 +187,8 @@ def _read_element(node: LexborNode, tree: Tree, parsed: Parsed, agent: str) -> s
             elif name and name in ("robots", directives.OWN_TOKEN, agent):
                 directives.obey(parsed, value, agent)
             elif (get("http-equiv") or "").lower() == "refresh":
-                headers.note_move(parsed, value, tree.resolve)
+                if not content.is_within(node, ("noscript",)):  # that is for other readers
+                    headers.note_move(parsed, value, tree.resolve)
                 return headers.refresh_target(value)
     return None
 

@@ -1,3 +1,5 @@
+import os
+import shutil
 import sqlite3
 
 import pytest
@@ -66,6 +68,7 @@ def test_a_crawl_delay_of_a_day_gets_one_request_a_day(web, crawl):
     assert (summary.outcome, summary.waiting, site.paths) == ("unfinished", 1, [])
     assert "86400" in summary.hosts_left[0].reason
     age_robots("out", 25)
+    shutil.rmtree(os.environ["XDG_CACHE_HOME"])  # where the day has not passed
     crawl(site, out="out")
     assert [hit.path for hit in site.hits] == ["/robots.txt", "/"]
 

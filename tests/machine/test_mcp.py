@@ -1,5 +1,6 @@
 """The MCP server, as the SDK's own client uses it."""
 
+import asyncio
 import contextlib
 import os
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.web import page, redirect, star, text
+from tests.web import Reply, page, peak, redirect, star, text
 
 LONG = "".join(f"<p>Paragraph {n}. {'Kettles boil water. ' * 20}" for n in range(120))
 
@@ -92,3 +93,21 @@ async def test_a_model_cannot_send_a_hosts_credentials_to_another_port(web):
 def test_credentials_are_taken_only_under_hosts(run, flag):
     Path("cookies.txt").touch()
     assert "under [hosts" in run("mcp", flag, status=2).stderr
+
+
+async def test_a_redirect_from_elsewhere_starts_no_login(web):
+    site = web.site({"*": page(body="Hello")})
+    third = web.site({"/": redirect(site.url("/x"))})
+    Path("own.toml").write_text(
+        f'[hosts."{site.host}".login]\nurl = "{site.url("/login")}"\nform = {{ password = "secret" }}'
+    )
+    async with server("--config=own.toml", "--private-hosts=all") as call:
+        assert (await call("get", url=third.url())).endswith("Hello")
+    assert site.paths == ["/x"]
+
+
+async def test_calls_at_once_keep_the_limits_and_fetch_a_page_once(web):
+    site = web.site({"*": Reply(page(body="Hello"), latency=0.1)})
+    async with server("--private-hosts=all") as call:
+        await asyncio.gather(*(call("get", url=site.url(f"/{n % 3}")) for n in range(6)))
+    assert sorted(site.paths) == ["/0", "/1", "/2"] and peak(site) == 1

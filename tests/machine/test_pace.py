@@ -51,6 +51,29 @@ async def test_a_retry_after_holds_for_the_next_crawl(virtual, delay):
 
 
 @virtual_time
+@pytest.mark.parametrize("delay", [0, 0.5, 3])
+@pytest.mark.parametrize("latency", [0, 3.4])
+async def test_a_newcomer_keeps_a_crawl_delay_that_it_has_not_read_yet(virtual, delay, latency):
+    robots = [
+        text("User-agent: *\nCrawl-delay: 3"),
+        Reply("User-agent: *\nCrawl-delay: 3", type="text/plain", latency=latency),
+    ]
+    site = virtual.site(star(30) | {"/robots.txt": robots, "/wanted": page()})
+    crawl = asyncio.create_task(virtual.crawl(site, delay=delay))
+    await asyncio.sleep(10)
+    assert (await aget(site.url("/wanted"), delay=delay, timeout=15)).ok
+    await crawl
+    assert min(gaps_at(site)) >= 3
+
+
+@virtual_time
+async def test_gets_in_a_queue_wait_no_longer_than_the_timeout(virtual):
+    site = virtual.site({"*": page()})
+    pages = await asyncio.gather(*(aget(site.url(f"/{n}"), timeout=4) for n in range(10)))
+    assert 3 <= sum(each.ok for each in pages) <= 5 and asyncio.get_running_loop().time() < 6
+
+
+@virtual_time
 async def test_a_long_crawl_does_not_starve_a_get(virtual):
     site = virtual.site(star(60) | {"/wanted": page()})
     crawl = asyncio.create_task(virtual.crawl(site, delay=5))
