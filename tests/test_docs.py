@@ -77,7 +77,10 @@ def indexed(word):
 RECIPES = {
     "Keep": lambda said: indexed("Docs") == ["docs/"],
     "Feed": lambda said: "# Docs" in next(Path("manual").rglob("index.md")).read_text(),
-    "Pull": lambda said: [row["products.price"] for row in rows("products.csv")] == ["", "3"],
+    "Pull": lambda said: (
+        [row["products.price"] for row in rows("products.csv")] == ["", "3"]
+        and [row["rows.name"] for row in rows("names.csv")] == ["Pot", "Cup"]
+    ),
     "Check": lambda said: "0 broken links, 0 missing anchors, 1 untested" in said,
     "Archive": lambda said: next(Path("mirror").rglob("logo.png")).read_bytes() == b"\x89PNG",
     "Watch": lambda said: {row["change"] for row in rows("changes.csv")} == {"same"},

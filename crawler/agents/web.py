@@ -25,6 +25,7 @@ PART = 20_000  # characters
 DEFAULTS: dict[str, Any] = {"max_pages": 50, "max_time": 50.0}  # clients often wait for a minute
 NOT_FOR_SERVER = ("seeds", "out", "name", "database", "max_age", "fields")
 
+_HOW_TO_ALLOW = ". Only the user can, by starting this server with --private-hosts all."
 _CALLS_AT_ONCE = 4
 _KEPT_SECONDS = 300
 _KEPT_CHARACTERS = 20_000_000
@@ -64,7 +65,7 @@ class Web:
                 text = self._kept(url, part) or await self._read(url)
         parts = _parts_of(text.body)
         if not 1 <= part <= len(parts):
-            raise CrawlError(f"it has the parts 1 to {len(parts)}")
+            raise CrawlError(f"there is no such part; the last is {len(parts)}")
         more = f"; get part={part + 1} for the next" if part < len(parts) else ""
         place = f"Part: {part} of {len(parts)}{more}\n" if len(parts) > 1 else ""
         return f"{text.head}{place}\n{parts[part - 1]}"
@@ -98,7 +99,8 @@ class Web:
         values = {k: v for k, v in self._values_for(url).items() if k not in one_page.FIXED}
         page, summary = await one_page.fetch_one(url, None, None, values)
         if problem := one_page.why_unusable(page, summary):
-            raise CrawlError(f"{page.url}: {problem}")
+            hint = _HOW_TO_ALLOW if page.error == "private" else ""
+            raise CrawlError(f"{page.url}: {problem}{hint}")
         text = self._texts[url] = self._keep(page)
         return text
 

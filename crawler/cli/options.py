@@ -115,7 +115,7 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
         words = ",".join(settings[name]).split(",")
         settings[name] = [word.strip() for word in words if word.strip()]
     if "extract" in settings:
-        settings["extract"] = dict(map(_rule, settings["extract"]))
+        settings["extract"] = _with_rows(dict(map(_rule, settings["extract"])))
     if "headers" in settings:
         settings["headers"] = dict(map(_header, settings["headers"]))
     return settings
@@ -126,6 +126,22 @@ def _header(text: str) -> tuple[str, str]:
     if not colon:  # it is not quoted, since it may be a secret
         raise ConfigError("--header: expected 'Name: value', in quotes")
     return name.strip(), value
+
+
+def _with_rows(rules: dict[str, Any]) -> dict[str, Any]:
+    """`rows.each=.card` makes a table of the rules whose names begin with `rows.`."""
+    if "each" in rules:
+        raise ConfigError("extract: give the list a name, as in rows.each=.card and rows.name=h2")
+    nested: dict[str, Any] = {}
+    for name, rule in rules.items():
+        table, _, field = name.partition(".")
+        if f"{table}.each" not in rules:
+            nested[name] = rule
+        elif field:
+            nested.setdefault(table, {})[field] = rule
+        else:
+            raise ConfigError(f"extract: {name} is given both as a selector and as a list")
+    return nested
 
 
 def _rule(text: str) -> tuple[str, str | list[str]]:

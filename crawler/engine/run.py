@@ -220,6 +220,7 @@ class Run:
             recovery.open_files(frontier, has_items=bool(handlers))
             frontier.generation = notes.GENERATION.read(frontier.db)
             if is_first:
+                self.handlers.items_before = frontier.reader.counts().get("items", 0)
                 if was_ahead:
                     clock.move_times_back(frontier.db)
                 setup.update_crawl(

@@ -187,7 +187,7 @@ def _read_element(node: LexborNode, tree: Tree, parsed: Parsed, agent: str) -> s
             elif name and name in ("robots", directives.OWN_TOKEN, agent):
                 directives.obey(parsed, value, agent)
             elif (get("http-equiv") or "").lower() == "refresh":
-                if not content.is_within(node, ("noscript",)):  # that is for other readers
+                if not content.is_within(node, ("noscript",)) or shells.is_stub(tree.dom):
                     headers.note_move(parsed, value, tree.resolve)
                 return headers.refresh_target(value)
     return None

@@ -67,6 +67,12 @@ def judge_rendered(dom: LexborHTMLParser) -> Shell:
     return Shell.MAYBE if says_loading(content) or _ERROR.search(content) else Shell.NO
 
 
+def is_stub(dom: LexborHTMLParser) -> bool:
+    """It has no content and no app, so a refresh in its noscript goes where its script does."""
+    text = _text(dom.body, _UNSEEN, _SHORT) if dom.body else ""
+    return len(text) < _SHORT and not dom.css_first("script[src], script[type=module]")
+
+
 def may_be_waiting(dom: LexborHTMLParser) -> bool:
     """It says little, in whatever language, or begins by saying that more is to come."""
     content = _text(dom.body, _MENUS, _ENOUGH_BESIDE_A_MOUNT) if dom.body else ""

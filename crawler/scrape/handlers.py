@@ -33,6 +33,7 @@ class Handlers:
         self.types = list(parsers)
         self.rules, self.failures = Rules(), Failures()
         self.used: set[Rule] = set()  # in this run
+        self.items_before = 0  # this run
         self.clicks: dict[str, bool] = {}  # whether each selector of page.click has matched
         self.passing_failures: list[str] = []  # the first that handlers have gone on after
         self._posting: set[Rule] = set()

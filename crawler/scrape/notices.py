@@ -32,6 +32,11 @@ def _notices(reader: Reader, handlers: Handlers, code: str, summary: Summary) ->
     if summary.advice == missed.ADVICE:
         yield from summary.causes[:_MOST_NAMED]
         yield missed.ADVICE
+    if 2 * summary.items < handlers.items_before:
+        yield (
+            f"The handlers now give {summary.items:,} items, where they gave"
+            f" {handlers.items_before:,}. The earlier ones are kept as versions."
+        )
     for failure in handlers.passing_failures:
         yield f"A handler went on after {failure}. That may pass, and refresh=True asks again."
     if "robots" in summary.skipped:

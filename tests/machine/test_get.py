@@ -119,6 +119,6 @@ def test_a_page_has_its_sites_wishes_also_from_a_kept_robots_txt(web):
 def test_a_refresh_for_readers_without_scripts_is_not_followed(site):
     site.routes["/full"] = page(
         head="<noscript><meta http-equiv=refresh content='0; url=/kettles'></noscript>",
-        body="Whole",
+        body="Whole. " * 40,
     )
-    assert get(site.url("/full"), delay=0).text == "Whole"
+    assert get(site.url("/full"), delay=0).text.startswith("Whole")

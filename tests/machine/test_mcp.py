@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from tests.web import Reply, page, peak, redirect, star, text
 
@@ -17,9 +17,8 @@ LONG = "".join(f"<p>Paragraph {n}. {'Kettles boil water. ' * 20}" for n in range
 @contextlib.asynccontextmanager
 async def server(*flags):
     arguments = ["-m", "crawler", "mcp", "--delay=0", *flags]
-    async with Client(
-        StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
-    ) as client:
+    parameters = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
+    async with Client(stdio_client(parameters)) as client:
 
         async def call(tool, **given):
             result = await client.call_tool(tool, given)
@@ -48,7 +47,7 @@ async def test_it_reads_in_parts_and_crawls_within_its_bounds(web):
         assert parts[0].startswith(
             f"URL: {site.url('/long')}\nTitle: Long\nPart: 1 of 3; get part=2"
         )
-        assert "".join(parts).count("Paragraph") == 120 and "has the parts 1 to 3" in parts[3]
+        assert "".join(parts).count("Paragraph") == 120 and "the last is 3" in parts[3]
         assert max(map(len, parts)) < 21_000 and site.paths == ["/long"]
 
         assert "disallowed" in await call("get", url=site.url("/private"))

@@ -221,3 +221,11 @@ def test_without_the_archive_there_are_no_anchors(web, crawl, caplog):
     crawl(site, out="out", archive=False, fields=["markdown"])
     assert [(line["url"], line["headings"]) for line in chunks()] == [(site.url(), ["Tea"])]
     assert "no anchors" in caplog.text
+
+
+def test_a_term_stays_with_its_definition():
+    terms = "".join(
+        f"<dt>term{n}</dt><dd>{'It is explained. ' * (3 + n % 5)}</dd>" for n in range(40)
+    )
+    texts = [piece.text for piece in cut(f"<dl>{terms}</dl>", size=300)]
+    assert len(texts) > 10 and all(each.startswith("term") and each.endswith(".") for each in texts)

@@ -215,3 +215,14 @@ def test_none_takes_a_reply_that_could_not_be_read(web):
     assert shop(site, max_size=1000).run().outcome == "unfinished"
     summary = shop(site, status=(200, None), max_size=1000, fresh=True).run()
     assert (summary.outcome, summary.items) == ("finished", 1)
+
+
+def test_a_replay_that_loses_most_items_says_so(web, caplog):
+    site = web.site({"/": "<li>a<li>b"})
+    for selector in ("li", "il"):
+        scraper(
+            site.url(),
+            {"": lambda page, each=selector: page.extract({"each": each, "row": ""})},
+            replay=True,
+        ).run()
+    assert "now give 0 items, where they gave 2" in caplog.text

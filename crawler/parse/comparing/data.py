@@ -17,6 +17,9 @@ _OTHER_TEXT_TYPES = ("jsonl", "jsonlines", "yaml", "toml", "/csv")
 _LONGEST_DATA = 5_000_000  # characters; laying out more could pass the limits of a parse
 _LONGEST_NUMBER = 28  # digits
 _DEEPEST_INDENT = 20
+_NOT_DATA = (
+    ValueError, RecursionError, MemoryError, csv.Error, expat.ExpatError, msgspec.DecodeError,
+)  # fmt: skip
 # When a feed was written. Its entries have dates of their own.
 _FEED_DATES = (["rss", "channel", "lastBuildDate"], ["feed", "updated"])
 
@@ -40,7 +43,7 @@ def lines(document: Document) -> list[str]:
                 return _XmlLines().read(text.lstrip())
             if text.lstrip().startswith(("{", "[")):  # JSON is often served as plain text
                 return [line for value in _json_values(text) for line in json_lines(value)]
-        except (ValueError, RecursionError, MemoryError, csv.Error, expat.ExpatError):
+        except _NOT_DATA:
             pass  # it is not what it seemed, so it is text
     return text.splitlines()
 

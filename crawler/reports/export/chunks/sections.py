@@ -11,6 +11,8 @@ from crawler.parse.parsed import Place
 from crawler.reports.export.chunks import cutting
 from crawler.reports.export.chunks.blocks import Block, blocks_of
 
+_SENTENCE_ENDS = (".", "!", "?", "\u3002", ".)")
+
 
 class Piece(NamedTuple):
     headings: list[str]  # the outermost first
@@ -45,7 +47,7 @@ def _sections(markdown: str) -> Iterator[list[Block]]:
 def _texts(section: list[Block], size: int) -> Iterator[tuple[int, str]]:
     """Each with the number of the line on which its first block starts."""
     number, text, shift = 0, "", 0
-    for block in section:
+    for block in _with_their_labels(section, size):
         depth = len(block.prefix) - len(block.prefix.lstrip(" ")) if block.is_in_list else 0
         shift = min(shift, depth)
         longer = text + block.gap + "\n".join(_shifted(block, shift).lines)
@@ -67,6 +69,25 @@ def _texts(section: list[Block], size: int) -> Iterator[tuple[int, str]]:
         yield from ((number, piece) for piece in pieces)
     if text.strip():
         yield number, text
+
+
+def _with_their_labels(section: list[Block], size: int) -> list[Block]:
+    """A term, or a line that leads in, is one block with the paragraph that explains it."""
+    joined: list[Block] = []
+    for block in reversed(section):
+        after = joined[-1] if joined else None
+        if after and _is_label(block) and after.kind == "text" and not after.prefix:
+            lines = ("\n".join(block.lines) + after.gap + "\n".join(after.lines)).split("\n")
+            if len("\n".join(lines)) <= size // 2:
+                joined[-1] = replace(block, lines=lines)
+                continue
+        joined.append(block)
+    return joined[::-1]
+
+
+def _is_label(block: Block) -> bool:
+    is_one_line = block.kind == "text" and not block.prefix and len(block.lines) == 1
+    return is_one_line and not block.lines[0].endswith(_SENTENCE_ENDS)
 
 
 def _is_lone_heading(text: str, first: Block) -> bool:
