@@ -33,8 +33,9 @@ def begin(request: QueuedRequest, reply: Reply, options: ExtractOptions) -> Resu
     if request.method != "GET":
         record.url = reply.url  # where its redirects have led
         record.method, record.request = request.method, request.key
-    if record.redirect:  # a browser keeps the route through a redirect
-        record.redirect += urls.route_in(request.url)
+    if record.redirect:  # a browser keeps the fragment, unless the redirect has its own
+        location = reply.headers.get("location", "").partition("\n")[0]
+        record.redirect += urls.route_in(location if "#" in location else request.url)
     return Result(
         request,
         options.blank(record),

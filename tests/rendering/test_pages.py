@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from crawler import StoredCrawl
 from crawler.render.chromium import process
 from tests.conftest import needs
@@ -131,6 +133,15 @@ def test_a_seeds_route_outlasts_a_redirect_and_its_query_names_a_page(web, crawl
         "item #!/item?id=2",
     ]
     assert site.paths == ["/app", "/app/"]
+
+
+@pytest.mark.parametrize(("fragment", "route"), [("#/item/2", "#/item/2"), ("#top", "")])
+def test_a_redirects_own_fragment_takes_the_place_of_the_route(web, crawl, fragment, route):
+    shell = app("show(`item ${location.hash}`)")
+    site = web.site({"/short": redirect(f"/app/{fragment}"), "/app/": shell})
+    pages = crawl(site.url("/short#/item/1"))
+    assert pages[f"/app/{route}"].text == f"item {route}".strip()
+    assert site.paths == ["/short", "/app/"]
 
 
 def test_routes_that_bring_nothing_new_are_soon_left(web, crawl):
