@@ -19,6 +19,22 @@ def test_higher_limits_continue_and_nothing_is_fetched_twice(web, crawl):
     assert len(site.hits) == 41 and len(lines("out")) == 40
 
 
+def test_resuming_does_not_read_the_urls_that_wait(web, crawl, monkeypatch):
+    waiting, steps, connect = 20_000, [], sqlite3.connect
+    site = web.site({"/": page(*(f"/{n}" for n in range(waiting))), "/0": page()})
+    assert crawl(site, out="out", max_pages=1).summary.waiting == waiting
+
+    def connect_and_count(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_progress_handler(lambda: steps.append(100), 100)
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", connect_and_count)
+    monkeypatch.setattr("crawler.frontier.sqlite._CHECKED_UP_TO", 0)  # as for a large crawl
+    assert list(crawl(site, out="out", max_pages=2)) == [site.url("/0")]
+    assert 0 < sum(steps) < waiting
+
+
 def test_an_added_seed_is_crawled_and_a_removed_ones_site_is_not(web, crawl):
     old, new = web.site(star(5)), web.site(star(3))
     old.routes["/"] = page("/1", "/2", new.url("/hidden"))

@@ -133,7 +133,8 @@ class Setup:
     def _take_up_losses(self, *, are_outdated: bool) -> None:
         """What is held is asked for again, so that the hold lifts once the site is back."""
         frontier = self._frontier
-        for rows in self._scan(PENDING_OR_HELD):
+        # Their index is by host, so a plain scan in the order of ids would read every row.
+        for rows in self._scan(f"id IN (SELECT id FROM requests WHERE {PENDING_OR_HELD})"):
             due, accepted = list[Row](), list[Row]()
             for row in rows:
                 if are_outdated:
