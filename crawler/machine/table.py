@@ -93,9 +93,13 @@ def _offset_of(key: bytes) -> int:
 
 def _find(bucket: bytes, key: bytes) -> tuple[int, Entry]:
     """Its place and entry, or else the place of the one that ends first, and a blank one."""
-    records = [(own_key, Entry(*values)) for own_key, *values in _RECORD.iter_unpack(bucket)]
-    for number, (own_key, entry) in enumerate(records):
-        if own_key == key:
-            return number * _RECORD.size, entry if all(map(math.isfinite, entry)) else Entry()
-    first = min(range(_PER_BUCKET), key=lambda number: records[number][1].ends_at)
-    return first * _RECORD.size, Entry()
+    places = range(0, _BUCKET, _RECORD.size)
+    for place in places:
+        if bucket.startswith(key, place):
+            entry = _entry_at(bucket, place)
+            return place, entry if all(map(math.isfinite, entry)) else Entry()
+    return min(places, key=lambda place: _entry_at(bucket, place).ends_at), Entry()
+
+
+def _entry_at(bucket: bytes, place: int) -> Entry:
+    return Entry._make(_RECORD.unpack_from(bucket, place)[1:])
