@@ -1,5 +1,6 @@
 """Pages that cannot be rendered, and machines that cannot render."""
 
+import contextlib
 import os
 import signal
 import tempfile
@@ -47,7 +48,8 @@ def test_a_crashed_browser_costs_one_page(web, crawl):
     def kill_the_browser(hit):
         wait_until(lambda: "/wait" in site.paths)
         for each in browser_of(os.getpid()):
-            each.kill()
+            with contextlib.suppress(psutil.NoSuchProcess):  # it has ended with its parent
+                each.kill()
         return Reply(headers=NO_STORE)
 
     def wait(hit):
