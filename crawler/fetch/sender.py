@@ -102,7 +102,7 @@ class Sender:
             bugs.report(error, reply, "the handling", reply.url)
         host.set_pace(pace.counted(new, tries.request, reply, self._patience))
         if reply.status in retry.THROTTLING_STATUSES and not new.is_resting:
-            self._machine.note_pause(tries.request.origin, new.paused_until - self._now())
+            self._machine.note_pause(tries.request.origin, new.paused_until, self._now)
         if (old.paused_until, old.slowdown) != (new.paused_until, new.slowdown):
             self._slots.update(host)
         if not old.successes:

@@ -8,6 +8,7 @@ import asyncio
 import math
 import secrets
 import time
+from collections.abc import Callable
 
 from crawler import urls
 from crawler.machine import entries
@@ -79,8 +80,10 @@ class MachinePace:
         if self._obeys_robots and (seconds or self._table.read(site).crawl_delay):
             self._table.change(site, change)
 
-    def note_pause(self, origin: str, seconds: float) -> None:
-        self._table.change(urls.site_of(origin), lambda old: entries.paused(old, seconds, now()))
+    def note_pause(self, origin: str, until: float, clock: Callable[[], float]) -> None:
+        """It must not end after the run's own pause, or the request that is first would be last."""
+        began, seconds = now(), until - clock()
+        self._table.change(urls.site_of(origin), lambda old: entries.paused(old, seconds, began))
 
     def close(self) -> None:
         self._table.close()

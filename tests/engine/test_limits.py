@@ -7,6 +7,8 @@ from email.utils import formatdate
 import pytest
 
 from crawler import Crawler
+from crawler.machine import folder
+from crawler.machine.pace import MachinePace
 from tests.web import Raw, Reply, gaps, keeps_delay, page, peak, redirect, star, text, tree
 
 
@@ -138,6 +140,27 @@ def test_retry_after_pauses_the_whole_host(web, crawl, status, as_date):
     assert all(page.ok for page in crawl(site).values())
     assert site.paths == ["/", "/1", "/1", "/2"]
     assert gaps(site)[2] >= 1
+
+
+def test_a_slow_cache_folder_does_not_make_a_pause_longer(web, crawl, monkeypatch):
+    open_private = folder.open_private
+
+    def open_slowly(path, *, create):
+        time.sleep(0.3 if create else 0)
+        return open_private(path, create=create)
+
+    monkeypatch.setattr(folder, "open_private", open_slowly)
+    waits, wait_for = [], MachinePace.wait_for_turn
+
+    async def note_wait(self, origin, pace, longest):
+        waits.append(origin)
+        return await wait_for(self, origin, pace, longest)
+
+    monkeypatch.setattr(MachinePace, "wait_for_turn", note_wait)
+    site = web.site(star(3) | {"/1": [Reply(status=503, headers={"Retry-After": 1}), page()]})
+    crawl(site)
+    assert site.paths == ["/", "/1", "/1", "/2"] and gaps(site)[2] >= 1
+    assert not waits  # or the retry could lose its place
 
 
 def test_after_a_429_the_pace_recovers_gradually(web, crawl):
