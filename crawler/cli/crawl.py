@@ -2,28 +2,20 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
-import gc
 import resource
-import signal
 from typing import Any
 
 import click
 
-from crawler.cli import options, summary
-from crawler.cli.clash import refuse_clash
-from crawler.cli.progress import show_progress
-from crawler.cli.terminal import say, show_log
+from crawler.cli import options
+from crawler.cli.terminal import show_log
 from crawler.cli.topics import TopicCommand, TopicOption
-from crawler.crawl import Crawler
 from crawler.errors import ConfigError
-from crawler.models import Summary
 from crawler.settings.config import Topic
 from crawler.settings.crawl_input import CrawlInput
 from crawler.version import __version__
-
-EXIT_STATUS = {"finished": 0, "limit": 0, "unfinished": 1, "running": 1, "interrupted": 130}
+from crawler.workers import spares
 
 _OTHER_COMMANDS = """\b
 Other commands, each with its own --help:
@@ -113,34 +105,20 @@ def crawl(
         given = given.with_out(f"crawls/{given.name}")
     _allow_more_open_files()
 
+    spares.start()
+    # Only now, so that this loads while the worker starts, and neither help nor an error waits.
+    from crawler.cli import clash, running, summary
+    from crawler.crawl import Crawler
+
     crawler = Crawler(given, refresh=refresh, fresh=fresh, replay=replay, accept=accept)
     if is_found_by_name and given.has_default_name:
-        refuse_clash(given.seeds, given.settings)
-    opening = summary.opening(crawler.settings, file, profile)
-    result = asyncio.run(watch(crawler, None if quiet else opening))
-    if not quiet or result.outcome == "unfinished":
-        say(*summary.closing(result, crawler.settings))
-    return EXIT_STATUS[result.outcome]
+        clash.refuse_clash(given.seeds, given.settings)
+    if not given.settings.delay:  # then parsing sets the pace, from the first page on
+        spares.start()
+    return running.run(crawler, None if quiet else summary.opening(crawler.settings, file, profile))
 
 
 crawl.params += options.setting_options()
-
-
-async def watch(crawler: Crawler, opening: str | None) -> Summary:
-    """Run a crawl until it ends or a signal stops it. With an opening line, show its progress."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, crawler.stop)
-    gc.freeze()  # what is loaded by now stays, and need not be looked at again
-    gc.set_threshold(10_000, 5, 2)
-    display = None
-    if opening:
-        display = asyncio.create_task(show_progress(crawler, opening))
-    try:
-        return await crawler.arun()
-    finally:
-        if display:
-            display.cancel()
-            await asyncio.wait([display])
 
 
 def _allow_more_open_files() -> None:

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from crawler.cli import summary
-from crawler.cli.crawl import EXIT_STATUS, watch
+from crawler.cli import running, summary
 from crawler.cli.demo_web import APP, SITES, serve
 from crawler.cli.terminal import say, show_log
 from crawler.crawl import Crawler
@@ -26,12 +25,11 @@ def demo(out: str) -> int:
         last = ", a newspaper and a JavaScript gallery" if has_browser else " and a newspaper"
         say(f"Serving a library, a shop{last}: {' '.join(seeds)}")
         crawler = Crawler(seeds, out=out, fresh=True, delay=0.1, per_host=2, proxy="")
-        result = asyncio.run(watch(crawler, summary.opening(crawler.settings, None, None)))
-    say(*summary.closing(result, crawler.settings))
+        status = running.run(crawler, summary.opening(crawler.settings, None, None))
     with StoredCrawl(out) as stored:
         stored.report(Path(out, "report.html"))
     say(f"Report: {Path(out, 'report.html')}", f"Try next: mannerly links {out}")
-    return EXIT_STATUS[result.outcome]
+    return status
 
 
 async def _has_browser() -> bool:

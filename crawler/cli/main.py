@@ -96,6 +96,7 @@ def _call_command(arguments: list[str]) -> int:
         program += f" {name}"
     command = getattr(import_module(f"crawler.cli.{_MODULES.get(name, name)}"), name)
     gc.freeze()  # what is loaded stays, and is passed over from now on, even at exit
+    gc.set_threshold(10_000, 5, 2)
     gc.enable()
     return int(command.main(arguments, program, standalone_mode=False) or 0)
 

@@ -80,8 +80,7 @@ def parse(document: Document) -> Parsed:
     if document.is_rendered:
         parsed.shell = shells.judge_rendered(tree.dom)
     elif tree.may_have_script and not parsed.link_info.moves_to:
-        has_main = any(node.tag == "main" for node in tree.others)
-        parsed.shell = shells.judge(tree.dom, names, has_main=has_main)
+        parsed.shell = shells.judge(tree.dom, names, has_main=bool(tree.by_tag["main"]))
     if tree.may_have_script or document.click or document.is_rendered:
         with bugs.field("buttons", parsed, url):
             _note_unshown(parsed, tree, document)
@@ -172,13 +171,13 @@ def title_of(dom: LexborHTMLParser) -> str | None:
 
 def _read_element(node: LexborNode, tree: Tree, parsed: Parsed, agent: str) -> str | None:
     """Note what an element says of the page, and return its link if it has one to follow."""
-    get = node.attrs.get
+    get = node.attributes.get
     match node.tag:
         case "link":
             rel = rels(node)
             if "canonical" in rel and "href" in node.attrs and parsed.canonical is None:
                 parsed.canonical = tree.resolve(get("href") or "")
-            if rel & headers.LINK_RELS or _is_feed(node):
+            if rel & headers.LINK_RELS or (get("type") in _FEED_TYPES and "alternate" in rel):
                 return get("href")
         case "meta":
             name, value = (get("name") or "").strip().lower(), get("content") or ""
@@ -193,13 +192,10 @@ def _read_element(node: LexborNode, tree: Tree, parsed: Parsed, agent: str) -> s
     return None
 
 
-def _is_feed(node: LexborNode) -> bool:
-    return node.attrs.get("type") in _FEED_TYPES and "alternate" in rels(node)
-
-
 def _own_feeds(tree: Tree, url: str, dropped: tuple[str, ...]) -> list[str]:
     """Those made of the page's own address, if it names its site's feed too, and no link does."""
-    hrefs = [node.attrs.get("href") or "" for node in tree.others if _is_feed(node)]
+    typed = (node for node in tree.by_tag["link"] if node.attributes.get("type") in _FEED_TYPES)
+    hrefs = [node.attrs.get("href") or "" for node in typed if "alternate" in rels(node)]
     if len(hrefs) < 2:
         return []
     feeds = _resolved(hrefs, tree.resolve, dropped)[0]

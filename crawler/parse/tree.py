@@ -2,6 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
+from collections import defaultdict
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
@@ -11,11 +12,10 @@ from crawler.parse import shadow
 
 Root = LexborHTMLParser | LexborNode
 
-# Found in one pass over the tree, since each pass costs a tenth of the parse.
-# Each selector costs too, so `[href]` stands for area, link and base.
-_OTHER_TAGS = ("iframe", "frame", "object", "embed", "meta", "main", "template")
-_ELEMENTS = f":is(a, [href], [id], {', '.join(_OTHER_TAGS)})"
-_INNER_ELEMENTS = "a, area, iframe, object, embed"
+# A pass over the tree costs a twentieth of the parse, and so does each selector that it tries.
+# So one test comes before those for all the elements that never have children.
+_OTHERS = "iframe, object, main, :empty:is(meta, link, base, area, frame, embed, template)"
+_INNER_OTHERS = "area, iframe, object, embed"
 # In HTML these would swallow the rest of the page.
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)(\s[^<>]*)?/>")
 _SCRIPT = re.compile(rb"<[sS][cC][rR][iI][pP][tT]")  # quicker than IGNORECASE
@@ -38,40 +38,40 @@ class Tree:
         self.dom = _dom(markup)
         self.may_have_script = _SCRIPT.search(markup) is not None
         self._read_all()
-        if flattens and any("shadowrootmode" in node.attrs for node in self.others):
+        if flattens and any("shadowrootmode" in node.attrs for node in self.by_tag["template"]):
             shadow.flatten(self.dom)
             self._read_all()
-        bases = (node for node in self.others if node.tag == "base" and "href" in node.attrs)
-        base = next((node.attrs.get("href") for node in bases), None)
-        self.base = urls.resolve(base or "", url) or urls.without_route(url)
+        bases = [node.attrs["href"] for node in self.by_tag["base"] if "href" in node.attrs]
+        base = urls.resolve(bases[0] or "", url) if bases else None
+        self.base = base or urls.without_route(url)
         self.encoding: str = encoding
         self.resolve = urls.resolver(self.base, encoding)
 
     def _read_all(self) -> None:
+        self.ids = [node.id or "" for node in self.dom.css("[id]")]
         self.hrefs: list[str] = []  # of the links that a reader can click
-        self.ids: list[str] = []
         self.names: list[str] = []  # of `a` elements, which a fragment can point at too
-        self.others: list[LexborNode] = []
-        self.roots: list[Root] = [self.dom]  # and the frames that it holds inline
+        self.others: list[LexborNode] = []  # which say something of the page, or embed another
+        self.by_tag: dict[str | None, list[LexborNode]] = defaultdict(list)  # the same
+        self.roots = [self.dom]  # and the frames that it holds inline
         for root in self.roots:  # which grows meanwhile
             self._read(root)
 
-    def _read(self, root: Root) -> None:
-        for node in root.css(_ELEMENTS if root is self.dom else _INNER_ELEMENTS):
-            tag, attributes = node.tag, node.attributes
-            if "id" in attributes and root is self.dom:
-                self.ids.append(attributes["id"] or "")
-            if tag == "a" or tag == "area":
-                if "href" in attributes:
-                    self.hrefs.append(attributes["href"] or "")
-                elif "xlink:href" in attributes:
-                    self.hrefs.append(attributes["xlink:href"] or "")
-                if "name" in attributes and root is self.dom:
-                    self.names.append(attributes["name"] or "")
-            elif tag in _OTHER_TAGS or ("href" in attributes and tag != "use"):
-                self.others.append(node)
-                if tag == "iframe" and (srcdoc := node.attrs.get("srcdoc")):
-                    self.roots.append(_dom(srcdoc))
+    def _read(self, root: LexborHTMLParser) -> None:
+        for node in root.css(_OTHERS if root is self.dom else _INNER_OTHERS):
+            tag = node.tag
+            self.others.append(node)
+            self.by_tag[tag].append(node)
+            if tag == "iframe" and (srcdoc := node.attrs.get("srcdoc")):
+                self.roots.append(_dom(srcdoc))
+        for link in root.css("a, area") if self.by_tag["area"] else root.tags("a"):
+            attributes = link.attributes
+            if "href" in attributes:
+                self.hrefs.append(attributes["href"] or "")
+            elif "xlink:href" in attributes:
+                self.hrefs.append(attributes["xlink:href"] or "")
+            if "name" in attributes and root is self.dom:
+                self.names.append(attributes["name"] or "")
 
     def absolute(self, link: str) -> str:
         """With its fragment. A link that is not http(s) stays as it is."""

@@ -10,6 +10,13 @@ _spares: list[WorkerProcess] = []
 _most = 2
 
 
+def start() -> None:
+    """One more, for a run that is about to begin. If it cannot start, the run will say why."""
+    with suppress(OSError):
+        if len(_spares) < _most:
+            _spares.insert(0, WorkerProcess())  # the others are ready sooner
+
+
 def take() -> WorkerProcess:
     """A spare, or else a new worker."""
     launch.check_interpreter()

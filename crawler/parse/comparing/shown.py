@@ -33,7 +33,7 @@ def lines(document: Document, ignored: Ignored) -> list[str]:
     tree = Tree(document.url, document.content_type, document.body)
     writer = _Writer(tree, document.options, ignored)
     writer.lines += title_lines(html.title_of(tree.dom), ignored)
-    for node in tree.others:
+    for node in tree.by_tag["meta"]:
         is_refresh = (node.attrs.get("http-equiv") or "").lower() == "refresh"
         if is_refresh and (target := headers.refresh_target(node.attrs.get("content"))):
             writer.lines.append(f"refresh: {writer.address(target)}")

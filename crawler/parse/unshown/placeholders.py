@@ -79,7 +79,7 @@ def waits_for_consent(dom: LexborHTMLParser) -> bool:
 
 def _with_streamed_parts(tree: Tree) -> LexborHTMLParser:
     """A fallback is no placeholder if its part came later in the same reply."""
-    if not any(node.tag == "template" and "B:" in (node.id or "") for node in tree.others):
+    if not any("B:" in (node.id or "") for node in tree.by_tag["template"]):
         return tree.dom
     dom = tree.dom.clone()
     if dom.body:
