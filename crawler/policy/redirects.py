@@ -42,9 +42,9 @@ class LoopCheck:
         """
         accepted, ask_again, self._unsaved = [], [], {}
         self._stored = {}
-        self._read([result.record.redirect for _, result in results if result.record.redirect])
+        self._read([target for _, result in results if (target := _leads_to(result))])
         for row, result in results:
-            record, target = result.record, result.record.redirect
+            record, target = result.record, _leads_to(result)
             if row.method != "GET":  # only a GET is found by its URL
                 is_repeated = payloads.method_after(row.method, record.status) == row.method
                 _check_end(row, record, is_loop=is_repeated and target == row.url)
@@ -58,7 +58,7 @@ class LoopCheck:
                 ask_again.append(target)
             else:
                 _check_end(row, record, is_loop=is_loop)
-            self._unsaved[row.url] = target
+            self._unsaved[row.url] = record.redirect
             accepted.append((row, result))
         return accepted, ask_again
 
@@ -78,8 +78,13 @@ class LoopCheck:
         self._stored |= {url: rows.get(request_key(url)) for url in targets}
 
 
+def _leads_to(result: Result) -> str | None:
+    """A page that only sets a cookie may send its reader back by a refresh."""
+    return result.record.redirect or result.link_info.moves_to
+
+
 def _check_end(row: Row, record: Record, *, is_loop: bool) -> None:
-    if is_loop:
+    if is_loop and record.redirect:
         record.error, record.detail = "redirect-loop", "its redirects lead back to it"
     elif record.redirect and row.hops >= limits.REDIRECTS:
         record.error = "too-many-redirects"

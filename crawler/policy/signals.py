@@ -15,7 +15,7 @@ from crawler.policy import robots
 USES = ("search", "ai-input", "ai-train")
 
 _KEY = "content-signal"
-_PATH = re.compile(r"[/*]\S*")
+_PATH = re.compile(r"[/*]\S*?(?=,?\s|,search|,ai-|$)", re.I)  # a comma may come before the uses
 _PAIR = re.compile(r"(?<![\w-])([\w-]++)\s*+=\s*+(yes|no)(?![\w-])")
 
 

@@ -33,6 +33,9 @@ ALL, OTHER, OWN = "User-agent: *\n", "User-agent: other\n", "User-agent: Mannerl
         (f"{ALL}Content-Signal: ai-train=yes\n{NO}", "ai-train"),
         (f"{ALL}{NO}Content-Signal: /blog/ ai-train=yes, search=no", "search"),
         (f"{ALL}{NO}Content-Signal: /blog/ search=yes", "ai-train"),
+        ("Content-Signal: /blog/, ai-train=no", "ai-train"),
+        ("Content-Signal: /blog/,ai-train=no,search=no", "search ai-train"),
+        ("Content-Signal: /blog/,old/ ai-train=no", ""),
         (f"{ALL}Content-Signal: /shop/ search=no\nContent-Signal: /*/茶$ ai-input=no", "ai-input"),
     ],
 )

@@ -122,3 +122,20 @@ def test_a_refresh_for_readers_without_scripts_is_not_followed(site):
         body="Whole. " * 40,
     )
     assert get(site.url("/full"), delay=0).text.startswith("Whole")
+
+
+@pytest.mark.parametrize("setter", ["/page", "/set"])
+def test_a_cookie_that_is_set_beside_a_refresh_leads_to_the_page(web, setter):
+    back = page(head="<meta http-equiv=refresh content='0; url=/page'>", body="One moment")
+    first = {"/page": redirect("/set"), setter: Reply(back, headers={"Set-Cookie": "seen=1"})}
+    site = web.site({"*": lambda hit: ARTICLE if "cookie" in hit.headers else first[hit.path]})
+    site.routes["/robots.txt"] = text("")
+    assert get(site.url("/page"), delay=0).title == "Kettles"
+    assert site.paths == [*first, "/page"]
+
+
+def test_a_page_that_refreshes_itself_for_ever_is_asked_for_twice_at_most(web):
+    clock = page(title="Clock", head="<meta http-equiv=refresh content='1; url=/'>", body="Noon")
+    site = web.site({"/": Reply(clock, headers={"Set-Cookie": "seen=1"})})
+    found = get(site.url(), delay=0)
+    assert (found.ok, found.title, site.paths) == (True, "Clock", ["/", "/"])
