@@ -36,10 +36,13 @@ class MachinePace:
         if self._is_free(origin, pace):
             return 0.0
         site, wait = urls.site_of(origin), 0.0
+        asker = self._asker(site, pace)
+        if not (is_writing or entries.wait_for(self._table.read(site), asker, now())):
+            return 0.0  # the usual case, which needs no lock
 
         def change(entry: Entry) -> Entry:
             nonlocal wait
-            moment, asker = now(), self._asker(site, pace)
+            moment = now()
             entry = entries.on_clock(entry, moment)
             if wait := entries.wait_for(entry, asker, moment):
                 self._waiting_since[site] = asker.since

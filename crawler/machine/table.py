@@ -28,17 +28,16 @@ class Table:
 
     def read(self, site: str) -> Entry:
         """It creates no file and takes no lock."""
-        key = folder.hash_of(site)
-        return _find(self._read_bucket(self._open(create=False), key), key)[1]
+        key, offset = _place_of(site)
+        return _entry_in(self._read_bucket(self._open(create=False), offset), key)
 
     def change(self, site: str, change: Callable[[Entry], Entry]) -> None:
-        key, file = folder.hash_of(site), self._open(create=True)
-        with self._locked(file):
-            bucket = self._read_bucket(file, key)
-            place, old = _find(bucket, key)
+        (key, offset), file = _place_of(site), self._open(create=True)
+        with _locked(file):
+            bucket = self._read_bucket(file, offset)
+            old = _entry_in(bucket, key)
             if (new := change(old)) != old:
-                changed = bucket[:place] + _RECORD.pack(key, *new) + bucket[place + _RECORD.size :]
-                self._write_bucket(file, key, changed)
+                self._write_bucket(file, offset, _with_entry(bucket, key, new))
 
     def close(self) -> None:
         file, self._file = self._file, None
@@ -53,52 +52,62 @@ class Table:
                 self._is_unusable = create
         return None if self._is_unusable else self._file
 
-    @contextlib.contextmanager
-    def _locked(self, file: int | None) -> Iterator[None]:
-        if file is None:
-            with _memory_lock:
-                yield
-            return
-        with contextlib.suppress(OSError):  # a file system with no locks
-            for _ in range(_LOCK_TRIES):
-                if folder.try_lock(file):
-                    break
-                time.sleep(_LOCK_PAUSE)
-        try:
-            yield
-        finally:
-            with contextlib.suppress(OSError):
-                folder.unlock(file)
-
-    def _read_bucket(self, file: int | None, key: bytes) -> bytes:
-        found = _in_memory.get(_offset_of(key), b"")
-        if file is not None:
-            with contextlib.suppress(OSError):
-                found = os.pread(file, _BUCKET, _offset_of(key))
-        return found.ljust(_BUCKET, b"\0")
-
-    def _write_bucket(self, file: int | None, key: bytes, bucket: bytes) -> None:
+    def _read_bucket(self, file: int | None, offset: int) -> bytes:
         try:
             if file is not None:
-                os.pwrite(file, bucket, _offset_of(key))
+                return os.pread(file, _BUCKET, offset).ljust(_BUCKET, b"\0")
+        except OSError:
+            self._is_unusable = True
+        return _in_memory.get(offset, bytes(_BUCKET))
+
+    def _write_bucket(self, file: int | None, offset: int, bucket: bytes) -> None:
+        try:
+            if file is not None:
+                os.pwrite(file, bucket, offset)
                 return
         except OSError:  # as on a full disk
             self._is_unusable = True
-        _in_memory[_offset_of(key)] = bucket
+        _in_memory[offset] = bucket
 
 
-def _offset_of(key: bytes) -> int:
-    return int.from_bytes(key[:4]) % _BUCKETS * _BUCKET
+@contextlib.contextmanager
+def _locked(file: int | None) -> Iterator[None]:
+    if file is None:
+        with _memory_lock:
+            yield
+        return
+    with contextlib.suppress(OSError):  # a file system with no locks
+        for _ in range(_LOCK_TRIES):
+            if folder.try_lock(file):
+                break
+            time.sleep(_LOCK_PAUSE)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            folder.unlock(file)
 
 
-def _find(bucket: bytes, key: bytes) -> tuple[int, Entry]:
-    """Its place and entry, or else the place of the one that ends first, and a blank one."""
-    places = range(0, _BUCKET, _RECORD.size)
-    for place in places:
-        if bucket.startswith(key, place):
-            entry = _entry_at(bucket, place)
-            return place, entry if all(map(math.isfinite, entry)) else Entry()
-    return min(places, key=lambda place: _entry_at(bucket, place).ends_at), Entry()
+def _place_of(site: str) -> tuple[bytes, int]:
+    """Its hash, and where its bucket begins."""
+    key = folder.hash_of(site)
+    return key, int.from_bytes(key[:4]) % _BUCKETS * _BUCKET
+
+
+def _entry_in(bucket: bytes, key: bytes) -> Entry:
+    """A blank one if it has none."""
+    place = bucket.find(key)
+    entry = _entry_at(bucket, place) if place >= 0 else Entry()
+    return entry if all(map(math.isfinite, entry)) else Entry()
+
+
+def _with_entry(bucket: bytes, key: bytes, entry: Entry) -> bytes:
+    """In its own place, or else in that of the one that ends first."""
+    place = bucket.find(key)
+    if place < 0:
+        places = range(0, _BUCKET, _RECORD.size)
+        place = min(places, key=lambda each: _entry_at(bucket, each).ends_at)
+    return bucket[:place] + _RECORD.pack(key, *entry) + bucket[place + _RECORD.size :]
 
 
 def _entry_at(bucket: bytes, place: int) -> Entry:
