@@ -10,7 +10,7 @@ from typing import Any
 from crawler.blocking import run_blocking
 from crawler.crawl import Crawler
 from crawler.errors import ConfigError
-from crawler.models import Summary
+from crawler.models import PARTIAL, Summary
 from crawler.page import Page
 from crawler.policy.admission import CAUSES
 from crawler.render.rules import EMPTY_SHELL
@@ -78,3 +78,7 @@ def why_unusable(page: Page, summary: Summary) -> str | None:
     if page.digest is None:
         return f"its type, {page.content_type}, is not read; see types"
     return None
+
+
+def why_partial(page: Page) -> str | None:
+    return page.detail if (page.detail or "").startswith(PARTIAL) else None

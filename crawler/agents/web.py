@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 from crawler import one_page, urls
 from crawler.crawl import Crawler
 from crawler.errors import ConfigError, CrawlError
-from crawler.models import PARTIAL, Summary
+from crawler.models import Summary
 from crawler.page import Page
 from crawler.request import Request
 from crawler.settings import profiles
@@ -128,7 +128,7 @@ class Web:
             "URL": page.url,
             "Title": page.title and page.title[:_LONGEST_TITLE],
             "Its site refuses these uses": ", ".join(page.refuses),
-            "Note": page.detail if (page.detail or "").startswith(PARTIAL) else None,
+            "Note": one_page.why_partial(page),
         }
         head = "".join(f"{name}: {value}\n" for name, value in facts.items() if value)
         self._texts.pop(page.url, None)

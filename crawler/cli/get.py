@@ -13,7 +13,7 @@ from crawler.cli import options
 from crawler.cli.terminal import say, show_log
 from crawler.cli.topics import TopicCommand, TopicOption
 from crawler.errors import CrawlError
-from crawler.models import PARTIAL, Fields
+from crawler.models import Fields
 from crawler.page import Page
 from crawler.render.advice import on_scripts
 from crawler.settings.config import Topic, declared
@@ -55,8 +55,8 @@ def get(
     output = _as_json(page, settings["fields"]) if form == "json" else _in_format(page, form)
     text = _CONTROLS.sub("", _LINE_END.sub("\n", output)).rstrip("\n") + "\n" if output else ""
     sys.stdout.buffer.write(text.encode(errors="replace"))  # UTF-8 in any locale, as exports are
-    partial = [page.detail] if page.detail and page.detail.startswith(PARTIAL) else []
-    say(*(f"warning: {line}" for line in (*partial, *on_scripts(summary))))
+    warnings = filter(None, (one_page.why_partial(page), *on_scripts(summary)))
+    say(*(f"warning: {line}" for line in warnings))
 
 
 get.params += options.setting_options(

@@ -13,6 +13,7 @@ _LONGEST_WORDS = 60
 _MOST_CLASSES = 4
 _MOST_ANCESTORS = 4
 _MOST_JOINED = 3
+_MOST_SIBLINGS = 1000  # since `:nth-child()` takes quadratic time
 _TELLING = names.word_set("more loadmore next older accept agree allow")
 _ATTRIBUTES = ("aria-label", "data-testid", "data-role", "data-action", "title", "value", "rel")
 _VARYING = re.compile(r"[\d()]+|\s{2,}|[^\S ]")  # such as the count in "Show 20 more"
@@ -42,8 +43,9 @@ def _selectors(
     """Those that match it and no element but the wanted ones, each with what it matches."""
     own = list(_own_selectors(button))
     tries = own + [(f"{scope} {css}", words) for scope in _scopes(button) for css, words in own]
-    if button.parent:
-        siblings = [node.mem_id for node in button.parent.iter() if node.is_element_node]
+    nodes = button.parent.iter() if button.parent else ()
+    siblings = [node.mem_id for node in nodes if node.is_element_node]
+    if button.parent and len(siblings) <= _MOST_SIBLINGS:
         place = siblings.index(button.mem_id) + 1
         position = "last-child" if place == len(siblings) else f"nth-child({place})"
         tries.append((f"{names.short_name(button.parent)} > {names.tag_of(button)}:{position}", ""))
