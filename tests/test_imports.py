@@ -30,3 +30,9 @@ def test_a_crawl_starts_without_what_only_its_workers_and_its_browser_need():
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "crawler.engine.loop" in loaded
     assert not {"crawler.parse.html", "crawler.parse.content.content", "psutil"} & set(loaded)
+
+
+def test_help_does_not_wait_for_the_engine():
+    command = [sys.executable, "-X", "importtime", "-m", "crawler", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "crawler.settings.config" in done.stderr and "crawler.engine" not in done.stderr

@@ -12,6 +12,7 @@ _most = 2
 
 def start() -> None:
     """One more, for a run that is about to begin. If it cannot start, the run will say why."""
+    launch.check_interpreter()
     with suppress(OSError):
         if len(_spares) < _most:
             _spares.insert(0, WorkerProcess())  # the others are ready sooner
