@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from crawler.frontier.store import Store
 from crawler.health import signs
-from crawler.models import Edit, Reply, Result, StoredPage
+from crawler.models import Edit, ExtractOptions, Reply, Result, StoredPage
 from crawler.parse.comparing import comparing
-from crawler.parse.parsed import Document
+from crawler.parse.parsed import Document, Place, unpack_anchors
 from crawler.settings.config import Settings
 from crawler.workers.pool import Pool
 from crawler.workers.tasks import Task, task_for
@@ -41,14 +41,14 @@ class Comparer:
                 replace(reply, body=result.html[1]) if result.html else reply, None
             )
             result.edit = Edit(sign.title << 32 | (sign.text or 0), said, *lengths)
+        elif await self._has_other_anchors(page, result, reply):
+            result.link_info.anchors_changed_in = self._store.frontier.run
 
     async def _new_digest(self, result: Result, reply: Reply) -> str | None:
-        record = result.record
-        if not (reply.body and comparing.has_lines(record.content_type, self._options)):
+        if not (reply.body and comparing.has_lines(result.record.content_type, self._options)):
             return None
-        content_type, body = result.html or (reply.headers.get("content-type"), reply.body)
-        document = Document(record.url, record.content_type, content_type, body, self._options)
-        return result.link_info.content_digest or await self._digest(Task(document))
+        task = _task_of(result, reply, self._options)
+        return result.link_info.content_digest or await self._digest(task)
 
     async def _earlier_digest(self, page: StoredPage) -> str | None:
         """By today's rules, so that an upgrade changes nothing."""
@@ -62,3 +62,25 @@ class Comparer:
     async def _digest(self, task: Task) -> str | None:
         task.compared = "digest"
         return (await self._pool.submit(task)).parsed.link_info.content_digest
+
+    async def _has_other_anchors(self, page: StoredPage, result: Result, reply: Reply) -> bool:
+        """Of its sections. That makes no version, but the URLs of its chunks have changed."""
+        if not (page.location and page.anchors and result.anchors):
+            return False
+        if unpack_anchors(page.anchors).names == unpack_anchors(result.anchors).names:
+            return False
+        options = replace(self._options, fields=("markdown",))
+        async with self._room:
+            stored = await asyncio.to_thread(self._store.frontier.files.document_of, page)
+            earlier = await self._places(task_for(page, *stored, options)) if stored else None
+        return earlier != await self._places(_task_of(result, reply, options))
+
+    async def _places(self, task: Task) -> list[Place]:
+        task.document.wants_places = task.only_fields = True
+        return list((await self._pool.submit(task)).parsed.places.values())
+
+
+def _task_of(result: Result, reply: Reply, options: ExtractOptions) -> Task:
+    record = result.record
+    content_type, body = result.html or (reply.headers.get("content-type"), reply.body or b"")
+    return Task(Document(record.url, record.content_type, content_type, body, options))

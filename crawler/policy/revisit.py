@@ -48,6 +48,8 @@ def update_for(
         result.rendering, result.items,
     )  # fmt: skip
     unread = result.request.read if record.digest is None and record.ok else None
+    if old and not page.link_info.anchors_changed_in:
+        page.link_info.anchors_changed_in = old.link_info.anchors_changed_in
     if old and record.noindex:
         was_indexable = old.record.ok and not old.record.noindex
         page.link_info.was_indexable = was_indexable or old.link_info.was_indexable

@@ -229,3 +229,23 @@ def test_a_term_stays_with_its_definition():
     )
     texts = [piece.text for piece in cut(f"<dl>{terms}</dl>", size=300)]
     assert len(texts) > 10 and all(each.startswith("term") and each.endswith(".") for each in texts)
+
+
+def test_since_gives_a_page_whose_sections_have_other_anchors(web, crawl):
+    def night(anchor, token):
+        more = f"<h2 id={anchor}>Tea</h2><p>It is a drink.</p><input id=f{token} type=hidden>"
+        site.routes["/a"] = article("a", more=more)
+        return crawl(site, out="out", refresh=True).summary.changes
+
+    site = web.site({"/": front("/a")})
+    night("tea", 1)
+    assert night("tea", 2) == {"same": 2} and news(1) == {}
+    assert night("drinks", 3) == night("drinks", 4) == {"same": 2}
+    assert site.url("/a#drinks") in [line["url"] for line in chunks(since=2)]
+    assert news(3) == {}
+
+
+@pytest.mark.parametrize("middle", ["<!--\n# No heading\n\n# Nor this\n-->", "- ```\n  # code"])
+def test_a_comment_or_an_open_fence_leaves_the_headings_as_they_are(middle):
+    pieces = sections.cut(f"# Tea\n\n{middle}\n\n## Green\n\nSencha", {}, 2000)
+    assert [piece.headings for piece in pieces] == [["Tea"], ["Tea", "Green"]]

@@ -79,9 +79,16 @@ def _complete(block: Block, lines: list[str]) -> None:
     if block.fence and not is_code:
         block.kind = "fence"
         for line in following:
+            if block.is_in_list and line[:1].strip(" \t>"):
+                break  # its list item has ended
             block.lines.append(line)
             if block.is_closed_by(line):
                 break
+    elif first.startswith("<!--") and not is_code:
+        for line in following:
+            if "-->" in block.lines[-1]:
+                break
+            block.lines.append(line)
     elif may_be_heading and (heading := _HEADING.fullmatch(first)):
         block.kind, block.level, block.title = "heading", len(heading[1]), _plain(heading[2])
     elif not block.prefix and _UNDERLINE.fullmatch(second):

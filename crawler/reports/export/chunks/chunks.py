@@ -44,7 +44,7 @@ class Chunks(NamedTuple):
             pages = (page for page in whole.pages() if _has(now, page))
             if since is not None:
                 then = stack.enter_context(contextlib.closing(await self._then(selection, pool)))
-                pages = (p for p in pages if updates.is_news(selection, p) or not _has(then, p))
+                pages = (p for p in pages if _is_news(selection, p, since) or not _has(then, p))
                 for record in _gone(selection, then, now):
                     yield updates.gone(record)
             async for record, markdown, places in self._parsed(pages, now, whole, pool):
@@ -98,6 +98,10 @@ class Chunks(NamedTuple):
                 "text": text,
             }
             yield line | ({"request": record.request} if record.request else {})
+
+
+def _is_news(selection: Selection, page: StoredPage, since: int) -> bool:
+    return updates.is_news(selection, page) or page.link_info.anchors_changed_in > since
 
 
 def _has(corpus: Corpus, page: StoredPage) -> bool:
