@@ -13,7 +13,6 @@ from crawler.errors import ConfigError
 from crawler.models import PARTIAL, Summary
 from crawler.page import Page
 from crawler.policy.admission import CAUSES
-from crawler.render.rules import EMPTY_SHELL
 from crawler.request import Request
 from crawler.settings.crawl_input import CrawlInput
 from crawler.settings.seeds import seed_of
@@ -67,13 +66,13 @@ def _missing(url: str, summary: Summary) -> Page:
     return Page(url, error="postponed", detail=reasons[0] if reasons else "max_time is up")
 
 
-def why_unusable(page: Page, summary: Summary) -> str | None:
-    """Of a page from `fetch_one`, for those who want its content."""
+def why_unusable(page: Page) -> str | None:
+    """For those who want its content."""
     if page.error:
         return f"{page.error}: {page.detail}"
     if not page.ok:
         return f"HTTP {page.status}"
-    if EMPTY_SHELL in summary.unread:
+    if page.rendered is False and page.detail:  # it is an empty shell
         return page.detail
     if page.digest is None:
         return f"its type, {page.content_type}, is not read; see types"

@@ -74,17 +74,19 @@ class Web:
         url = _checked(url)
         most = min(max(max_pages or self.max_pages, 1), self.max_pages)
         values: dict[str, Any] = {"scope": "path"} | self._values_for(url) | {"max_pages": most}
-        lines = []
+        lines, has_read = [], False
         async with self._turn_for(url), Crawler(Request(url), **values) as crawler:
             async for page in crawler:
-                if page.ok and not page.redirect and _markdown_of(page):
-                    self._keep(page)
-                    title = (page.title or "")[:_LONGEST_TITLE]
-                    lines.append(f"- {page.url} {title} ({len(page.markdown):,} characters)")
-                elif page.error or (page.status or 0) >= 400:
-                    lines.append(f"- {page.url} failed: {page.detail or f'HTTP {page.status}'}")
+                if page.redirect and not page.error:
+                    continue
+                if problem := one_page.why_unusable(page):
+                    lines.append(f"- {page.url} failed: {problem}")
+                    continue
+                self._keep(page)
+                title, has_read = (page.title or "")[:_LONGEST_TITLE], True
+                lines.append(f"- {page.url} {title} ({len(page.markdown):,} characters)")
         assert crawler.summary
-        if not any(200 <= status < 300 for status in crawler.summary.statuses):
+        if not has_read:
             raise CrawlError("\n".join([_ending(crawler.summary), *lines]))
         listed = _parts_of("\n".join(lines))
         rest = "\nThe list is cut; crawl a narrower path." if len(listed) > 1 else ""
@@ -97,8 +99,8 @@ class Web:
 
     async def _read(self, url: str) -> Text:
         values = {k: v for k, v in self._values_for(url).items() if k not in one_page.FIXED}
-        page, summary = await one_page.fetch_one(url, None, None, values)
-        if problem := one_page.why_unusable(page, summary):
+        page, _ = await one_page.fetch_one(url, None, None, values)
+        if problem := one_page.why_unusable(page):
             hint = _HOW_TO_ALLOW if page.error == "private" else ""
             raise CrawlError(f"{page.url}: {problem}{hint}")
         text = self._texts[url] = self._keep(page)
@@ -128,7 +130,7 @@ class Web:
             "URL": page.url,
             "Title": page.title and page.title[:_LONGEST_TITLE],
             "Its site refuses these uses": ", ".join(page.refuses),
-            "Note": one_page.why_partial(page),
+            "Note": _note_on(page),
         }
         head = "".join(f"{name}: {value}\n" for name, value in facts.items() if value)
         self._texts.pop(page.url, None)
@@ -178,8 +180,10 @@ def _without_secrets(entry: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in entry.items() if name not in HOST_SECRETS}
 
 
-def _markdown_of(page: Page) -> str:
-    return page.markdown if page.digest else ""
+def _note_on(page: Page) -> str | None:
+    if page.rendered is False:
+        return "its scripts were not run, and they may add to it"
+    return one_page.why_partial(page) or (None if page.markdown.strip() else "it has no text")
 
 
 def _parts_of(text: str) -> list[str]:

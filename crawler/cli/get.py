@@ -50,12 +50,13 @@ def get(
     if form in ("markdown", "text", "json"):  # so that the page is parsed only once
         settings.setdefault("fields", ["text" if form == "text" else "markdown"])
     page, summary = asyncio.run(one_page.fetch_one(url, file, profile, settings))
-    if problem := one_page.why_unusable(page, summary):
+    if problem := one_page.why_unusable(page):
         raise CrawlError(f"{page.url}: {problem}")
     output = _as_json(page, settings["fields"]) if form == "json" else _in_format(page, form)
     text = _CONTROLS.sub("", _LINE_END.sub("\n", output)).rstrip("\n") + "\n" if output else ""
     sys.stdout.buffer.write(text.encode(errors="replace"))  # UTF-8 in any locale, as exports are
-    warnings = filter(None, (one_page.why_partial(page), *on_scripts(summary)))
+    why_blank = None if output.strip() else f"it has no {'links' if form == 'links' else 'text'}"
+    warnings = filter(None, (why_blank, one_page.why_partial(page), *on_scripts(summary)))
     say(*(f"warning: {line}" for line in warnings))
 
 

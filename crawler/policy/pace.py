@@ -185,7 +185,10 @@ def impatient(pace: Pace, now: float, timeout: float) -> Pace:
     wait = max(pace.paused_until, pace.last_start + pace.crawl_delay) - now
     if wait <= timeout:
         return pace
-    detail = f"its host may be asked only in {wait:,.0f} s, which is longer than timeout"
+    detail = (
+        f"its host may be asked only in {wait:,.0f} s, which is longer than timeout; the wait is"
+        " for a Retry-After, a Crawl-delay, or the delay of another crawl of yours"
+    )
     return replace(pace, set_aside=LONG_RETRY_AFTER, detail=detail)
 
 

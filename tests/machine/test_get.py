@@ -24,7 +24,7 @@ def site(web):
         "/robots.txt": text("User-agent: *\nDisallow: /private\nSitemap: /sitemap.xml"),
         "/": redirect("/soon"), "/soon": page(head="<meta http-equiv=refresh content='0; url=/kettles'>"),
         "/kettles": ARTICLE, "/away": redirect("/private"), "/loop": redirect("/loop"),
-        "/app": app("show('<h1>Made by a script</h1>')"), "/zip": Reply(b"PK", type="application/zip"),
+        "/blank": "", "/app": app("show('<h1>Made by a script</h1>')"), "/zip": Reply(b"PK", type="application/zip"),
     })  # fmt: skip
 
 
@@ -139,3 +139,8 @@ def test_a_page_that_refreshes_itself_for_ever_is_asked_for_twice_at_most(web):
     site = web.site({"/": Reply(clock, headers={"Set-Cookie": "seen=1"})})
     found = get(site.url(), delay=0)
     assert (found.ok, found.title, site.paths) == (True, "Clock", ["/", "/"])
+
+
+def test_it_says_so_if_a_good_page_has_nothing_to_print(site, run):
+    said = run("get", site.url("/blank"), "--delay=0")
+    assert (said.stdout, said.stderr) == ("", "warning: it has no text\n")

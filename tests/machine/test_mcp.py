@@ -110,3 +110,16 @@ async def test_calls_at_once_keep_the_limits_and_fetch_a_page_once(web):
     async with server("--private-hosts=all") as call:
         await asyncio.gather(*(call("get", url=site.url(f"/{n % 3}")) for n in range(6)))
     assert sorted(site.paths) == ["/0", "/1", "/2"] and peak(site) == 1
+
+
+async def test_a_crawl_passes_off_no_unread_page_as_good(web):
+    shell = "<div id=root></div><p>Loading...</p><script src=/app.js></script>"
+    thin = page(title="Thin", body="<p>Kettles</p><script src=/app.js></script>")
+    picture = Reply(b"\x89PNG", type="image/png")
+    site = web.site({"/": page("/app", "/thin"), "/app": shell, "/thin": thin, "/i.png": picture})
+    async with server("--private-hosts=all", "--render=never") as call:
+        assert "/app failed: it is empty without its scripts" in await call("crawl", url=site.url())
+        assert (await call("get", url=site.url("/app"))).startswith("error: ")
+        assert "Note: its scripts were not run" in await call("get", url=site.url("/thin"))
+        said = await call("crawl", url=site.url("/i.png"))
+        assert said.startswith("error: ") and "image/png, is not read" in said
