@@ -1,6 +1,7 @@
 """Writes to the terminal. No control character gets through, and no password of an argument."""
 
 import logging
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -35,7 +36,7 @@ def say(*lines: str) -> None:
 
 def say_with_time(line: str) -> None:
     """A log is read later. On a terminal, the time would only be in the way."""
-    if not sys.stderr.isatty():
+    if not os.isatty(2):  # while the table is shown, sys.stderr is rich's stand-in
         line = f"{datetime.now().astimezone().isoformat(timespec='seconds')} {line}"
     say(line)
 
