@@ -299,7 +299,7 @@ class LinkInfo(Struct, omit_defaults=True):
     is_refused: bool = False  # now, so its earlier record stands
     is_gone: bool = False  # it was a page once
     refused_in: int = 0  # the run since which it has been
-    anchors_changed_in: int = 0  # the last run in which its sections' did, and nothing else
+    anchors_changed_in: int = 0  # the last run that found it the same but for its anchors
 
 
 class Anchors(Struct):

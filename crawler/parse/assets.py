@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawler.parse import css, embeds, lazy
-from crawler.parse.tree import Root, rels
+from crawler.parse.tree import rels
 
 SRCSET_CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(,+|[^,]*)")
 
@@ -22,7 +22,7 @@ _STYLED = ", ".join(
 )
 
 
-def of(dom: Root) -> Iterator[str]:
+def of(dom: LexborHTMLParser) -> Iterator[str]:
     for node in dom.css(_ELEMENTS):
         if node.tag == "style":
             yield from css.references(node.text())

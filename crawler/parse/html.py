@@ -177,7 +177,7 @@ def _read_element(node: LexborNode, tree: Tree, parsed: Parsed, agent: str) -> s
             rel = rels(node)
             if "canonical" in rel and "href" in node.attrs and parsed.canonical is None:
                 parsed.canonical = tree.resolve(get("href") or "")
-            if rel & headers.LINK_RELS or (get("type") in _FEED_TYPES and "alternate" in rel):
+            if rel & headers.LINK_RELS or _is_feed(node):
                 return get("href")
         case "meta":
             name, value = (get("name") or "").strip().lower(), get("content") or ""
@@ -192,10 +192,13 @@ def _read_element(node: LexborNode, tree: Tree, parsed: Parsed, agent: str) -> s
     return None
 
 
+def _is_feed(link: LexborNode) -> bool:
+    return link.attributes.get("type") in _FEED_TYPES and "alternate" in rels(link)
+
+
 def _own_feeds(tree: Tree, url: str, dropped: tuple[str, ...]) -> list[str]:
     """Those made of the page's own address, if it names its site's feed too, and no link does."""
-    typed = (node for node in tree.by_tag["link"] if node.attributes.get("type") in _FEED_TYPES)
-    hrefs = [node.attrs.get("href") or "" for node in typed if "alternate" in rels(node)]
+    hrefs = [link.attrs.get("href") or "" for link in tree.by_tag["link"] if _is_feed(link)]
     if len(hrefs) < 2:
         return []
     feeds = _resolved(hrefs, tree.resolve, dropped)[0]

@@ -10,8 +10,6 @@ from w3lib.encoding import html_to_unicode
 from crawler import urls
 from crawler.parse import shadow
 
-Root = LexborHTMLParser | LexborNode
-
 # A pass over the tree costs a twentieth of the parse, and so does each selector that it tries.
 # So one test comes before those for all the elements that never have children.
 _OTHERS = "iframe, object, main, :empty:is(meta, link, base, area, frame, embed, template)"
