@@ -63,10 +63,11 @@ class Sender:
 
         request = tries.request
         http = HttpRequest.of(request, host.origins[request.origin].settings, self._listed_types)
+        permit.is_in_flight = True
+        host.turns.begin_request()
         try:
             if host.pace.is_off_limits:
                 raise NotYet
-            permit.is_in_flight = True
             if permit.visit:
                 host.served_at = self._now()
             reply = await self._fetcher.send(http, answer, may_send, on_sent)
@@ -75,6 +76,7 @@ class Sender:
             return None
         finally:
             permit.is_in_flight = False
+            host.turns.end_request()
         if reply.has_arrived or reply.status:
             self._timings.append(Timing(host.name, reply.sent_at, reply.elapsed))
         if reply.status and (error := retry.error_of(reply.status)):

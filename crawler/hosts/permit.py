@@ -48,7 +48,7 @@ class Permit:
 
     @contextlib.asynccontextmanager
     async def slot(self, host: Host, request: CrawlRequest) -> AsyncIterator[Answer | None]:
-        """In the order that cannot deadlock, and with no wait inside the slot but for memory."""
+        """In the order that cannot deadlock. The slot is held only for memory and for replies."""
         coordinator, slots = self._coordinator, self._coordinator.slots
         goes_first = self._goes_first or request.is_subrequest
         while True:
@@ -65,6 +65,8 @@ class Permit:
                 async with slots.take(host, address, goes_first=goes_first):
                     if self._may_go(host, request):
                         self._begin(host, request)
+                        if self._posted_to is host:
+                            await host.turns.wait_for_requests_in_flight()
                         yield answer
                         return
                     slots.scheduler.skipped()

@@ -3,7 +3,8 @@
 A page has the host from its handler's first POST to its end, or from before its own fetch once that
 handler is known to post. This keeps out only the host's own pages and their handlers, or two
 handlers that fetch from each other's hosts would wait for ever. Between a POST and the end of its
-redirects all requests are kept out, and that wait depends on no other host.
+redirects all requests are kept out, and that wait depends on no other host. The POST itself waits
+for those in flight, since the server may handle them after it.
 """
 
 import asyncio
@@ -16,6 +17,7 @@ class Turns:
         self.page: Visit | None = None  # that has the host
         self.post: object = None  # the permit of one whose redirects have not ended
         self._visits = visits
+        self._in_flight = 0
         self._latest: dict[object, Visit | None] = {}  # by handler: the session's last page
         self._waiters: list[asyncio.Future[None]] = []
 
@@ -36,6 +38,18 @@ class Turns:
     def begin_post(self, permit: object) -> None:
         self.post = permit
         self._latest.clear()
+
+    def begin_request(self) -> None:
+        self._in_flight += 1
+
+    def end_request(self) -> None:
+        self._in_flight -= 1
+        if self.post:
+            self._wake()
+
+    async def wait_for_requests_in_flight(self) -> None:
+        while self._in_flight:
+            await self.wait_for_change(None)
 
     def is_overtaken(self, page: Visit) -> bool:
         """A POST or another page of its handler was sent after it, so its form may be void."""

@@ -189,6 +189,35 @@ def test_each_posts_redirect_is_followed_at_once(web):
     ] * 6
 
 
+@pytest.mark.parametrize("is_awaited", [False, True])
+def test_a_post_waits_for_the_requests_in_flight_which_may_write_its_session(web, is_awaited):
+    session = {"search": "none"}
+
+    def slow(hit):
+        loaded = dict(session)
+        time.sleep(0.3)
+        session.update(loaded)  # as a framework saves the session after each request
+        return page()
+
+    def search(hit):
+        session["search"] = hit.body.decode()
+        return Reply("", 303, {"Location": "/results"}, latency=0.4)
+
+    routes = {"/slow": slow, "/search": search, "/results": lambda hit: text(session["search"])}
+    site = web.site(routes | {"*": page()})
+    post = Request("/search", body="tea")
+    requests = [Request("/slow"), Request("/form") if is_awaited else post]
+    crawler = crawler_yielding(site, requests, per_host=4)
+    crawler.on("/results")(lambda page: {"found": page.text})
+
+    @crawler.on("/form")
+    async def form(page):
+        yield {"found": (await page.fetch(post)).text}
+
+    crawler.run()
+    assert items("out") == [{"found": "tea"}]
+
+
 def test_a_post_is_not_repeated_when_its_redirect_fails(web):
     site = web.site({"/": page(), "/order": redirect("/thanks", 303), "/thanks": text("", 503)})
     for _ in range(2):
