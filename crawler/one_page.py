@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from crawler.blocking import run_blocking
@@ -23,6 +22,7 @@ FIXED: dict[str, Any] = {
     "max_pages_per_host": 100, "max_age": None, "sitemaps": False, "assets": False,
     "check_external": False, "patience": 0,
 }  # fmt: skip
+NOT_FOR_GET = {*FIXED, "seeds"}
 
 
 def get(url: str | Request, *, profile: str | None = None, **settings: Any) -> Page:
@@ -35,17 +35,17 @@ def get(url: str | Request, *, profile: str | None = None, **settings: Any) -> P
 
 async def aget(url: str | Request, *, profile: str | None = None, **settings: Any) -> Page:
     """`get`, for a program that has an event loop."""
-    return (await fetch_one(url, None, profile, settings))[0]
+    return (await fetch_one(url, profile, settings))[0]
 
 
 async def fetch_one(
-    url: str | Request, config: Path | None, profile: str | None, settings: Mapping[str, Any]
+    url: str | Request, profile: str | None, settings: Mapping[str, Any]
 ) -> tuple[Page, Summary]:
-    for name in settings.keys() & {*FIXED, "seeds"}:
+    for name in settings.keys() & NOT_FOR_GET:
         raise ConfigError(f"{name} does not apply to get, which keeps one page in memory")
     seed = seed_of(url)
     request = url if isinstance(url, Request) else Request(url)  # which is never taken for a file
-    given = CrawlInput.load(config, profile, {**settings, **FIXED, "seeds": [request]})
+    given = CrawlInput.load(None, profile, {**settings, **FIXED, "seeds": [request]})
     async with Crawler(replace(given, is_get=True)) as crawler:
         pages = [page async for page in crawler]
     assert crawler.summary

@@ -99,7 +99,7 @@ class Web:
 
     async def _read(self, url: str) -> Text:
         values = {k: v for k, v in self._values_for(url).items() if k not in one_page.FIXED}
-        page, _ = await one_page.fetch_one(url, None, None, values)
+        page, _ = await one_page.fetch_one(url, None, values)
         if problem := one_page.why_unusable(page):
             hint = _HOW_TO_ALLOW if page.error == "private" else ""
             raise CrawlError(f"{page.url}: {problem}{hint}")

@@ -16,6 +16,7 @@ from crawler.errors import CrawlError
 from crawler.models import Fields
 from crawler.page import Page
 from crawler.render.advice import on_scripts
+from crawler.settings import profiles
 from crawler.settings.config import Topic, declared
 
 _FORMATS = ("markdown", "text", "html", "json", "links")
@@ -46,10 +47,13 @@ def get(
     It follows redirects, obeys robots.txt, and renders the page if it needs that.
     """
     show_log(verbose=verbose)
-    file, settings = options.config_file(config, no_config), options.given(flags)
-    if form in ("markdown", "text", "json"):  # so that the page is parsed only once
-        settings.setdefault("fields", ["text" if form == "text" else "markdown"])
-    page, summary = asyncio.run(one_page.fetch_one(url, file, profile, settings))
+    values = profiles.layered(options.config_file(config, no_config), profile, options.given(flags))
+    settings = {name: value for name, value in values.items() if name not in one_page.NOT_FOR_GET}
+    if form in ("markdown", "text"):  # so that the page is parsed only once
+        settings["fields"] = [form]
+    elif form == "json":
+        settings.setdefault("fields", ["markdown"])
+    page, summary = asyncio.run(one_page.fetch_one(url, None, settings))
     if problem := one_page.why_unusable(page):
         raise CrawlError(f"{page.url}: {problem}")
     output = _as_json(page, settings["fields"]) if form == "json" else _in_format(page, form)

@@ -138,8 +138,8 @@ def counted(pace: Pace, request: CrawlRequest, reply: Reply, patience: float) ->
         if not pace.first_pause_end or pace.last_start < pace.first_pause_end - _CLOCK_SLACK:
             pace = replace(pace, first_pause_end=pace.paused_until)
         elif pace.paused_until > pace.first_pause_end + patience:
-            detail = f"it keeps answering {reply.status}, for longer than patience allows"
-            pace = set_aside(pace, LONG_RETRY_AFTER, detail)
+            how_long = ", for longer than patience allows" if patience else ""
+            pace = set_aside(pace, LONG_RETRY_AFTER, f"it keeps answering {reply.status}{how_long}")
     if request.purpose is Purpose.ROBOTS:
         return pace
     if retry.has_failed(reply):

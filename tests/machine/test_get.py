@@ -59,6 +59,12 @@ def test_the_formats(site, run):
     assert [hit.path for hit in site.hits].count("/robots.txt") == 1
 
 
+def test_json_has_the_fields_that_a_config_names(site, run):
+    Path("config.toml").write_text("delay = 0\nfields = ['text']")
+    line = json.loads(run("get", site.url("/kettles"), "--format=json").stdout)
+    assert line["text"].startswith("Kettles\nThey boil") and "markdown" not in line
+
+
 @pytest.mark.parametrize(("path", "words"), [
     ("/none", "HTTP 404"), ("/away", "/private: disallowed"), ("/loop", "redirect-loop"), ("/zip", "application/zip, is not read"),
     ("/app", "empty without its scripts"),
@@ -144,3 +150,8 @@ def test_a_page_that_refreshes_itself_for_ever_is_asked_for_twice_at_most(web):
 def test_it_says_so_if_a_good_page_has_nothing_to_print(site, run):
     said = run("get", site.url("/blank"), "--delay=0")
     assert (said.stdout, said.stderr) == ("", "warning: it has no text\n")
+
+
+def test_a_host_that_keeps_throttling_is_given_up_with_no_word_of_patience(site):
+    site.routes["/busy"] = Reply(status=429, headers={"Retry-After": "1"})
+    assert get(site.url("/busy"), delay=0).detail == "it keeps answering 429"
