@@ -117,8 +117,9 @@ class Site:
 
     @property
     def paths(self):
-        """What was asked for, in order, less robots.txt."""
-        return [hit.path for hit in self.hits if hit.path != "/robots.txt"]
+        """What was asked for, less robots.txt. In order of arrival, whichever thread woke first."""
+        hits = sorted(self.hits, key=lambda hit: hit.start)
+        return [hit.path for hit in hits if hit.path != "/robots.txt"]
 
     def start(self):
         self._listener = socket.create_server((self.address, self.port), backlog=256)

@@ -181,7 +181,8 @@ def test_other_text_is_read_in_its_own_charset(web, crawl, body, content_type):
 )
 def test_a_page_that_ruins_the_parser_costs_only_itself(web, crawl, bomb):
     hostile, other = web.site({"/": bomb}), web.site(star(30))
-    pages = crawl(hostile, other, out="out")
+    # All at once, since on a busy machine thirty round trips can outlast the bomb.
+    pages = crawl(hostile, other, out="out", per_host=30)
     assert (pages["/"].error, pages["/"].body) == ("parse-limit", bomb.encode())
     assert pages["/"].css("div") == []
     assert list(pages)[-1] == hostile.url() and len(pages) == 31
