@@ -68,4 +68,4 @@ def test_many_large_robots_files(web, peak_of):
 
     sites = [site(number) for number in range(16)]
     assert peak_of(sites) < 220
-    assert all(site.paths == ["/", "/a", "/b"] and len(site.hits) == 4 for site in sites)
+    assert [(site.paths, len(site.hits)) for site in sites] == [(["/", "/a", "/b"], 4)] * 16
