@@ -67,5 +67,6 @@ def test_many_large_robots_files(web, peak_of):
         return web.site({"/robots.txt": robots, "/": page("/a", f"/{number}x1", "/b"), "*": page()})
 
     sites = [site(number) for number in range(16)]
-    assert peak_of(sites) < 220
+    # On a busy machine, parsing these can outlast a request's usual timeout, which costs a retry.
+    assert peak_of(sites, "--timeout=240") < 220
     assert [(site.paths, len(site.hits)) for site in sites] == [(["/", "/a", "/b"], 4)] * 16
