@@ -24,7 +24,7 @@ _memory_lock = threading.Lock()
 class Table:
     def __init__(self) -> None:
         self._file: int | None = None
-        self._is_unusable = False
+        self._is_unusable = self._is_lock_stuck = False
 
     def read(self, site: str) -> Entry:
         """It creates no file and takes no lock."""
@@ -33,7 +33,7 @@ class Table:
 
     def change(self, site: str, change: Callable[[Entry], Entry]) -> None:
         (key, offset), file = _place_of(site), self._open(create=True)
-        with _locked(file):
+        with self._locked(file):
             bucket = self._read_bucket(file, offset)
             old = _entry_in(bucket, key)
             if (new := change(old)) != old:
@@ -52,6 +52,28 @@ class Table:
                 self._is_unusable = create
         return None if self._is_unusable else self._file
 
+    @contextlib.contextmanager
+    def _locked(self, file: int | None) -> Iterator[None]:
+        if file is None:
+            with _memory_lock:
+                yield
+            return
+        with contextlib.suppress(OSError):  # a file system with no locks
+            self._lock(file)
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):
+                folder.unlock(file)
+
+    def _lock(self, file: int) -> None:
+        """A holder that is stopped, as by Ctrl-Z, is waited for once, and not for each request."""
+        tries_left = 0 if self._is_lock_stuck else _LOCK_TRIES
+        while not (is_ours := folder.try_lock(file)) and tries_left:
+            tries_left -= 1
+            time.sleep(_LOCK_PAUSE)
+        self._is_lock_stuck = not is_ours
+
     def _read_bucket(self, file: int | None, offset: int) -> bytes:
         try:
             if file is not None:
@@ -68,24 +90,6 @@ class Table:
         except OSError:  # as on a full disk
             self._is_unusable = True
         _in_memory[offset] = bucket
-
-
-@contextlib.contextmanager
-def _locked(file: int | None) -> Iterator[None]:
-    if file is None:
-        with _memory_lock:
-            yield
-        return
-    with contextlib.suppress(OSError):  # a file system with no locks
-        for _ in range(_LOCK_TRIES):
-            if folder.try_lock(file):
-                break
-            time.sleep(_LOCK_PAUSE)
-    try:
-        yield
-    finally:
-        with contextlib.suppress(OSError):
-            folder.unlock(file)
 
 
 def _place_of(site: str) -> tuple[bytes, int]:
