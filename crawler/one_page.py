@@ -22,7 +22,7 @@ FIXED: dict[str, Any] = {
     "max_pages_per_host": 100, "max_age": None, "sitemaps": False, "assets": False,
     "check_external": False, "patience": 0,
 }  # fmt: skip
-NOT_FOR_GET = {*FIXED, "seeds"}
+_NOT_FOR_GET = {*FIXED, "seeds"}
 
 
 def get(url: str | Request, *, profile: str | None = None, **settings: Any) -> Page:
@@ -38,10 +38,15 @@ async def aget(url: str | Request, *, profile: str | None = None, **settings: An
     return (await fetch_one(url, profile, settings))[0]
 
 
+def settings_for_get(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Without those that a config file or a profile has for whole crawls."""
+    return {name: value for name, value in values.items() if name not in _NOT_FOR_GET}
+
+
 async def fetch_one(
     url: str | Request, profile: str | None, settings: Mapping[str, Any]
 ) -> tuple[Page, Summary]:
-    for name in settings.keys() & NOT_FOR_GET:
+    for name in settings.keys() & _NOT_FOR_GET:
         raise ConfigError(f"{name} does not apply to get, which keeps one page in memory")
     seed = seed_of(url)
     request = url if isinstance(url, Request) else Request(url)  # which is never taken for a file

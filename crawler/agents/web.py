@@ -98,7 +98,7 @@ class Web:
         return None if is_old else text
 
     async def _read(self, url: str) -> Text:
-        values = {k: v for k, v in self._values_for(url).items() if k not in one_page.FIXED}
+        values = one_page.settings_for_get(self._values_for(url))
         page, _ = await one_page.fetch_one(url, None, values)
         if problem := one_page.why_unusable(page):
             hint = _HOW_TO_ALLOW if page.error == "private" else ""

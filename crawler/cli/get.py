@@ -48,7 +48,7 @@ def get(
     """
     show_log(verbose=verbose)
     values = profiles.layered(options.config_file(config, no_config), profile, options.given(flags))
-    settings = {name: value for name, value in values.items() if name not in one_page.NOT_FOR_GET}
+    settings = one_page.settings_for_get(values)
     if form in ("markdown", "text"):  # so that the page is parsed only once
         settings["fields"] = [form]
     elif form == "json":

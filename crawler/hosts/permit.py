@@ -48,7 +48,7 @@ class Permit:
 
     @contextlib.asynccontextmanager
     async def slot(self, host: Host, request: CrawlRequest) -> AsyncIterator[Answer | None]:
-        """In the order that cannot deadlock. The slot is held only for memory and for replies."""
+        """In the order that cannot deadlock. In the slot, only a POST waits for other requests."""
         coordinator, slots = self._coordinator, self._coordinator.slots
         goes_first = self._goes_first or request.is_subrequest
         while True:
